@@ -1,0 +1,22 @@
+// From source text to a Problem, by the rules of the language.
+#ifndef CHECK_CHECK_H
+#define CHECK_CHECK_H
+
+#include "check/problem.h"
+#include "syntax/diag.h"
+
+typedef struct {
+  const char *path;
+  // A saved solution's `sources`. If there are any, they stand in for every file.
+  int source_count;
+  const PinnText *sources;
+  int override_count;
+  const PinnText *overrides; // `--set NAME=VALUE`
+  int query_count;
+  const char *const *queries; // Expressions to check in the file's scope.
+} CheckRequest;
+
+// Reads, parses and checks. Returns NULL if it added an error to `diags`.
+Problem *check_problem(PinnArena *arena, Diags *diags, const CheckRequest *request);
+
+#endif

@@ -1,0 +1,84 @@
+// A checked problem: what the file means, as expressions in the user's own units.
+//
+// Consts, lets, finite sums and `for` are expanded. What remains free in an expression are domain
+// variables, params, and calls of outputs; each integral has a bound variable of its own. Output k
+// is the graph's function k, and its operands are its variables, in the domain's order.
+#ifndef CHECK_PROBLEM_H
+#define CHECK_PROBLEM_H
+
+#include "symbolic/expr.h"
+#include "syntax/source.h"
+
+typedef struct {
+  const char *name;
+  ExprId var;
+  ExprId lower, upper; // May depend on params.
+} Variable;
+
+typedef struct {
+  PinnParam declared;
+  Span span;
+  ExprId var;
+} Param;
+
+// An array has one for each component, named like "q[2]".
+typedef struct {
+  const char *name;
+  Span span;
+  unsigned variables;   // One bit a domain variable.
+  double lower, upper;  // May be infinite.
+  double around, scale; // NaN where not given.
+  bool has_guess;
+  ExprId guess; // Of domain variables and params.
+} Output;
+
+// `residual` = 0, or <= 0, for all values of the domain variables that are free in it or in
+// `where`. `A <= B <= C` makes two. `where t = c` and, in one variable, `on boundary` are already
+// put in as places. Goals are here too: `minimize` and `maximize` have their expression, as
+// written, for a residual.
+typedef struct {
+  PinnTerm term; // Its label is the user's, with "[k]" under `for`, or else the relation's text.
+  Span span;
+  bool inequality;
+  ExprId residual;
+  ExprId where; // A condition on domain variables and params, or EXPR_ONE.
+} Relation;
+
+typedef struct {
+  const char *text;
+  Span span;
+  ExprId left, right;
+  double tolerance;
+  bool absolute;
+} Expectation;
+
+typedef struct {
+  const char *text;
+  ExprId value;
+} Query;
+
+typedef enum { SQUASH_DEFAULT, SQUASH_TANH, SQUASH_SIGMOID } Squash;
+
+typedef struct {
+  ExprGraph *graph;
+  int variable_count, param_count, output_count, relation_count, expectation_count;
+  int query_count, source_count, override_count;
+  Variable *variables;
+  Param *params;
+  Output *outputs;
+  Relation *relations;
+  Expectation *expectations;
+  Query *queries;
+  PinnText *sources, *overrides; // As in PinnProblem.
+  int time;                      // The variable that is time, or -1.
+  // The value that is reported, and that `goal` means in `expect`. For one `minimize` or `maximize`
+  // it is the expression as written, and for a lone `reach` or `fit` the mean of (A - B)^2. Several
+  // add up, each times its weight, and negated for `maximize` unless all are.
+  bool has_goal;
+  ExprId goal;
+  Squash squash;
+  bool has_activation; // Otherwise lowering chooses settings.activation.
+  PinnSettings settings;
+} Problem;
+
+#endif

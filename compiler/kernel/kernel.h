@@ -1,0 +1,40 @@
+// Kernels: straight-line lists of operations over columns, which a back end turns into PinnKernels.
+#ifndef KERNEL_KERNEL_H
+#define KERNEL_KERNEL_H
+
+#include "symbolic/expr.h"
+
+typedef struct Kernel Kernel;
+
+// The kernels of one problem. Each knows the field of the PinnProblem that is to point at its code.
+typedef struct {
+  int count;
+  Kernel **kernels;
+  PinnKernel ***slots;
+} KernelSet;
+
+typedef struct {
+  const char *name; // A C identifier, unique in its set.
+  PinnPrecision precision;
+  bool hot; // Worth optimising, at the cost of compile time.
+  int input_count, output_count;
+  const ExprId *inputs; // Nodes of any kind. Nothing below them is computed.
+  const ExprId *outputs;
+} KernelSpec;
+
+// Adds a kernel whose address belongs in `*slot`. Every variable, call and integral that the
+// outputs reach must be at or below an input.
+void kernel_add(PinnArena *arena, KernelSet *set, ExprGraph *g, const KernelSpec *spec,
+                PinnKernel **slot);
+
+// Which of a jet set's kernels are wanted.
+typedef struct {
+  bool forward[PINN_PRECISION_COUNT], reverse[PINN_PRECISION_COUNT];
+} JetUses;
+
+// Derives the rule of `activation` for the streams of `jets`, sets its kept_count, and adds its
+// kernels, with names that begin with `name`.
+void kernel_add_jet_rules(PinnArena *arena, KernelSet *set, const char *name,
+                          PinnActivation activation, JetUses uses, PinnJetSet *jets);
+
+#endif

@@ -1,0 +1,22 @@
+// From a checked problem to a plan and its kernels.
+#ifndef LOWER_LOWER_H
+#define LOWER_LOWER_H
+
+#include "check/problem.h"
+#include "kernel/kernel.h"
+
+typedef struct {
+  PinnProblem problem; // Its kernel pointers are NULL until a back end fills the slots.
+  KernelSet kernels;
+  const ExprId **rows; // [block][row], in reference coordinates and jets, for `pinnc show`.
+} Plan;
+
+typedef enum {
+  LOWER_TO_TRAIN,
+  LOWER_TO_EVALUATE, // Only the ends, the outputs and the queries.
+} LowerPurpose;
+
+// Adds nodes to the problem's graph, and changes nothing else in it.
+Plan *lower_problem(PinnArena *arena, const Problem *problem, LowerPurpose purpose);
+
+#endif

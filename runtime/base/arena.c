@@ -1,0 +1,80 @@
+#include "base/arena.h"
+
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+struct PinnChunk {
+  PinnChunk *previous;
+  size_t size;
+  _Alignas(64) char bytes[];
+};
+
+#ifdef __SANITIZE_ADDRESS__
+enum { ARENA_CHUNK_BYTES = 0 }; // A chunk for each allocation, so that overruns are seen.
+#else
+enum { ARENA_CHUNK_BYTES = 1 << 16 };
+#endif
+
+void *pinn_allocate(PinnArena *arena, size_t count, size_t size) {
+  size_t bytes = 0;
+  if (__builtin_mul_overflow(count, size, &bytes) || bytes > SIZE_MAX / 2) bytes = SIZE_MAX / 2;
+  size_t alignment = bytes >= 64 ? 64 : 16;
+  size_t start = (arena->used + alignment - 1) & ~(alignment - 1);
+  if (!arena->chunk || start + bytes > arena->chunk->size) {
+    size_t room = bytes > ARENA_CHUNK_BYTES ? bytes : ARENA_CHUNK_BYTES;
+    void *memory = NULL;
+    if (posix_memalign(&memory, 64, sizeof(PinnChunk) + room)) {
+      if (arena->escape) longjmp(*arena->escape, 1);
+      abort();
+    }
+    PinnChunk *chunk = memory;
+    chunk->previous = arena->chunk;
+    chunk->size = room;
+    arena->chunk = chunk;
+    start = 0;
+  }
+  arena->used = start + bytes;
+  return memset(arena->chunk->bytes + start, 0, bytes);
+}
+
+void *pinn_duplicate(PinnArena *arena, const void *items, size_t count, size_t size) {
+  void *copy = pinn_allocate(arena, count, size);
+  return count ? memcpy(copy, items, count * size) : copy;
+}
+
+char *pinn_vformat(PinnArena *arena, const char *format, va_list arguments) {
+  va_list again;
+  va_copy(again, arguments);
+  size_t size = (size_t)vsnprintf(NULL, 0, format, again) + 1;
+  va_end(again);
+  char *text = pinn_allocate(arena, size, 1);
+  vsnprintf(text, size, format, arguments);
+  return text;
+}
+
+char *pinn_format(PinnArena *arena, const char *format, ...) {
+  va_list arguments;
+  va_start(arguments, format);
+  char *text = pinn_vformat(arena, format, arguments);
+  va_end(arguments);
+  return text;
+}
+
+void pinn_arena_rewind(PinnArena *arena, PinnArena mark) {
+  while (arena->chunk != mark.chunk) {
+    PinnChunk *previous = arena->chunk->previous;
+    free(arena->chunk);
+    arena->chunk = previous;
+  }
+  arena->used = mark.used;
+}
+
+void pinn_arena_free(PinnArena *arena) { pinn_arena_rewind(arena, (PinnArena){0}); }
+
+void *pinn_grow(PinnArena *arena, const void *items, size_t count, size_t size) {
+  if (count & (count - 1)) return (void *)items; // The capacity is the next power of two.
+  void *larger = pinn_allocate(arena, count ? 2 * count : 1, size);
+  return count ? memcpy(larger, items, count * size) : larger;
+}

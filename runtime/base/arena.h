@@ -1,0 +1,41 @@
+// Memory that is released all at once. The compiler and the runtime both allocate from it.
+#ifndef PINN_ARENA_H
+#define PINN_ARENA_H
+
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+
+typedef struct PinnChunk PinnChunk;
+
+// Start one as `{.escape = &jump}`. A failed allocation jumps there with the value 1, so no caller
+// checks for NULL; with no escape it aborts. One thread uses an arena at a time.
+typedef struct {
+  PinnChunk *chunk;
+  size_t used;
+  jmp_buf *escape;
+} PinnArena;
+
+// Returns count * size zeroed bytes. 64 bytes or more are aligned to 64, less to 16.
+void *pinn_allocate(PinnArena *arena, size_t count, size_t size);
+void *pinn_duplicate(PinnArena *arena, const void *items, size_t count, size_t size);
+char *pinn_format(PinnArena *arena, const char *format, ...) __attribute__((format(printf, 2, 3)));
+char *pinn_vformat(PinnArena *arena, const char *format, va_list arguments)
+    __attribute__((format(printf, 2, 0)));
+
+// Frees what was allocated since `mark` was copied from `*arena`.
+void pinn_arena_rewind(PinnArena *arena, PinnArena mark);
+void pinn_arena_free(PinnArena *arena);
+
+// Returns `items`, moved if need be, with room for one more. It must have grown only this way.
+void *pinn_grow(PinnArena *arena, const void *items, size_t count, size_t size);
+
+#define PINN_NEW(arena, Type, count) ((Type *)pinn_allocate(arena, count, sizeof(Type)))
+
+// Appends to an array that starts as NULL, and gives the new item's index. Evaluate a value that
+// itself appends to the same array beforehand.
+#define PINN_PUSH(arena, items, count, ...)                                                        \
+  ((items) = pinn_grow(arena, items, count, sizeof *(items)), (items)[count] = (__VA_ARGS__),      \
+   (count)++)
+
+#endif

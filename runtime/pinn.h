@@ -1,0 +1,356 @@
+// The runtime's interface: a compiled problem goes in, a trained and checked solution comes out.
+//
+// The JIT fills a PinnProblem in memory, and the emitter writes the same one as C. The compiler
+// fixes expressions, jet sets and blocks. The runtime chooses scales, points, multipliers, widths
+// and segments, so none of those is a literal in a kernel.
+//
+// Every domain variable is mapped to a reference coordinate in [0, 1], and all places and
+// derivatives here are in reference coordinates unless a comment says otherwise.
+#ifndef PINN_H
+#define PINN_H
+
+#include "base/arena.h"
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define PINN_VERSION "0.1.0"
+
+enum {
+  PINN_MAX_VARIABLES = 8,
+  PINN_MAX_LAYERS = 16, // Hidden ones.
+  PINN_PAD = 16,        // A kernel's count is a multiple of this.
+};
+
+// ---- Kernels and networks
+
+typedef enum { PINN_DOUBLE, PINN_SINGLE, PINN_PRECISION_COUNT } PinnPrecision;
+
+// Computes element i of each `out` column from element i of each `in` column, for i < count.
+// Columns are aligned to 64 bytes. An output may be the same column as an input, since all of an
+// element's inputs are read before any output is written. An unused input may be NULL.
+typedef void PinnKernel(size_t count, const void *const *in, void *const *out);
+
+typedef enum { PINN_TANH, PINN_SIN, PINN_GELU, PINN_SWISH, PINN_SIGMOID } PinnActivation;
+
+// One derivative that is carried through a network: `order[i]` times along its input i. A `summed`
+// stream is the sum of the pure derivatives that `order` lists, as a Laplacian is.
+typedef struct {
+  uint8_t order[PINN_MAX_VARIABLES];
+  bool summed;
+} PinnStream;
+
+// The streams of a jet, and the activation's rule for them. Stream 0 is the value, and with each
+// stream come all those of lower order. With S streams and K kept columns, a = activation(z):
+//   forward  in: z[S]                               out: a[S], kept[K]
+//   reverse  in: z[S], a[S], kept[K], a_adjoint[S]  out: z_adjoint[S]
+// A kernel that the problem's settings never need is NULL.
+typedef struct {
+  int stream_count, kept_count;
+  const PinnStream *streams;
+  PinnKernel *forward[PINN_PRECISION_COUNT], *reverse[PINN_PRECISION_COUNT];
+} PinnJetSet;
+
+// A multilayer perceptron. Its weights are, layer by layer, a row-major matrix [out][in] and then
+// a bias [out]. The last layer has no activation.
+typedef struct {
+  int inputs, outputs, depth;
+  int widths[PINN_MAX_LAYERS];
+} PinnShape;
+
+// Outputs that depend on the same variables share a network.
+typedef struct {
+  unsigned variables; // One bit a domain variable.
+  int output_count;
+  int jet_set; // The one with the most streams.
+} PinnNetwork;
+
+// ---- The problem
+
+typedef struct {
+  const char *name;
+  int network, slot;
+  int order;            // Its highest derivative along the segmented variable.
+  double lower, upper;  // May be infinite.
+  double around, scale; // NaN where the runtime chooses.
+  bool squashed;        // The kernels map the network's value into the bounds.
+} PinnOutput;
+
+typedef struct {
+  const char *name;
+  double start, lower, upper;
+} PinnParam;
+
+typedef enum {
+  PINN_EQUATION,
+  PINN_CONSTRAINT,
+  PINN_BOUND, // Of an output or a param.
+  PINN_SEAM,  // Continuity between segments.
+  PINN_REACH,
+  PINN_FIT,
+  PINN_MINIMIZE,
+  PINN_MAXIMIZE,
+} PinnTermKind;
+
+// One relation or goal, after `for` has expanded, as it is reported.
+typedef struct {
+  PinnTermKind kind;
+  const char *label; // The user's, or else its text.
+  int line;
+  double weight;
+} PinnTerm;
+
+typedef enum {
+  PINN_ROW_ZERO,      // Must be 0.
+  PINN_ROW_NEGATIVE,  // Must be at most 0.
+  PINN_ROW_OBJECTIVE, // To be least, times its term's weight. `maximize` is already negated.
+  PINN_ROW_INTEGRAND, // Summed with the points' weights, as an input of later blocks.
+  PINN_ROW_VALUE,     // Only evaluated.
+} PinnRowKind;
+
+typedef struct {
+  PinnRowKind kind;
+  int term; // -1 for an integrand or a value.
+} PinnRow;
+
+typedef enum {
+  PINN_SET_ONE,    // A single point, with no coordinates.
+  PINN_SET_DOMAIN, // Points over the domain variables in `variables`.
+  PINN_SET_SEAMS,  // The breaks between segments.
+  PINN_SET_NODES,  // For each point of block `parent`, quadrature nodes of one more coordinate.
+} PinnSetKind;
+
+// A network's jet at one place for each point. The place is in the block's columns from `column`
+// on, one for each input of the network. `locate` fills them from earlier columns; where it is
+// NULL they are the block's own coordinates.
+typedef struct {
+  int network, jet_set, column;
+  PinnKernel *locate;
+  bool before; // On a break, take the segment that ends there and not the one that starts.
+} PinnProbe;
+
+typedef enum { PINN_INPUT_PARAM, PINN_INPUT_JET, PINN_INPUT_SUM } PinnInputKind;
+
+// A column that depends on the unknowns.
+typedef struct {
+  PinnInputKind kind;
+  int source; // The param; the probe; the block that is summed.
+  int item;   // Unused; the output; the row.
+  int stream;
+} PinnInput;
+
+typedef struct {
+  int first, second;
+} PinnPair;
+
+// Rows that are evaluated together over one set of points. The kernels are in double precision,
+// and read these columns: the coordinates (a parent's first), then the places of the probes, then,
+// from `first_input`, the inputs. The stages of a tile are therefore a map and a net for each
+// probe, and one last map. A block comes after those that it sums.
+typedef struct {
+  PinnSetKind set;
+  unsigned variables;
+  int parent;
+  bool trained;
+  int coordinate_count, first_input;
+  int probe_count, input_count, row_count, slope_count, curvature_count;
+  const PinnProbe *probes;
+  const PinnInput *inputs;
+  const PinnRow *rows;
+  const PinnPair *slopes;     // (row, input) of each first derivative that is not always 0, by row.
+  const PinnPair *curvatures; // (input, input), first <= second, of each second derivative.
+  PinnKernel *evaluate;       // out: the rows, then the slopes.
+  PinnKernel *curve; // in: the columns, then a factor for each row; out: that sum's curvatures.
+} PinnBlock;
+
+// Block `block` has the two rows A and B of `A = B within tolerance`.
+typedef struct {
+  const char *text;
+  int line, block;
+  double tolerance;
+  bool absolute;
+} PinnExpect;
+
+// Functions of the segmented variable and the params alone, which show where the problem's own
+// data jumps or varies fast. Block `block` has these rows, in order; it is -1 if there is none.
+typedef struct {
+  int block;
+  int data_count;   // The functions themselves.
+  int switch_count; // Where one of these changes sign, the data has a jump or a corner.
+  int centre_count; // Where one of these changes sign, the data may have a narrow feature.
+} PinnSurvey;
+
+typedef enum { PINN_CONSTRAINED, PINN_PENALTY } PinnMethod;
+
+typedef enum {
+  PINN_SAMPLING_DEFAULT,
+  PINN_GRID,
+  PINN_RANDOM,
+  PINN_SOBOL,
+  PINN_HAMMERSLEY,
+  PINN_ADAPTIVE,
+} PinnSampling;
+
+// The `network` and `train` sections. A zero leaves the choice to the runtime.
+typedef struct {
+  int depth, widths[PINN_MAX_LAYERS];
+  PinnActivation activation;
+  PinnMethod method;
+  PinnPrecision precision;
+  PinnSampling sampling;
+  int points, resample;
+  double tolerance;
+  // If any stage is named, only the named ones run. With `batch`, one of Adam's `steps` is an
+  // epoch, in which each point is used once, and so are those of `decay_every` and `resample`.
+  struct {
+    bool named;
+    int steps, batch, decay_every;
+    double rate, decay;
+  } adam;
+  struct {
+    bool named;
+    int steps, history;
+  } lbfgs;
+  struct {
+    bool named;
+    int steps;
+  } newton;
+} PinnSettings;
+
+typedef struct {
+  const char *name, *text;
+} PinnText;
+
+typedef struct {
+  int variable_count, network_count, output_count, param_count;
+  int term_count, jet_set_count, block_count, expect_count, source_count, override_count;
+  const char *const *variables;
+  const PinnNetwork *networks;
+  const PinnOutput *outputs;
+  const PinnParam *params;
+  const PinnTerm *terms;
+  const PinnJetSet *jet_sets;
+  const PinnBlock *blocks;
+  const PinnExpect *expects;
+  const PinnText *sources;   // The file, then each file that it uses, by the name it uses.
+  const PinnText *overrides; // Each `--set NAME=VALUE`.
+  int axis;                  // The variable along which the solution is segmented.
+  int ends_block;            // Rows: the lower and upper end of each variable, as written.
+  int outputs_block;         // Rows: each output, within its bounds.
+  int guess_block;           // Rows: the guess of each output before squashing, or NaN. Or -1.
+  int query_block;           // Rows: what `pinnc eval` was asked. Or -1.
+  int goal_block;            // Row: the goal as written. Or -1.
+  PinnSurvey survey;
+  PinnSettings settings;
+} PinnProblem;
+
+// ---- The solution
+
+// A list of segments along the problem's axis, each with one network for each PinnNetwork. In
+// segment s, a network's input along the axis runs from -1 at breaks[s] to 1 at breaks[s + 1], and
+// along any other variable from -1 to 1 over the domain. Output k is around[k] + scale[k] times the
+// network's value, before any squashing.
+typedef struct {
+  int segment_count;
+  double *breaks;    // segment_count + 1 of them, rising from 0 to 1.
+  PinnShape *shapes; // One a network.
+  double *weights;   // By segment, then by network.
+  double *params;    // As the user sees them.
+  double *around, *scale;
+} PinnState;
+
+typedef enum { PINN_SOLVED, PINN_UNSOLVED, PINN_INTERRUPTED } PinnStatus;
+typedef enum { PINN_ADAM, PINN_LBFGS, PINN_NEWTON, PINN_STAGE_COUNT } PinnStage;
+
+// A term's residual at points that training never used, unweighted and divided by `scale`.
+typedef struct {
+  double max, rms, scale;
+  double at;       // Where along the axis `max` is, as the user measures it. NaN for one point.
+  bool integrated; // It has a corner or jump at `at`, and was judged by its integral there.
+} PinnResidual;
+
+typedef struct {
+  double error;
+  bool met;
+} PinnExpectation;
+
+typedef struct {
+  PinnStage stage;
+  long step; // Counted over all stages.
+  double loss;
+  const double *terms; // Each term's part of the loss.
+} PinnProgress;
+
+// An independent integration of the equations from the solution's own start, with its controls.
+typedef struct {
+  bool done;
+  const char *note; // Why it was not done or does not agree; else NULL.
+  bool agrees;
+  double drift;   // The largest difference from the solution, in units of each output's scale.
+  double allowed; // The most that residuals within the tolerance could cause.
+} PinnReplay;
+
+// Members of an ensemble that were solved and reached the same solution.
+typedef struct {
+  double goal;
+  int count;
+  uint64_t seed; // Of the first.
+} PinnOptimum;
+
+typedef struct {
+  PinnStatus status;
+  const char *reason; // Empty when solved.
+  double tolerance;
+  double goal, goal_error; // NaN where there is no goal, or no estimate.
+  PinnState state;
+  PinnResidual *residuals;       // One a term. Unused for `minimize` and `maximize`.
+  PinnExpectation *expectations; // One an `expect`.
+  PinnReplay replay;
+  uint64_t seed;
+  long steps[PINN_STAGE_COUNT];
+  double seconds[PINN_STAGE_COUNT];
+  int history_count;
+  PinnProgress *history;
+  struct {
+    int members, solved, optimum_count; // All 0 without an ensemble.
+    PinnOptimum *optima;                // The best first.
+    double goal_spread;                 // Largest minus least, over the solved members.
+    double *output_spread;              // The same for each output, at its widest.
+  } ensemble;
+} PinnResult;
+
+// ---- Running
+
+typedef struct {
+  uint64_t seed;
+  int threads;       // 0: one for each processor that the process may use.
+  int ensemble;      // 0: one run.
+  double time_limit; // In seconds. 0: none.
+} PinnOptions;
+
+// Any callback may be NULL. All are called on the thread that called pinn_solve.
+typedef struct {
+  void *context;
+  void (*progress)(void *context, const PinnProgress *progress);
+  bool (*cancelled)(void *context);
+  // Reads the state, residuals and tolerance of `result`. The note lives in `arena`.
+  PinnReplay (*replay)(void *context, PinnArena *arena, const PinnResult *result);
+} PinnHost;
+
+// These functions allocate what they return from `arena`, take its escape when memory runs out,
+// and neither print nor exit. The same seed, threads and machine give the same numbers.
+
+// Trains and checks. Whatever the status, `state` is the best attempt.
+PinnResult pinn_solve(PinnArena *arena, const PinnProblem *problem, const PinnOptions *options,
+                      const PinnHost *host);
+
+// Returns what pinn_solve would start from: `state`, and the `scale` of each residual.
+PinnResult pinn_start(PinnArena *arena, const PinnProblem *problem);
+
+// Returns the rows of `block` as [row][point]. `points` is [point][variable], as the user measures
+// them; a block over PINN_SET_ONE takes NULL and a count of 1.
+double *pinn_evaluate(PinnArena *arena, const PinnProblem *problem, const PinnState *state,
+                      int block, size_t count, const double *points);
+
+#endif

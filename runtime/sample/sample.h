@@ -1,0 +1,23 @@
+// Random numbers, point sets and quadrature rules. Everything is a pure function of its arguments.
+#ifndef PINN_SAMPLE_H
+#define PINN_SAMPLE_H
+
+#include "pinn.h"
+
+// Derives the key of an independent stream from a key, such as a seed, and any number.
+uint64_t pinn_key(uint64_t key, uint64_t number);
+double pinn_uniform(uint64_t key, uint64_t index); // In (0, 1).
+double pinn_normal(uint64_t key, uint64_t index);
+
+// Writes a random permutation of 0 .. count - 1.
+void pinn_shuffle(uint64_t key, int count, int *order);
+
+// Writes `count` points of the unit cube as [dimension][count], by PINN_GRID, PINN_RANDOM,
+// PINN_SOBOL or PINN_HAMMERSLEY. A grid includes its ends and ignores the key. The other two
+// sequences get a random shift that the key selects, so that each key gives new points.
+void pinn_sample(PinnSampling sampling, uint64_t key, int dimensions, int count, double *points);
+
+// Writes the n-point Gauss-Legendre rule on [0, 1], with rising nodes.
+void pinn_gauss(int n, double *nodes, double *weights);
+
+#endif
