@@ -21,4 +21,13 @@ typedef struct {
 // The line, from 1, on which the span begins.
 int span_line(Span span);
 
+// Wraps NUL-terminated text. Neither string is copied.
+Source *source_from_text(PinnArena *arena, const char *path, const char *text);
+
+// From the beginning of `first` to the end of `last`.
+Span span_join(Span first, Span last);
+
+// The span's text on one line: comments are dropped, and each run of blanks becomes one space.
+char *span_text(PinnArena *arena, Span span);
+
 #endif
