@@ -27,6 +27,8 @@ typedef struct {
 void kernel_add(PinnArena *arena, KernelSet *set, ExprGraph *g, const KernelSpec *spec,
                 PinnKernel **slot);
 
+const char *kernel_name(const Kernel *kernel);
+
 // Which of a jet set's kernels are wanted.
 typedef struct {
   bool forward[PINN_PRECISION_COUNT], reverse[PINN_PRECISION_COUNT];

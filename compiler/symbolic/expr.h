@@ -21,7 +21,8 @@ typedef enum {
   OP_CALL,     // A derivative of an opaque function, such as an output, at the operands.
   OP_INTEGRAL, // Operands: the integrand, its bound variable, the lower and the upper limit.
   OP_SELECT,   // Operands: a condition, then and else. The branch not taken adds no NaN.
-  // Two operands. A condition is 1 or 0.
+  // Two operands. A condition is 1 or 0, or NaN if it rests on a NaN: one operand can settle
+  // OP_AND and OP_OR, and a NaN condition selects NaN.
   OP_ADD,
   OP_SUB,
   OP_MUL,
@@ -114,10 +115,18 @@ typedef struct {
 // Lists the roots and all below them, by rising id.
 ExprList expr_reachable(ExprGraph *g, PinnArena *arena, int count, const ExprId *roots);
 
+// The same, but it does not look below the nodes in `stops`.
+ExprList expr_reachable_above(ExprGraph *g, PinnArena *arena, int count, const ExprId *roots,
+                              int stop_count, const ExprId *stops);
+
+// The position of `id` in a list of rising ids, or -1.
+int expr_list_find(ExprList list, ExprId id);
+
 // Says whether the variable `var` is free in `root`.
 bool expr_depends(ExprGraph *g, ExprId root, ExprId var);
 
 // Replaces every node from[i], of any kind, by to[i], all at once. Replacements are not searched.
+// A variable is replaced only where it is free, and no integral captures what replaces it.
 ExprId expr_substitute(ExprGraph *g, ExprId root, int count, const ExprId *from, const ExprId *to);
 
 // The exact derivative along the variable `var`: by the chain rule through calls, by Leibniz's rule

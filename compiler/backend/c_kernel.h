@@ -1,0 +1,15 @@
+// Kernels as C text, for a file in which they follow the runtime's own text.
+#ifndef BACKEND_C_KERNEL_H
+#define BACKEND_C_KERNEL_H
+
+#include "kernel/kernel.h"
+
+#include <stdio.h>
+
+// Writes each kernel as `static void NAME(size_t, const void *const *, void *const *)`, where NAME
+// is its kernel_name. The text needs pinn_isa() of base/isa.h before it, and every kernel must be
+// used after it. Its other names begin with a kernel's name, `kernel_` or `KERNEL_`. The same set
+// gives the same bytes. The caller checks `out` for errors.
+void c_kernels_write(FILE *out, const KernelSet *set);
+
+#endif
