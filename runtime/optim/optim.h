@@ -7,7 +7,8 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-// Kingma and Ba 2015, with beta1 = 0.9, beta2 = 0.999 and epsilon = 1e-8.
+// Kingma and Ba 2015, with beta1 = 0.9, beta2 = 0.999 and epsilon = 1e-8. The moments are kept
+// in single precision, so a slope counts as at most 1e18, and as zero below 1e-17. A NaN reaches x.
 typedef struct PinnAdam PinnAdam;
 
 PinnAdam *pinn_adam_new(PinnArena *arena, PinnPool *pool, size_t n);
@@ -23,7 +24,7 @@ PinnLbfgs *pinn_lbfgs_new(PinnArena *arena, PinnPool *pool, size_t n, int histor
                           PinnObjective *objective, void *context);
 
 // Call before the first step, and whenever x or the objective has changed behind its back.
-// Returns the value at x.
+// Drops the history, and returns the value at x.
 double pinn_lbfgs_restart(PinnLbfgs *lbfgs, const double *x);
 
 // Moves x to a lower, finite value, which it writes to `value`. A search that meets a NaN backs

@@ -4,6 +4,8 @@
 
 #include "pinn.h"
 
+enum { PINN_SAMPLE_MAX_DIMENSIONS = 9 };
+
 // Derives the key of an independent stream from a key, such as a seed, and any number.
 uint64_t pinn_key(uint64_t key, uint64_t number);
 double pinn_uniform(uint64_t key, uint64_t index); // In (0, 1).
@@ -15,6 +17,7 @@ void pinn_shuffle(uint64_t key, int count, int *order);
 // Writes `count` points of the unit cube as [dimension][count], by PINN_GRID, PINN_RANDOM,
 // PINN_SOBOL or PINN_HAMMERSLEY. A grid includes its ends and ignores the key. The other two
 // sequences get a random shift that the key selects, so that each key gives new points.
+// A grid of any count fills the cube; it is a tensor grid, last axis fastest, for a perfect power.
 void pinn_sample(PinnSampling sampling, uint64_t key, int dimensions, int count, double *points);
 
 // Writes the n-point Gauss-Legendre rule on [0, 1], with rising nodes.
