@@ -162,6 +162,9 @@ typedef struct {
   const PinnPair *curvatures; // (input, input), first <= second, of each second derivative.
   PinnKernel *evaluate;       // out: the rows, then the slopes.
   PinnKernel *curve; // in: the columns, then a factor for each row; out: that sum's curvatures.
+  // For PINN_SET_NODES, or NULL. out: where along the axis the block's own coordinate is 0 and 1,
+  // so that its nodes can respect the breaks. It reads only the parent's coordinates and params.
+  PinnKernel *limits;
 } PinnBlock;
 
 // Block `block` has the two rows A and B of `A = B within tolerance`.
