@@ -93,6 +93,8 @@ typedef enum {
   PINN_MAXIMIZE,
 } PinnTermKind;
 
+static inline bool pinn_is_objective(PinnTermKind kind) { return kind >= PINN_FIT; }
+
 // One relation or goal, after `for` has expanded, as it is reported.
 typedef struct {
   PinnTermKind kind;
@@ -265,6 +267,11 @@ typedef struct {
 
 typedef enum { PINN_SOLVED, PINN_UNSOLVED, PINN_INTERRUPTED } PinnStatus;
 typedef enum { PINN_ADAM, PINN_LBFGS, PINN_NEWTON, PINN_STAGE_COUNT } PinnStage;
+
+static inline bool pinn_runs_stage(const PinnSettings *settings, PinnStage stage) {
+  const bool named[] = {settings->adam.named, settings->lbfgs.named, settings->newton.named};
+  return named[stage] || !(named[PINN_ADAM] || named[PINN_LBFGS] || named[PINN_NEWTON]);
+}
 
 // A term's residual at points that training never used, unweighted and divided by `scale`.
 typedef struct {

@@ -1,0 +1,316 @@
+// Decides which rows a problem has, and which of them share a block.
+#include "lower/draft.h"
+
+#include <math.h>
+
+// Rows of one point share a block only if they read the same places, so that conditions at two ends
+// do not tie the first segment to the last in Newton's matrix.
+typedef struct {
+  unsigned variables;
+  uint64_t places;
+  Draft *draft;
+} Group;
+
+typedef struct {
+  Lowering *l;
+  int count;
+  Group *groups;
+} Groups;
+
+static unsigned free_variables(const Lowering *l, ExprId id) {
+  unsigned mask = 0;
+  for (int i = 0; i < l->source->variable_count; i++)
+    if (expr_depends(l->g, id, l->source->variables[i].var)) mask |= 1U << i;
+  return mask;
+}
+
+static unsigned relation_variables(const Lowering *l, const Relation *r) {
+  return free_variables(l, r->residual) | free_variables(l, r->where);
+}
+
+static unsigned all_variables(const Lowering *l) { return (1U << l->source->variable_count) - 1; }
+
+// A filter of the places that `root` reads. A collision costs only speed.
+static uint64_t place_filter(const Lowering *l, ExprId root) {
+  ExprList nodes = expr_reachable(l->g, l->arena, 1, &root);
+  uint64_t filter = 0;
+  for (int i = 0; i < nodes.count; i++) {
+    Expr e = expr_get(l->g, nodes.ids[i]);
+    for (int k = 0; e.op == OP_CALL && k < e.operand_count; k++)
+      filter |= (uint64_t)1 << (e.operands[k] % 61);
+  }
+  return filter;
+}
+
+static Draft *value_draft(Lowering *l, unsigned variables, bool trained) {
+  return draft_new(l, variables ? PINN_SET_DOMAIN : PINN_SET_ONE, variables, trained);
+}
+
+static void add_term_row(Groups *groups, PinnTerm term, PinnRowKind kind, unsigned variables,
+                         ExprId value) {
+  Lowering *l = groups->l;
+  Group key = {variables, variables ? 0 : place_filter(l, value), NULL};
+  for (int i = 0; i < groups->count; i++)
+    if (groups->groups[i].variables == variables && groups->groups[i].places == key.places)
+      key.draft = groups->groups[i].draft;
+  if (!key.draft) {
+    key.draft = value_draft(l, variables, true);
+    PINN_PUSH(l->arena, groups->groups, groups->count, key);
+  }
+  int index = PINN_PUSH(l->arena, l->terms, l->plan->problem.term_count, term);
+  draft_add_row(l, key.draft, kind, index, draft_translate(l, key.draft, value));
+}
+
+static void add_relation(Groups *groups, const Relation *r) {
+  ExprGraph *g = groups->l->g;
+  PinnRowKind kind = r->inequality ? PINN_ROW_NEGATIVE : PINN_ROW_ZERO;
+  ExprId value = r->residual;
+  if (pinn_is_objective(r->term.kind)) kind = PINN_ROW_OBJECTIVE;
+  if (r->term.kind == PINN_MAXIMIZE) value = expr_unary(g, OP_NEG, value);
+  if (r->term.kind == PINN_FIT) value = expr_mul(g, value, value);
+  value = expr_select(g, r->where, value, EXPR_ZERO);
+  add_term_row(groups, r->term, kind, relation_variables(groups->l, r), value);
+}
+
+static void add_bounds(Groups *groups, const char *name, Span span, ExprId value, double lower,
+                       double upper) {
+  Lowering *l = groups->l;
+  PinnTerm term = {.kind = PINN_BOUND, .line = span_line(span), .weight = 1};
+  for (int side = 0; side < 2; side++) {
+    double bound = side ? upper : lower;
+    if (!isfinite(bound)) continue;
+    term.label = pinn_format(l->arena, "%s %s %g", name, side ? "<=" : ">=", bound);
+    ExprId limit = expr_const(l->g, bound);
+    ExprId excess = side ? expr_sub(l->g, value, limit) : expr_sub(l->g, limit, value);
+    add_term_row(groups, term, PINN_ROW_NEGATIVE, free_variables(l, value), excess);
+  }
+}
+
+static ExprId output_call(const Lowering *l, int output) {
+  ExprId operands[PINN_MAX_VARIABLES];
+  int count = 0;
+  for (int i = 0; i < l->source->variable_count; i++)
+    if (l->source->outputs[output].variables >> i & 1)
+      operands[count++] = l->source->variables[i].var;
+  return expr_call(l->g, output, count, operands, NULL);
+}
+
+// Which of an output's operands is the axis, or -1.
+static int axis_operand(const Lowering *l, int output) {
+  unsigned variables = l->source->outputs[output].variables, axis = 1U << l->plan->problem.axis;
+  return variables & axis ? __builtin_popcount(variables & (axis - 1)) : -1;
+}
+
+// With no objective, nothing else would keep a control that is free to choose continuous.
+static bool has_free_controls(const Lowering *l) {
+  int equations = 0;
+  for (int i = 0; i < l->source->relation_count; i++) {
+    const Relation *r = &l->source->relations[i];
+    if (pinn_is_objective(r->term.kind)) return false;
+    equations += !r->inequality && relation_variables(l, r);
+  }
+  return equations < l->source->output_count;
+}
+
+// An output that is differentiated k times has k - 1 continuous derivatives.
+static void add_seams(Lowering *l) {
+  bool controls_join = has_free_controls(l);
+  Draft *d = NULL;
+  int term = 0;
+  for (int o = 0; o < l->source->output_count; o++) {
+    int along = axis_operand(l, o), count = l->outputs[o].order;
+    if (along < 0) continue;
+    for (uint8_t order[PINN_MAX_VARIABLES] = {0}; order[along] < (count ? count : controls_join);
+         order[along]++) {
+      if (!d) {
+        d = draft_new(l, PINN_SET_SEAMS, all_variables(l), true);
+        int line = span_line(l->source->outputs[o].span);
+        term = PINN_PUSH(l->arena, l->terms, l->plan->problem.term_count,
+                         (PinnTerm){PINN_SEAM, "continuity", line, 1});
+      }
+      d->before = true;
+      ExprId left = draft_jet(l, d, o, order);
+      d->before = false;
+      draft_add_row(l, d, PINN_ROW_ZERO, term, expr_sub(l->g, draft_jet(l, d, o, order), left));
+    }
+  }
+}
+
+static void add_trained_rows(Lowering *l) {
+  const Problem *source = l->source;
+  Groups groups = {.l = l};
+  for (int i = 0; i < source->relation_count; i++) add_relation(&groups, &source->relations[i]);
+  for (int o = 0; o < source->output_count; o++) {
+    const Output *output = &source->outputs[o];
+    if (!l->outputs[o].squashed)
+      add_bounds(&groups, output->name, output->span, output_call(l, o), output->lower,
+                 output->upper);
+  }
+  for (int i = 0; i < source->param_count; i++) {
+    const Param *p = &source->params[i];
+    add_bounds(&groups, p->declared.name, p->span, p->var, p->declared.lower, p->declared.upper);
+  }
+  if (source->settings.method == PINN_CONSTRAINED) add_seams(l);
+}
+
+// ---- Declarations
+
+// Only derivatives at places that range over the axis count: y'(0) asks for no continuity.
+static void find_orders(Lowering *l) {
+  for (int i = 0; i < l->source->relation_count; i++) {
+    ExprList nodes = expr_reachable(l->g, l->arena, 1, &l->source->relations[i].residual);
+    for (int n = 0; n < nodes.count; n++) {
+      Expr e = expr_get(l->g, nodes.ids[n]);
+      int along = e.op == OP_CALL ? axis_operand(l, e.index) : -1;
+      if (along < 0 || e.order[along] <= l->outputs[e.index].order) continue;
+      ExprId place = e.operands[along];
+      for (int p = 0; p < l->source->param_count; p++) {
+        ExprId start = expr_const(l->g, l->source->params[p].declared.start);
+        place = expr_substitute(l->g, place, 1, &l->source->params[p].var, &start);
+      }
+      if (!expr_is_const(l->g, place, NULL)) l->outputs[e.index].order = e.order[along];
+    }
+  }
+}
+
+static void declare_outputs(Lowering *l) {
+  PinnProblem *problem = &l->plan->problem;
+  l->outputs = PINN_NEW(l->arena, PinnOutput, l->source->output_count);
+  for (int o = 0; o < l->source->output_count; o++) {
+    const Output *output = &l->source->outputs[o];
+    int n = 0;
+    while (n < problem->network_count && l->networks[n].variables != output->variables) n++;
+    if (n == problem->network_count)
+      PINN_PUSH(l->arena, l->networks, problem->network_count,
+                (PinnNetwork){.variables = output->variables});
+    l->outputs[o] = (PinnOutput){.name = output->name,
+                                 .network = n,
+                                 .slot = l->networks[n].output_count++,
+                                 .lower = output->lower,
+                                 .upper = output->upper,
+                                 .around = output->around,
+                                 .scale = output->scale};
+  }
+  find_orders(l);
+  for (int o = 0; o < l->source->output_count; o++) l->outputs[o].squashed = squash_is_needed(l, o);
+  problem->outputs = l->outputs;
+  problem->networks = l->networks;
+}
+
+static PinnProblem declare_problem(PinnArena *arena, const Problem *source) {
+  const char **names = PINN_NEW(arena, const char *, source->variable_count);
+  for (int i = 0; i < source->variable_count; i++) names[i] = source->variables[i].name;
+  PinnParam *params = PINN_NEW(arena, PinnParam, source->param_count);
+  for (int i = 0; i < source->param_count; i++) params[i] = source->params[i].declared;
+  PinnSettings settings = source->settings;
+  if (!source->has_activation)
+    settings.activation = settings.depth || settings.method == PINN_PENALTY ? PINN_TANH : PINN_SIN;
+  return (PinnProblem){.variable_count = source->variable_count,
+                       .output_count = source->output_count,
+                       .param_count = source->param_count,
+                       .source_count = source->source_count,
+                       .override_count = source->override_count,
+                       .variables = names,
+                       .params = params,
+                       .sources = source->sources,
+                       .overrides = source->overrides,
+                       .axis = source->time < 0 ? 0 : source->time,
+                       .settings = settings};
+}
+
+// ---- Rows that are only evaluated
+
+static void add_value(Lowering *l, Draft *d, ExprId value) {
+  draft_add_row(l, d, PINN_ROW_VALUE, -1, draft_translate(l, d, value));
+}
+
+static Draft *ends_draft(Lowering *l) {
+  Draft *d = value_draft(l, 0, false);
+  for (int i = 0; i < l->source->variable_count; i++) {
+    add_value(l, d, l->source->variables[i].lower);
+    add_value(l, d, l->source->variables[i].upper);
+  }
+  return d;
+}
+
+static Draft *outputs_draft(Lowering *l) {
+  Draft *d = value_draft(l, all_variables(l), false);
+  for (int o = 0; o < l->source->output_count; o++) add_value(l, d, output_call(l, o));
+  return d;
+}
+
+static Draft *query_draft(Lowering *l) {
+  Draft *d = l->source->query_count ? value_draft(l, all_variables(l), false) : NULL;
+  for (int i = 0; i < l->source->query_count; i++) add_value(l, d, l->source->queries[i].value);
+  return d;
+}
+
+static Draft *guess_draft(Lowering *l) {
+  bool any = false;
+  for (int o = 0; o < l->source->output_count; o++) any |= l->source->outputs[o].has_guess;
+  if (!any) return NULL;
+  Draft *d = value_draft(l, all_variables(l), false);
+  for (int o = 0; o < l->source->output_count; o++) {
+    const Output *output = &l->source->outputs[o];
+    if (!output->has_guess)
+      add_value(l, d, expr_const(l->g, NAN));
+    else
+      add_value(l, d, l->outputs[o].squashed ? squash_invert(l, o, output->guess) : output->guess);
+  }
+  return d;
+}
+
+static Draft *goal_draft(Lowering *l) {
+  if (!l->source->has_goal) return NULL;
+  Draft *d = value_draft(l, 0, false);
+  d->clamps = false; // A clamp would add an error of its own to the goal's.
+  add_value(l, d, l->source->goal);
+  return d;
+}
+
+static Draft *expect_draft(Lowering *l, const Expectation *e) {
+  Draft *d = value_draft(l, free_variables(l, e->left) | free_variables(l, e->right), false);
+  add_value(l, d, e->left);
+  add_value(l, d, e->right);
+  return d;
+}
+
+static int block_index(const Draft *d) { return d ? d->index : -1; }
+
+Plan *lower_problem(PinnArena *arena, const Problem *problem, LowerPurpose purpose) {
+  Plan *plan = PINN_NEW(arena, Plan, 1);
+  PinnProblem *p = &plan->problem;
+  *p = declare_problem(arena, problem);
+  Lowering l = {.arena = arena, .source = problem, .g = problem->graph, .plan = plan};
+  declare_outputs(&l);
+
+  Draft *guess = NULL, *goal = NULL, *survey = NULL;
+  if (purpose == LOWER_TO_TRAIN) {
+    add_trained_rows(&l);
+    guess = guess_draft(&l);
+    goal = goal_draft(&l);
+    survey = survey_draft(&l, &p->survey);
+    p->expect_count = problem->expectation_count;
+  }
+  Draft *ends = ends_draft(&l), *outputs = outputs_draft(&l), *query = query_draft(&l);
+  Draft **expected = PINN_NEW(arena, Draft *, p->expect_count);
+  for (int i = 0; i < p->expect_count; i++)
+    expected[i] = expect_draft(&l, &problem->expectations[i]);
+  blocks_finish(&l, purpose);
+
+  PinnExpect *expects = PINN_NEW(arena, PinnExpect, p->expect_count);
+  for (int i = 0; i < p->expect_count; i++) {
+    const Expectation *e = &problem->expectations[i];
+    expects[i] =
+        (PinnExpect){e->text, span_line(e->span), expected[i]->index, e->tolerance, e->absolute};
+  }
+  p->expects = expects;
+  p->terms = l.terms;
+  p->ends_block = ends->index;
+  p->outputs_block = outputs->index;
+  p->query_block = block_index(query);
+  p->guess_block = block_index(guess);
+  p->goal_block = block_index(goal);
+  p->survey.block = block_index(survey);
+  return plan;
+}
