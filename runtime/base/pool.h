@@ -7,15 +7,17 @@
 typedef struct PinnPool PinnPool;
 typedef void PinnJob(void *context, int thread, int thread_count);
 
-// `threads` of 0 takes one for each processor in the process's affinity mask. The pool has fewer
-// where the system refuses a thread. Stop it before its arena is freed.
+// `threads` of 0 takes one for each processor in the process's affinity mask. They are created
+// by the first job, and the caller stands in for any that the system refuses. Stop the pool before
+// its arena is freed.
 PinnPool *pinn_pool_start(PinnArena *arena, int threads);
 void pinn_pool_stop(PinnPool *pool);
 
 // Here and below, a NULL pool is the calling thread alone.
 int pinn_pool_size(const PinnPool *pool);
 
-// Calls `job` once for each thread number, and returns when all have. Jobs do not nest.
+// Calls `job` once for each thread number, and returns when all have. Jobs do not nest. The
+// calls may run one after another, so none may wait for another.
 void pinn_pool_run(PinnPool *pool, PinnJob *job, void *context);
 
 // Seconds on a monotonic clock.

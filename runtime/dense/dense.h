@@ -20,6 +20,7 @@ void pinn_gram(PinnPool *pool, int m, int n, int k, double alpha, PinnMatrix a, 
 
 // `a` is [A B], n by `columns`, of which A is symmetric and given by its upper triangle. Replaces
 // it by [R R^-T B], where A = R^T R. Returns false if A is not positive definite, or has a NaN.
+// Entries below the diagonal are ignored, and left unspecified.
 bool pinn_cholesky(PinnPool *pool, int n, int columns, PinnMatrix a);
 
 double pinn_dot(size_t n, const double *x, const double *y);

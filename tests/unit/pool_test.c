@@ -1,0 +1,97 @@
+#include "base/pool.h"
+
+#include <pthread.h>
+#include <sched.h>
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stdint.h>
+#include <unistd.h>
+
+#include <cmocka.h>
+
+enum { MOST_THREADS = 9 };
+
+// Plain variables, so that ThreadSanitizer checks the pool's ordering.
+typedef struct {
+  int round, naps, seen[MOST_THREADS], sizes[MOST_THREADS];
+  pthread_t runners[MOST_THREADS];
+} Record;
+
+static void record_job(void *context, int thread, int thread_count) {
+  Record *record = context;
+  if (record->naps >> thread & 1) usleep(1000);
+  record->seen[thread] += record->round;
+  record->sizes[thread] = thread_count;
+  record->runners[thread] = pthread_self();
+}
+
+// Some rounds are slow enough to put the caller or the workers to sleep.
+static void check_rounds(PinnPool *pool, int size) {
+  assert_int_equal(pinn_pool_size(pool), size);
+  Record record = {0};
+  for (int round = 1; round <= 2000; round++) {
+    record.round = round;
+    record.naps = round % 100 == 0 ? round / 100 : 0;
+    if (round % 250 == 0) usleep(1000);
+    pinn_pool_run(pool, record_job, &record);
+    for (int t = 0; t < size; t++) {
+      assert_int_equal(record.seen[t], round * (round + 1) / 2);
+      assert_int_equal(record.sizes[t], size);
+    }
+  }
+}
+
+static void test_each_number_runs_once(void **state) {
+  (void)state;
+  check_rounds(NULL, 1);
+  for (int size = 1; size <= MOST_THREADS; size += size < 3 ? 1 : 6) {
+    PinnArena arena = {0};
+    PinnPool *pool = pinn_pool_start(&arena, size);
+    check_rounds(pool, size);
+    pinn_pool_stop(pool);
+    pinn_arena_free(&arena);
+  }
+}
+
+static void test_workers_take_part(void **state) {
+  (void)state;
+  PinnArena arena = {0};
+  PinnPool *pool = pinn_pool_start(&arena, 2);
+  Record record = {.naps = 1};
+  do pinn_pool_run(pool, record_job, &record);
+  while (pthread_equal(record.runners[1], pthread_self()) && ++record.round < 5000);
+  assert_true(pthread_equal(record.runners[0], pthread_self()));
+  assert_false(pthread_equal(record.runners[1], pthread_self()));
+  pinn_pool_stop(pool);
+  pinn_arena_free(&arena);
+}
+
+static void test_size_follows_affinity(void **state) {
+  (void)state;
+#ifdef __linux__
+  cpu_set_t all, one;
+  assert_int_equal(sched_getaffinity(0, sizeof all, &all), 0);
+  CPU_ZERO(&one);
+  CPU_SET(sched_getcpu(), &one);
+  const cpu_set_t *masks[] = {&one, &all};
+  for (int i = 0; i < 2; i++) {
+    PinnArena arena = {0};
+    assert_int_equal(sched_setaffinity(0, sizeof all, masks[i]), 0);
+    PinnPool *pool = pinn_pool_start(&arena, 0);
+    assert_int_equal(pinn_pool_size(pool), CPU_COUNT(masks[i]));
+    pinn_pool_stop(pool);
+    pinn_arena_free(&arena);
+  }
+#else
+  skip();
+#endif
+}
+
+int main(void) {
+  const struct CMUnitTest tests[] = {
+      cmocka_unit_test(test_each_number_runs_once),
+      cmocka_unit_test(test_workers_take_part),
+      cmocka_unit_test(test_size_follows_affinity),
+  };
+  return cmocka_run_group_tests(tests, NULL, NULL);
+}
