@@ -63,7 +63,8 @@ typedef struct {
       Floats g = (Floats)(bits & ~((Floats)size < ADAM_MIN_SLOPE));                                \
       Floats m = (float)ADAM_BETA1 * mean[i] + (float)(1 - ADAM_BETA1) * g;                        \
       m = (Floats)((Bits)m & ~((Floats)((Bits)m & INT32_MAX) < ADAM_MIN_MEAN));                    \
-      Floats v = square[i] + (float)(1 - ADAM_BETA2) * (g * g + ADAM_MIN_SQUARE - square[i]);      \
+      Floats v = (float)ADAM_BETA2 * square[i];                                                    \
+      v += (float)(1 - ADAM_BETA2) * (g * g + ADAM_MIN_SQUARE);                                    \
       mean[i] = m;                                                                                 \
       square[i] = v;                                                                               \
       Floats r = (Floats)(0x5f3759df - (((Bits)v & INT32_MAX) >> 1));                              \
@@ -87,7 +88,6 @@ PinnAdam *pinn_adam_new(PinnArena *arena, PinnPool *pool, size_t n) {
   adam->n = n;
   adam->mean = PINN_NEW(arena, float, n + ADAM_GROUP);
   adam->square = PINN_NEW(arena, float, n + ADAM_GROUP);
-  for (size_t i = 0; i < n + ADAM_GROUP; i++) adam->square[i] = ADAM_MIN_SQUARE;
   return adam;
 }
 
