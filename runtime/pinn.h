@@ -107,7 +107,7 @@ typedef enum {
   PINN_ROW_ZERO,      // Must be 0.
   PINN_ROW_NEGATIVE,  // Must be at most 0.
   PINN_ROW_OBJECTIVE, // To be least, times its term's weight. `maximize` is already negated.
-  PINN_ROW_INTEGRAND, // Summed with the points' weights, as an input of later blocks.
+  PINN_ROW_INTEGRAND, // A block's only row, summed with its weights for later blocks.
   PINN_ROW_VALUE,     // Only evaluated.
 } PinnRowKind;
 
@@ -138,7 +138,7 @@ typedef enum { PINN_INPUT_PARAM, PINN_INPUT_JET, PINN_INPUT_SUM } PinnInputKind;
 typedef struct {
   PinnInputKind kind;
   int source; // The param; the probe; the block that is summed.
-  int item;   // Unused; the output; the row.
+  int item;   // A jet's output.
   int stream;
 } PinnInput;
 
@@ -249,6 +249,12 @@ typedef struct {
   PinnSurvey survey;
   PinnSettings settings;
 } PinnProblem;
+
+static inline bool pinn_has_objective(const PinnProblem *problem) {
+  for (int t = 0; t < problem->term_count; t++)
+    if (pinn_is_objective(problem->terms[t].kind)) return true;
+  return false;
+}
 
 // ---- The solution
 

@@ -149,7 +149,9 @@ static void add_row_kernels(Lowering *l, const Draft *d, PinnBlock *block, ExprL
     add_derivatives(l, d, d->values[r], r, 0, &out, &pairs, &block->slope_count);
   block->slopes = pairs;
   add_kernel(l, d, "rows", columns, out, &block->evaluate);
-  if (d->trained && pinn_runs_stage(&l->plan->problem.settings, PINN_NEWTON))
+  const PinnProblem *problem = &l->plan->problem;
+  if (d->trained &&
+      (pinn_runs_stage(&problem->settings, PINN_NEWTON) || pinn_has_objective(problem)))
     add_curve_kernel(l, d, block, columns, out.ids + d->row_count);
 }
 

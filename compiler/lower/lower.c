@@ -150,7 +150,10 @@ static void add_trained_rows(Lowering *l) {
     const Param *p = &source->params[i];
     add_bounds(&groups, p->declared.name, p->span, p->var, p->declared.lower, p->declared.upper);
   }
-  if (source->settings.method == PINN_CONSTRAINED) add_seams(l);
+  // An objective is checked by the constrained method, whichever method has trained it.
+  l->plan->problem.terms = l->terms;
+  if (source->settings.method == PINN_CONSTRAINED || pinn_has_objective(&l->plan->problem))
+    add_seams(l);
 }
 
 // ---- Declarations

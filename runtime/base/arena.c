@@ -17,21 +17,32 @@ enum { ARENA_CHUNK_BYTES = 0 }; // A chunk for each allocation, so that overruns
 enum { ARENA_CHUNK_BYTES = 1 << 16 };
 #endif
 
+static PinnChunk *arena_take_chunk(PinnArena *arena, size_t bytes) {
+  while (arena->spare) {
+    PinnChunk *chunk = arena->spare;
+    arena->spare = chunk->previous;
+    if (ARENA_CHUNK_BYTES > 0 && chunk->size >= bytes) return chunk;
+    free(chunk);
+  }
+  size_t room = bytes > ARENA_CHUNK_BYTES ? bytes : ARENA_CHUNK_BYTES;
+  void *memory = NULL;
+  if (posix_memalign(&memory, 64, sizeof(PinnChunk) + room)) {
+    if (arena->escape) longjmp(*arena->escape, 1);
+    abort();
+  }
+  PinnChunk *chunk = memory;
+  chunk->size = room;
+  return chunk;
+}
+
 void *pinn_allocate(PinnArena *arena, size_t count, size_t size) {
   size_t bytes = 0;
   if (__builtin_mul_overflow(count, size, &bytes) || bytes > SIZE_MAX / 2) bytes = SIZE_MAX / 2;
   size_t alignment = bytes >= 64 ? 64 : 16;
   size_t start = (arena->used + alignment - 1) & ~(alignment - 1);
   if (!arena->chunk || start + bytes > arena->chunk->size) {
-    size_t room = bytes > ARENA_CHUNK_BYTES ? bytes : ARENA_CHUNK_BYTES;
-    void *memory = NULL;
-    if (posix_memalign(&memory, 64, sizeof(PinnChunk) + room)) {
-      if (arena->escape) longjmp(*arena->escape, 1);
-      abort();
-    }
-    PinnChunk *chunk = memory;
+    PinnChunk *chunk = arena_take_chunk(arena, bytes);
     chunk->previous = arena->chunk;
-    chunk->size = room;
     arena->chunk = chunk;
     start = 0;
   }
@@ -65,13 +76,21 @@ char *pinn_format(PinnArena *arena, const char *format, ...) {
 void pinn_arena_rewind(PinnArena *arena, PinnArena mark) {
   while (arena->chunk != mark.chunk) {
     PinnChunk *previous = arena->chunk->previous;
-    free(arena->chunk);
+    arena->chunk->previous = arena->spare;
+    arena->spare = arena->chunk;
     arena->chunk = previous;
   }
   arena->used = mark.used;
 }
 
-void pinn_arena_free(PinnArena *arena) { pinn_arena_rewind(arena, (PinnArena){0}); }
+void pinn_arena_free(PinnArena *arena) {
+  pinn_arena_rewind(arena, (PinnArena){0});
+  while (arena->spare) {
+    PinnChunk *previous = arena->spare->previous;
+    free(arena->spare);
+    arena->spare = previous;
+  }
+}
 
 void *pinn_grow(PinnArena *arena, const void *items, size_t count, size_t size) {
   if (count & (count - 1)) return (void *)items; // The capacity is the next power of two.

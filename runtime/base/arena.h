@@ -13,6 +13,7 @@ typedef struct PinnChunk PinnChunk;
 typedef struct {
   PinnChunk *chunk;
   size_t used;
+  PinnChunk *spare; // Rewound, and kept so that a loop does not return to the system each time.
   jmp_buf *escape;
 } PinnArena;
 
@@ -23,7 +24,7 @@ char *pinn_format(PinnArena *arena, const char *format, ...) __attribute__((form
 char *pinn_vformat(PinnArena *arena, const char *format, va_list arguments)
     __attribute__((format(printf, 2, 0)));
 
-// Frees what was allocated since `mark` was copied from `*arena`.
+// Takes back what was allocated since `mark` was copied from `*arena`.
 void pinn_arena_rewind(PinnArena *arena, PinnArena mark);
 void pinn_arena_free(PinnArena *arena);
 

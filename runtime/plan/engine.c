@@ -1,0 +1,285 @@
+#include "plan/engine.h"
+
+#include "sample/sample.h"
+
+#include <math.h>
+#include <string.h>
+
+// Rounding may put a place this far outside the domain.
+static const double ENGINE_OVERHANG = 1e-9;
+
+// Less work than this, in points times weights, is done sooner on one thread.
+static const double ENGINE_PARALLEL_WORK = 1e5;
+
+static int engine_larger(int a, int b) { return a > b ? a : b; }
+
+static double **engine_columns(PinnArena *arena, int count) {
+  double **columns = PINN_NEW(arena, double *, count);
+  double *numbers = PINN_NEW(arena, double, (size_t)count *PINN_TILE);
+  for (int i = 0; i < count; i++) columns[i] = numbers + (size_t)i * PINN_TILE;
+  return columns;
+}
+
+static void engine_add_pass(const PinnEngine *engine, PinnTile *tile, int probe, int network,
+                            int jet_set) {
+  PinnPass **pass = &tile->passes[probe * engine->problem->jet_set_count + jet_set];
+  if (!*pass)
+    *pass = pinn_pass_new(engine->arena, &engine->state->shapes[network], engine->precision,
+                          &engine->problem->jet_sets[jet_set]);
+}
+
+static PinnTile engine_tile(const PinnEngine *engine) {
+  const PinnProblem *problem = engine->problem;
+  int columns = 0, results = 2, probes = 1, streams = 0;
+  for (int b = 0; b < problem->block_count; b++) {
+    const PinnBlock *block = &problem->blocks[b];
+    columns = engine_larger(columns, block->first_input + block->input_count + block->row_count);
+    results = engine_larger(results, block->row_count + block->slope_count);
+    results = engine_larger(results, block->curvature_count);
+    probes = engine_larger(probes, block->probe_count);
+  }
+  for (int j = 0; j < problem->jet_set_count; j++)
+    streams = engine_larger(streams, problem->jet_sets[j].stream_count);
+  PinnArena *arena = engine->arena;
+  PinnTile tile = {.columns = engine_columns(arena, columns)};
+  tile.results = engine_columns(arena, results);
+  tile.segments = PINN_NEW(arena, int, engine_larger(probes, 16)); // A cache line of its own.
+  tile.passes = PINN_NEW(arena, PinnPass *, (size_t)probes * problem->jet_set_count);
+  tile.factors = PINN_NEW(arena, double, engine_larger(columns, 8));
+  tile.net_inputs = PINN_NEW(arena, double, (size_t)PINN_MAX_VARIABLES *PINN_TILE);
+  tile.jets = PINN_NEW(arena, double, (size_t)problem->output_count *streams *PINN_TILE);
+  for (int n = 0; n < problem->network_count; n++)
+    engine_add_pass(engine, &tile, 0, n, problem->networks[n].jet_set);
+  for (int b = 0; b < problem->block_count; b++) {
+    const PinnBlock *block = &problem->blocks[b];
+    if (!block->trained && engine->precision != PINN_DOUBLE) continue;
+    for (int p = 0; p < block->probe_count; p++)
+      engine_add_pass(engine, &tile, p, block->probes[p].network, block->probes[p].jet_set);
+  }
+  return tile;
+}
+
+PinnEngine *pinn_engine_new(PinnArena *arena, const PinnProblem *problem, PinnState *state,
+                            PinnPrecision precision, PinnPool *pool) {
+  PinnEngine *engine = PINN_NEW(arena, PinnEngine, 1);
+  *engine = (PinnEngine){
+      .arena = arena, .problem = problem, .state = state, .precision = precision, .pool = pool};
+  engine->gauss = pinn_allocate(arena, PINN_MAX_NODES, sizeof *engine->gauss);
+  engine->tiles = PINN_NEW(arena, PinnTile, pinn_pool_size(pool));
+  for (int t = 0; t < pinn_pool_size(pool); t++) engine->tiles[t] = engine_tile(engine);
+  pinn_engine_load_all(engine);
+  return engine;
+}
+
+const double *pinn_engine_gauss(PinnEngine *engine, int nodes) {
+  double *rule = engine->gauss[nodes - 1];
+  if (rule[0] == 0) pinn_gauss(nodes, rule, rule + nodes);
+  return rule;
+}
+
+PinnNet *pinn_engine_net(const PinnEngine *engine, int segment, int network) {
+  return engine->nets[segment * engine->problem->network_count + network];
+}
+
+PinnPass *pinn_tile_pass(const PinnEngine *engine, const PinnTile *tile, int probe, int jet_set) {
+  return tile->passes[probe * engine->problem->jet_set_count + jet_set];
+}
+
+void pinn_engine_load(PinnEngine *engine, int first_segment, int end_segment) {
+  int networks = engine->problem->network_count;
+  while (engine->net_count < end_segment * networks) {
+    PinnNet *net = pinn_net_new(engine->arena, &engine->state->shapes[engine->net_count % networks],
+                                engine->precision, pinn_pool_size(engine->pool));
+    PINN_PUSH(engine->arena, engine->nets, engine->net_count, net);
+  }
+  for (int s = first_segment; s < end_segment; s++)
+    for (int n = 0; n < networks; n++)
+      pinn_net_load(pinn_engine_net(engine, s, n), engine->pool,
+                    pinn_weights(engine->problem, engine->state, s, n));
+}
+
+void pinn_engine_load_all(PinnEngine *engine) {
+  pinn_engine_load(engine, 0, engine->state->segment_count);
+}
+
+// ---- One tile
+
+static void engine_fill(double *column, size_t begin, size_t end, double value) {
+  for (size_t i = begin; i < end; i++) column[i] = value;
+}
+
+void pinn_tile_start(const PinnEngine *engine, PinnTile *tile, const PinnBlock *block,
+                     const PinnBatch *points, int begin, int end) {
+  int count = tile->count = end - begin < PINN_TILE ? end - begin : PINN_TILE;
+  int known = block->coordinate_count;
+  if (points->coordinate_count < known) known = points->coordinate_count;
+  for (int c = 0; c < known; c++) {
+    double *column = tile->columns[c];
+    memcpy(column, points->coordinates + (size_t)c * points->count + begin, count * sizeof *column);
+    engine_fill(column, count, pinn_padded(count), column[count - 1]);
+  }
+  for (int j = 0; j < block->input_count; j++)
+    if (block->inputs[j].kind == PINN_INPUT_PARAM)
+      engine_fill(tile->columns[block->first_input + j], 0, pinn_padded(count),
+                  engine->state->params[block->inputs[j].source]);
+}
+
+// Finds the probe's segment for the tile's first point, and ends the tile where it leaves that.
+static void engine_locate(const PinnEngine *engine, PinnTile *tile, const PinnProbe *probe,
+                          int *segment) {
+  if (probe->locate)
+    probe->locate(pinn_padded(tile->count), (const void *const *)tile->columns,
+                  (void *const *)tile->columns + probe->column);
+  const PinnState *state = engine->state;
+  int along = pinn_axis_input(engine->problem, probe->network);
+  *segment = 0;
+  if (along < 0 || state->segment_count == 1) return;
+  const double *place = tile->columns[probe->column + along];
+  *segment = pinn_find_segment(state, place[0], probe->before);
+  double low = state->breaks[*segment], high = state->breaks[*segment + 1];
+  int count = 1;
+  while (count < tile->count && ((place[count] > low && place[count] < high) ||
+                                 pinn_find_segment(state, place[count], probe->before) == *segment))
+    count++;
+  tile->count = count;
+}
+
+// Runs the probe's network, and returns d(network input) / d(reference coordinate) of each input.
+static void engine_run_net(const PinnEngine *engine, PinnTile *tile, const PinnBlock *block, int p,
+                           double *stretch) {
+  const PinnProbe *probe = &block->probes[p];
+  const double *breaks = engine->state->breaks + tile->segments[p];
+  int along = pinn_axis_input(engine->problem, probe->network), count = tile->count;
+  for (int i = 0; i < engine->state->shapes[probe->network].inputs; i++) {
+    double low = i == along ? breaks[0] : 0, factor = 2 / (i == along ? breaks[1] - low : 1);
+    const double *restrict place = tile->columns[probe->column + i];
+    double *restrict input = tile->net_inputs + (size_t)i * PINN_TILE;
+    for (size_t k = 0; k < pinn_padded(count); k++) input[k] = (place[k] - low) * factor - 1;
+    for (int k = 0; engine->strict && k < count; k++)
+      if (!(fabs(place[k] - 0.5) <= 0.5 + ENGINE_OVERHANG)) input[k] = NAN;
+    stretch[i] = factor;
+  }
+  pinn_pass_forward(pinn_tile_pass(engine, tile, p, probe->jet_set),
+                    pinn_engine_net(engine, tile->segments[p], probe->network), count,
+                    tile->net_inputs, tile->jets);
+}
+
+static void engine_nudge(const PinnNudge *nudge, int output, int order, int count,
+                         const double *place, double *column) {
+  // Each derivative multiplies by growth + i frequency.
+  double size = nudge->amplitudes[output] * pow(hypot(nudge->growth, nudge->frequency), order);
+  double phase = nudge->phase + order * atan2(nudge->frequency, nudge->growth);
+  for (int k = 0; size != 0 && k < count; k++)
+    column[k] += size * exp(nudge->growth * place[k]) * cos(nudge->frequency * place[k] + phase);
+}
+
+static void engine_read_jets(const PinnEngine *engine, PinnTile *tile, const PinnBlock *block,
+                             int p) {
+  const PinnProbe *probe = &block->probes[p];
+  const PinnJetSet *jets = &engine->problem->jet_sets[probe->jet_set];
+  double stretch[PINN_MAX_VARIABLES];
+  engine_run_net(engine, tile, block, p, stretch);
+  size_t padded = pinn_padded(tile->count);
+  for (int j = 0; j < block->input_count; j++) {
+    const PinnInput *input = &block->inputs[j];
+    if (input->kind != PINN_INPUT_JET || input->source != p) continue;
+    const uint8_t *order = jets->streams[input->stream].order;
+    double factor = engine->state->scale[input->item];
+    for (int i = 0; i < engine->state->shapes[probe->network].inputs; i++)
+      for (int k = 0; k < order[i]; k++) factor *= stretch[i];
+    tile->factors[j] = factor;
+    double offset = input->stream ? 0 : engine->state->around[input->item];
+    size_t row = (size_t)engine->problem->outputs[input->item].slot * jets->stream_count;
+    const double *restrict jet = tile->jets + (row + input->stream) * PINN_TILE;
+    double *restrict column = tile->columns[block->first_input + j];
+    for (size_t k = 0; k < padded; k++) column[k] = offset + factor * jet[k];
+    if (engine->nudge)
+      engine_nudge(engine->nudge, input->item, order[0], tile->count, tile->columns[probe->column],
+                   column);
+    engine_fill(column, tile->count, padded, column[0]);
+  }
+}
+
+int pinn_tile_run(const PinnEngine *engine, PinnTile *tile, PinnBatch *batches, int b, int begin,
+                  int end) {
+  const PinnBlock *block = &engine->problem->blocks[b];
+  PinnBatch *batch = &batches[b];
+  pinn_tile_start(engine, tile, block, batch, begin, end);
+  for (int p = 0; p < block->probe_count; p++)
+    engine_locate(engine, tile, &block->probes[p], &tile->segments[p]);
+  for (int p = 0; p < block->probe_count; p++) engine_read_jets(engine, tile, block, p);
+  for (int j = 0; j < block->input_count; j++) {
+    const PinnInput *input = &block->inputs[j];
+    for (int k = 0; input->kind == PINN_INPUT_SUM && k < tile->count; k++)
+      tile->columns[block->first_input + j][k] =
+          batches[input->source].sums[pinn_sum_owner(engine->problem, input, begin + k)];
+  }
+  block->evaluate(pinn_padded(tile->count), (const void *const *)tile->columns,
+                  (void *const *)tile->results);
+  for (int r = 0; r < block->row_count; r++)
+    memcpy(batch->values + (size_t)r * batch->count + begin, tile->results[r],
+           tile->count * sizeof(double));
+  return tile->count;
+}
+
+void pinn_tile_seed(const PinnEngine *engine, PinnTile *tile, const PinnBlock *block, int p,
+                    const double *coefficients) {
+  const PinnProblem *problem = engine->problem;
+  size_t streams = problem->jet_sets[block->probes[p].jet_set].stream_count;
+  size_t padded = pinn_padded(tile->count);
+  for (size_t i = 0; i < problem->networks[block->probes[p].network].output_count * streams; i++)
+    memset(tile->jets + i * PINN_TILE, 0, padded * sizeof *tile->jets);
+  for (size_t j = 0; j < (size_t)block->input_count; j++) {
+    const PinnInput *input = &block->inputs[j];
+    if (input->kind != PINN_INPUT_JET || input->source != p) continue;
+    size_t row = problem->outputs[input->item].slot * streams + input->stream;
+    double *restrict seed = tile->jets + row * PINN_TILE, factor = tile->factors[j];
+    const double *restrict coefficient = coefficients + j * PINN_TILE;
+    for (size_t k = 0; k < padded; k++) seed[k] = factor * coefficient[k];
+  }
+}
+
+// ---- Whole blocks
+
+void pinn_share(const PinnBatch *batch, int thread, int thread_count, int *begin, int *end) {
+  long groups = (long)pinn_padded(batch->end - batch->begin) / PINN_PAD;
+  *begin = batch->begin + PINN_PAD * (int)(groups * thread / thread_count);
+  *end = batch->begin + PINN_PAD * (int)(groups * (thread + 1) / thread_count);
+  if (*end > batch->end) *end = batch->end;
+}
+
+void pinn_sum_block(PinnBatch *batch) {
+  if (!batch->sums) return;
+  memset(batch->sums, 0, batch->owner_count * sizeof *batch->sums);
+  for (int k = batch->begin; k < batch->end; k++)
+    batch->sums[batch->owners[k]] += batch->weights[k] * batch->values[k];
+}
+
+typedef struct {
+  PinnEngine *engine;
+  PinnBatch *batches;
+  int block;
+} EngineForward;
+
+static void engine_forward_job(void *context, int thread, int thread_count) {
+  const EngineForward *job = context;
+  int begin, end;
+  pinn_share(&job->batches[job->block], thread, thread_count, &begin, &end);
+  while (begin < end)
+    begin += pinn_tile_run(job->engine, &job->engine->tiles[thread], job->batches, job->block,
+                           begin, end);
+}
+
+void pinn_forward_block(PinnEngine *engine, PinnBatch *batches, int block) {
+  PinnBatch *batch = &batches[block];
+  double work = (double)(batch->end - batch->begin) *
+                (double)pinn_network_offset(engine->state, engine->problem->network_count);
+  EngineForward job = {engine, batches, block};
+  pinn_pool_run(work > ENGINE_PARALLEL_WORK ? engine->pool : NULL, engine_forward_job, &job);
+  pinn_sum_block(batch);
+}
+
+void pinn_forward(PinnEngine *engine, PinnBatch *batches) {
+  for (int b = 0; b < engine->problem->block_count; b++)
+    if (batches[b].count || batches[b].sums) pinn_forward_block(engine, batches, b);
+}
