@@ -1,23 +1,101 @@
-# `make` builds build/pinnc. See README.md for the other targets.
+# make            build/pinnc                  make lint   formatting and static analysis
+# make demo       solves an example            make man    the manual pages, in build/man
+# make test       all the tests                make bench  times a step beside other tools
+# make sanitize   the tests under sanitizers   make clean
+#
+# LLVM_CONFIG picks LLVM, from 15 to 22. WERROR=-Werror makes warnings errors.
 BUILD ?= build
 LLVM_CONFIG ?= llvm-config-19
 CFLAGS ?= -O2 -g
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes $(WERROR)
 INCLUDES = -Icompiler -Iruntime -I$(BUILD)/gen -D_GNU_SOURCE -isystem $(shell $(LLVM_CONFIG) --includedir)
 LDLIBS = $(shell $(LLVM_CONFIG) --ldflags --libs) -lutf8proc -ljansson -lcsv -lpthread -lm
+COMPILE = $(CC) -std=gnu17 $(CFLAGS) $(WARNINGS) $(INCLUDES) -MMD -MP
+SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 
 SOURCES := $(wildcard compiler/*/*.c runtime/*/*.c)
-GENERATED :=
+GENERATED := $(BUILD)/gen/syntax/lexer.c $(BUILD)/gen/syntax/parser.c
 OBJECTS = $(SOURCES:%.c=$(BUILD)/%.o) $(GENERATED:.c=.o)
+UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/*_test.c))
+C_FILES := $(SOURCES) $(wildcard compiler/*/*.h runtime/*.h runtime/*/*.h tests/*/*.[ch])
+
+# Debian's names for what the goals need.
+for_goals = $(if $(filter $(1),$(MAKECMDGOALS)),$(2))
+PACKAGES := gcc libc6-dev re2c lemon libutf8proc-dev libjansson-dev libcsv-dev libsundials-dev \
+  $(patsubst llvm-config-%,llvm-%-dev,$(filter llvm-config-%,$(LLVM_CONFIG))) \
+  $(call for_goals,test sanitize lint,libcmocka-dev clang python3) \
+  $(call for_goals,lint,clang-format clang-tidy) $(call for_goals,man,lowdown)
+
+# Use every core, unless `clean` would race with another goal.
+ifeq ($(MAKELEVEL)$(filter clean,$(MAKECMDGOALS)),0)
+MAKEFLAGS += -j$(shell nproc 2>/dev/null || echo 1)
+endif
 
 .DELETE_ON_ERROR:
+.PHONY: all packages demo test sanitize lint format-check man bench clean
 all: $(BUILD)/pinnc
 
-$(BUILD)/%.o: %.c
+packages:
+	@.ci/packages $(PACKAGES)
+
+$(BUILD)/gen/syntax/lexer.c: compiler/syntax/lexer.re | packages
 	@mkdir -p $(@D)
-	$(CC) -std=gnu17 $(CFLAGS) $(WARNINGS) $(INCLUDES) -MMD -MP -c $< -o $@
+	re2c -W -Werror --utf8 --input-encoding utf8 --no-generation-date --no-version $< -o $@
+
+$(BUILD)/gen/syntax/parser.c: compiler/syntax/parser.y | packages
+	@mkdir -p $(@D)
+	lemon -q -d$(@D) $<
+
+# Lemon writes this beside the parser, and leaves it alone while the tokens stay the same.
+$(BUILD)/gen/syntax/parser.h: $(BUILD)/gen/syntax/parser.c ;
+$(BUILD)/gen/syntax/parser.o: WARNINGS += -Wno-unused-parameter -Wno-unused-variable
+
+$(BUILD)/%.o: %.c | $(BUILD)/gen/syntax/parser.h
+	@mkdir -p $(@D)
+	$(COMPILE) -c $< -o $@
+
+$(BUILD)/gen/%.o: $(BUILD)/gen/%.c | $(BUILD)/gen/syntax/parser.h
+	$(COMPILE) -c $< -o $@
 
 $(BUILD)/pinnc: $(OBJECTS)
 	$(CC) $(CFLAGS) $^ $(LDLIBS) -o $@
 
--include $(OBJECTS:.o=.d)
+$(BUILD)/libpinnc.a: $(filter-out %/cli/main.o,$(OBJECTS))
+	@rm -f $@
+	$(AR) qcs $@ $^
+
+$(UNIT_TESTS): %: %.o $(BUILD)/libpinnc.a
+	$(CC) $(CFLAGS) $^ $(LDLIBS) -lcmocka -o $@
+
+demo: $(BUILD)/pinnc
+	$< run examples/pendulum.pinn -o $(BUILD)/pendulum.out
+
+test: $(BUILD)/pinnc $(UNIT_TESTS)
+	@PINNC=$(abspath $<) tests/run $(UNIT_TESTS) tests/language/run tests/problems/run
+
+sanitize: | packages
+	$(MAKE) BUILD=$(BUILD)/sanitize CFLAGS='-O1 -g $(SANITIZERS)' test
+
+lint: format-check $(patsubst %,$(BUILD)/tidy/%.ok,$(filter %.c,$(C_FILES)))
+
+format-check: | packages
+	@clang-format --dry-run -Werror $(C_FILES)
+
+$(BUILD)/tidy/%.ok: % .clang-tidy $(filter %.h,$(C_FILES)) | $(BUILD)/gen/syntax/parser.h
+	@mkdir -p $(@D)
+	clang-tidy --quiet $< -- -std=gnu17 $(WARNINGS) $(INCLUDES)
+	@touch $@
+
+man: $(patsubst %.md,$(BUILD)/%,$(wildcard man/*.[1-8].md))
+
+$(BUILD)/man/%: man/%.md | packages
+	@mkdir -p $(@D)
+	lowdown -s -Tman -M title=$(basename $*) -M section=$(subst .,,$(suffix $*)) $< -o $@
+
+bench: $(BUILD)/pinnc
+	PINNC=$(abspath $<) tests/bench/run
+
+clean:
+	rm -rf $(BUILD)
+
+-include $(OBJECTS:.o=.d) $(UNIT_TESTS:=.d)

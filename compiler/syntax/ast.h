@@ -111,7 +111,7 @@ typedef struct {
   ItemKind kind;
   Span span;
   int section;      // Counts the file's sections, from 0.
-  bool after_comma; // A comma, and no line break, parts it from the item before.
+  bool after_comma; // A comma parts it from the item before, on one line if in a block.
   Name name;        // What is declared or set, or the label.
   int name_count;
   Name *names;

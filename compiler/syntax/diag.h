@@ -7,12 +7,13 @@
 
 #include "syntax/source.h"
 
+#include <stdbool.h>
 #include <stdio.h>
 
 #define NO_SPAN ((Span){0})
 #define DIAG_FORMAT(position) __attribute__((format(printf, position, (position) + 1)))
 
-enum { DIAG_MAX_SHOWN = 50 }; // Further ones are only counted.
+enum { DIAG_MAX_SHOWN = 50 }; // Of each kind. Further ones are only counted.
 
 typedef struct Diag Diag;
 
@@ -22,6 +23,7 @@ typedef struct {
   int error_count, warning_count;
   int count;
   Diag **items;
+  bool truncated;
 } Diags;
 
 // Neither returns NULL. A repeat of a message at the same place is counted but not shown again, so

@@ -5,7 +5,7 @@
 #include "syntax/ast.h"
 #include "syntax/diag.h"
 
-enum { SOURCE_MAX_BYTES = 4 << 20 };
+enum { SOURCE_MAX_BYTES = 1 << 20 };
 
 // Reads a file of at most SOURCE_MAX_BYTES. A failure is reported at `blame`, which may be NO_SPAN.
 Source *source_read(PinnArena *arena, Diags *diags, const char *path, Span blame);

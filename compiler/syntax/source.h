@@ -21,6 +21,9 @@ typedef struct {
 // The line, from 1, on which the span begins.
 int span_line(Span span);
 
+// The whole of that line, without its end or a byte-order mark.
+Span span_whole_line(Span span);
+
 // Wraps NUL-terminated text. Neither string is copied.
 Source *source_from_text(PinnArena *arena, const char *path, const char *text);
 

@@ -1,0 +1,132 @@
+// Finds where an item ends, and which of its words are keywords.
+//
+// A word is a keyword only where no name could stand, which is mostly after an operand. A faulty
+// item still gets the end that its author most likely meant, so that the next one parses.
+#include "syntax/grammar.h"
+
+typedef struct {
+  Parser *parser;
+  bool in_block;
+  const Token *previous; // Never a line break. NULL at first.
+  Token *open;           // The innermost open bracket.
+  Token *fallback_end;   // The first line end at which the item could stop, but for `open`.
+} Scan;
+
+static int aim_of(const Token *word) {
+  if (token_is_word(word, "minimize")) return TK_MINIMIZE;
+  if (token_is_word(word, "maximize")) return TK_MAXIMIZE;
+  if (token_is_word(word, "reach")) return TK_REACH;
+  return token_is_word(word, "fit") ? TK_FIT : TK_NAME;
+}
+
+static int kind_of_word(const Scan *s, const Token *word) {
+  int section = s->parser->section->start;
+  const Token *previous = s->previous;
+  if (section == TK_GOAL && (previous ? previous->kind == TK_COLON : word[1].kind != TK_COLON))
+    return aim_of(word);
+  if (!previous) {
+    bool marks_time = section == TK_DOMAIN && token_is_word(word, "time") &&
+                      word[1].kind == TK_NAME && !token_is_word(&word[1], "in");
+    return marks_time ? TK_TIME : TK_NAME;
+  }
+  if (previous->kind == TK_ON && token_is_word(word, "boundary")) return TK_BOUNDARY;
+  if (previous->kind == TK_BOUNDARY && token_is_word(word, "of")) return TK_OF;
+  return token_ends_operand(previous) ? token_keyword(word) : TK_NAME;
+}
+
+// Says whether the line at `next` can only be meant as more of the one before.
+static bool continues_line(const Scan *s, const Token *next) {
+  if (next->kind == TK_PLUS || next->kind == TK_MINUS) return !s->in_block;
+  if (token_is_binary(next)) return true;
+  if (token_keyword(next) == TK_NAME || next[1].kind == TK_END) return false;
+  return next[1].kind == TK_NUMBER ||
+         (next[1].kind == TK_NAME && token_keyword(&next[1]) == TK_NAME);
+}
+
+static bool ends_at_line_break(Scan *s, Token *line_break) {
+  const Token *next = line_break + 1;
+  if (next->kind == TK_END || section_surely_begins(next)) return true;
+  if (s->previous && token_is_binary(s->previous)) return !s->open && next->kind == TK_RBRACE;
+  if (s->open) {
+    bool could_end = s->previous->kind != TK_COMMA && !continues_line(s, next);
+    if (could_end && !s->fallback_end) s->fallback_end = line_break;
+    return false;
+  }
+  if (!continues_line(s, next)) return true;
+  const char *help = token_is_binary(next) ? "to continue a line, end it with the operator"
+                                           : "keep it on the line that it belongs to";
+  explain(s->parser, next->span, help, "a line cannot begin with %s",
+          token_quote(s->parser->arena, next));
+  return false;
+}
+
+static int opener_of(int closer) {
+  return closer == TK_RPAREN ? TK_LPAREN : closer == TK_RBRACKET ? TK_LBRACKET : TK_LBRACE;
+}
+
+static void close_bracket(Scan *s, const Token *closer) {
+  Parser *p = s->parser;
+  if (!s->open) {
+    explain(p, closer->span, "remove it, or add its opening bracket", "this %s closes nothing",
+            token_quote(p->arena, closer));
+    return;
+  }
+  if (s->open->kind != opener_of(closer->kind))
+    explain(p, s->open->span, "brackets come in pairs; a range has both its ends, as in `[0, 1]`",
+            "this %s is closed by %s", token_quote(p->arena, s->open),
+            token_quote(p->arena, closer));
+  s->open = s->open->enclosing;
+  if (!s->open) s->fallback_end = NULL;
+}
+
+static bool ends_item(Scan *s, Token *token) {
+  switch (token->kind) {
+  case TK_END: return true;
+  case TK_NEWLINE: return ends_at_line_break(s, token);
+  case TK_COMMA:
+  case TK_SEMICOLON: return !s->open;
+  case TK_RBRACE: return !s->open || s->open->kind != TK_LBRACE;
+  default: return false;
+  }
+}
+
+static void take(Scan *s, Token *token) {
+  token->enclosing = s->open;
+  switch (token->kind) {
+  case TK_NEWLINE: return;
+  case TK_NAME: token->kind = kind_of_word(s, token); break;
+  case TK_INVALID:
+    explain(s->parser, token->span, token->flaw.help, "%s", token->flaw.problem);
+    break;
+  case TK_LPAREN:
+  case TK_LBRACKET:
+  case TK_LBRACE: s->open = token; break;
+  case TK_RPAREN:
+  case TK_RBRACKET:
+  case TK_RBRACE: close_bracket(s, token); break;
+  default: break;
+  }
+  s->previous = token;
+}
+
+// Cuts the item short at its first likely end, and makes words of the keywords after that.
+static void recover_from_open_bracket(Scan *s) {
+  Parser *p = s->parser;
+  if (s->fallback_end) {
+    for (Token *token = s->fallback_end; token < p->end; token++)
+      if (token->text && token->kind != TK_STRING && token->kind != TK_IF && token->kind != TK_NOT)
+        token->kind = TK_NAME;
+    p->end = s->fallback_end;
+  }
+  const Token *open = s->open;
+  while (open > p->end && open->enclosing) open = open->enclosing;
+  const char *closer = open->kind == TK_LPAREN ? ")" : open->kind == TK_LBRACKET ? "]" : "}";
+  explain(p, open->span, pinn_format(p->arena, "add the missing `%s`", closer),
+          "this %s is never closed", token_quote(p->arena, open));
+}
+
+void scan_item(Parser *p, bool in_block) {
+  Scan scan = {.parser = p, .in_block = in_block};
+  for (p->end = p->first; !ends_item(&scan, p->end); p->end++) take(&scan, p->end);
+  if (scan.open) recover_from_open_bracket(&scan);
+}

@@ -1,0 +1,80 @@
+// Reading source text, and finding lines in it. LF, CRLF and a lone CR each end a line.
+#include "syntax/parse.h"
+
+#include <errno.h>
+#include <string.h>
+
+Source *source_from_text(PinnArena *arena, const char *path, const char *text) {
+  Source *source = PINN_NEW(arena, Source, 1);
+  *source = (Source){path, text, (uint32_t)strlen(text)};
+  return source;
+}
+
+Source *source_read(PinnArena *arena, Diags *diags, const char *path, Span blame) {
+  // Reading past the limit, and never asking for the size, serves pipes and endless files too.
+  char *text = NULL;
+  size_t length = 0;
+  FILE *file = fopen(path, "rb");
+  int failure = file ? 0 : errno;
+  for (size_t room = 0; !failure && length == room && length <= SOURCE_MAX_BYTES;) {
+    room = room ? 2 * room : 4096;
+    char *larger = PINN_NEW(arena, char, room + 1);
+    if (length) memcpy(larger, text, length);
+    text = larger;
+    length += fread(text + length, 1, room - length, file);
+    if (ferror(file)) failure = errno;
+  }
+  if (file) fclose(file);
+  if (failure) {
+    diag_error(diags, blame, "cannot read `%s`: %s", path, strerror(failure));
+    return NULL;
+  }
+  if (length > SOURCE_MAX_BYTES) {
+    diag_error(diags, blame, "`%s` is larger than the limit of %d bytes", path, SOURCE_MAX_BYTES);
+    return NULL;
+  }
+  Source *source = PINN_NEW(arena, Source, 1);
+  *source = (Source){path, text, (uint32_t)length};
+  return source;
+}
+
+static bool is_line_end(char c) { return c == '\n' || c == '\r'; }
+
+int span_line(Span span) {
+  int line = 1;
+  for (uint32_t i = 0; i < span.begin; i++) {
+    const char *at = span.source->text + i;
+    line += at[0] == '\n' || (at[0] == '\r' && at[1] != '\n');
+  }
+  return line;
+}
+
+Span span_whole_line(Span span) {
+  const char *text = span.source->text;
+  Span line = {span.source, span.begin, span.begin};
+  while (line.begin > 0 && !is_line_end(text[line.begin - 1])) line.begin--;
+  while (line.end < span.source->length && !is_line_end(text[line.end])) line.end++;
+  if (line.begin == 0 && span.begin >= 3 && !strncmp(text, "\xEF\xBB\xBF", 3)) line.begin = 3;
+  return line;
+}
+
+Span span_join(Span first, Span last) { return (Span){first.source, first.begin, last.end}; }
+
+char *span_text(PinnArena *arena, Span span) {
+  char *text = PINN_NEW(arena, char, span.end - span.begin + 1);
+  size_t length = 0;
+  bool quoted = false, commented = false, gap = false;
+  for (uint32_t i = span.begin; i < span.end; i++) {
+    char c = span.source->text[i];
+    commented = commented ? !is_line_end(c) : c == '#' && !quoted;
+    if (commented || (unsigned char)c <= ' ') {
+      gap = length > 0;
+      continue;
+    }
+    if (c == '"') quoted = !quoted;
+    if (gap) text[length++] = ' ';
+    text[length++] = c;
+    gap = false;
+  }
+  return text;
+}
