@@ -1,5 +1,6 @@
 // Dense linear algebra in double precision, on row-major matrices of any size and alignment.
 // Results depend on the pool's size at most, never on timing.
+// Nothing is allocated: blocks are packed in up to 0.5 MB of the stack.
 #ifndef PINN_DENSE_H
 #define PINN_DENSE_H
 

@@ -29,7 +29,10 @@
 #define VEC_ZIP(a, b, i) __builtin_shuffle(a, b, (VEC(indices)){VEC_ZIP_LANES(i, VEC_LANES)})
 #endif
 
-enum { VEC_MAX_ROWS = 8 }; // Of a register tile. Each takes a general register.
+enum {
+  VEC_MAX_ROWS = 8,        // Of a register tile. Each takes a general register.
+  VEC_PREFETCH_DEPTH = 64, // A tile with this many terms lasts long enough to fetch c from memory.
+};
 
 #define VEC_TARGET PINN_TARGET_PORTABLE
 #define VEC_BYTES 16

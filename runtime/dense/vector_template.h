@@ -171,6 +171,14 @@ VEC_INLINE void VEC(tile)(const PinnProduct *p, int first, const int height, con
   VEC_EACH(i, height, VEC_MAX_ROWS) {
     VEC_EACH(v, width, VEC_TILE_WIDTH) sums[i][v] = (VEC_VECTOR){0};
   }
+  if (p->add && p->k >= VEC_PREFETCH_DEPTH) {
+    const VEC_REAL *row = (const VEC_REAL *)p->c + first * p->c_stride;
+    for (int i = 0; i < height; i++, row += p->c_stride) {
+      VEC_EACH(line, (width * VEC_BYTES + 63) / 64, 4)
+      __builtin_prefetch((const char *)row + 64 * (size_t)line, 1);
+      __builtin_prefetch((const char *)row + (size_t)width * VEC_BYTES - 1, 1);
+    }
+  }
   for (int k = p->k; k > 0; k--, a += a_step, b += b_stride) {
     VEC_EACH(i, height, VEC_MAX_ROWS) {
       VEC_EACH(v, width, VEC_TILE_WIDTH) sums[i][v] += a[i * a_stride] * ((const VEC_VECTOR *)b)[v];

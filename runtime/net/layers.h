@@ -14,7 +14,7 @@ typedef struct {
   size_t in_stride, out_stride; // Of padded rows of that many reals.
   size_t first_weight;          // In the layout that PinnShape describes.
   size_t matrix, bias;          // Where they are in `reals`, and their gradients in a thread's.
-  void *forward;                // [in][out]. For the first layer this is `matrix`.
+  void *forward;                // [in][out]. The first layer's is `matrix`, and the last has none.
 } PinnLayer;
 
 // Until a thread's first reverse pass its reals are stale, and that pass overwrites them.

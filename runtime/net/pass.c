@@ -1,50 +1,11 @@
 // A tile of points through a network, forward and back.
-//
-// A layer's jets are one matrix [stream][point][neuron], so one product serves all the streams, and
-// each stream is one column to the activation's kernels. A stream has `pitch` points: the tile's,
-// and as few more as make that column a multiple of PINN_PAD. Those have inputs and seeds of zero.
+#include "net/pass.h"
+
 #include "base/isa.h"
-#include "dense/dense.h"
-#include "net/layers.h"
 
 #include <string.h>
 
 enum { PASS_STAGGER = 5 * 64 }; // Bytes between arrays, which else would share sets of the cache.
-
-typedef struct {
-  size_t stride;
-  char *z, *a, *kept; // Before and after the activation, and what its reverse kernel needs.
-} PassLayer;
-
-struct PinnPass {
-  const PinnVectorOps *ops;
-  const PinnJetSet *jets;
-  PinnPrecision precision;
-  int depth, grain; // `pitch` is a multiple of `grain`.
-  int count, pitch, rows;
-  PassLayer layers[PINN_MAX_LAYERS];
-  unsigned *along; // By stream: a bit for each input whose own jet is 1 in that stream.
-  char *inputs;    // [input][PINN_TILE], then a row of ones for the bias.
-  char *ends;      // [output][end_stride]: the last layer's values, or their seeds.
-  size_t end_stride;
-  char *zeros; // A column.
-  char *adjoints[2];
-  const void **in; // For the activation's kernels.
-  void **out;
-};
-
-static char *pass_at(const PinnPass *pass, const void *reals, size_t index) {
-  return (char *)reals + index * pass->ops->size;
-}
-
-// The start of one stream in a matrix of hidden layer l.
-static char *pass_column(const PinnPass *pass, int l, const char *matrix, int stream) {
-  return pass_at(pass, matrix, pass->layers[l].stride * pass->pitch * stream);
-}
-
-static int pass_padded(const PinnPass *pass, int width) {
-  return (width + pass->ops->lanes - 1) & -pass->ops->lanes;
-}
 
 static unsigned pass_along(const PinnStream *stream, int inputs) {
   unsigned bits = 0;
@@ -58,6 +19,10 @@ static unsigned pass_along(const PinnStream *stream, int inputs) {
 
 static char *pass_allocate(PinnArena *arena, const PinnPass *pass, size_t count) {
   return pinn_allocate(arena, count * pass->ops->size + PASS_STAGGER, 1);
+}
+
+static void pass_put_ones(const PinnPass *pass, int count, char *to, size_t step) {
+  pass->ops->pack(&(PinnRows){count, 1, &(double){1}, 0, to, step}, 1);
 }
 
 PinnPass *pinn_pass_new(PinnArena *arena, const PinnShape *shape, PinnPrecision precision,
@@ -82,9 +47,12 @@ PinnPass *pinn_pass_new(PinnArena *arena, const PinnShape *shape, PinnPrecision 
   pass->end_stride = streams * PINN_TILE + PINN_PAD;
   pass->ends = pass_allocate(arena, pass, shape->outputs * pass->end_stride);
   pass->inputs = pass_allocate(arena, pass, (size_t)(shape->inputs + 1) * PINN_TILE);
-  ops->pack(&(PinnRows){PINN_TILE, 1, &(double){1}, 0,
-                        pass_at(pass, pass->inputs, (size_t)shape->inputs * PINN_TILE), 1},
-            1);
+  pass_put_ones(pass, PINN_TILE, pass_at(pass, pass->inputs, (size_t)shape->inputs * PINN_TILE), 1);
+  pass->identity = pass_allocate(arena, pass, (size_t)ops->lanes * ops->lanes);
+  pass_put_ones(pass, ops->lanes, pass->identity, ops->lanes + 1);
+  size_t widest = longest / PINN_TILE + PINN_PAD;
+  pass->tail_stride = widest > pass->end_stride ? widest : pass->end_stride;
+  pass->tail = pass_allocate(arena, pass, ops->lanes * pass->tail_stride);
   pass->along = PINN_NEW(arena, unsigned, streams);
   for (size_t s = 0; s < streams; s++)
     pass->along[s] = pass_along(&jets->streams[s], shape->inputs);
@@ -185,18 +153,19 @@ static void pass_forward_first(PinnPass *pass, const PinnNet *net) {
 
 static void pass_forward_hidden(PinnPass *pass, const PinnNet *net, int l) {
   const PinnLayer *layer = &net->layers[l];
-  pass->ops->multiply(&(PinnProduct){.m = pass->rows,
-                                     .n = pass_padded(pass, layer->out),
-                                     .k = layer->in,
-                                     .a = pass->layers[l - 1].a,
-                                     .a_stride = layer->in_stride,
-                                     .a_step = 1,
-                                     .b = layer->forward,
-                                     .b_stride = layer->out_stride,
-                                     .c = pass->layers[l].z,
-                                     .c_stride = layer->out_stride,
-                                     .bias = pass_at(pass, net->reals, layer->bias),
-                                     .biased = pass->pitch});
+  PinnProduct p = {.m = pass->rows,
+                   .n = layer->out,
+                   .k = layer->in,
+                   .a = pass->layers[l - 1].a,
+                   .a_stride = layer->in_stride,
+                   .a_step = 1,
+                   .b = layer->forward,
+                   .b_stride = layer->out_stride,
+                   .c = pass->layers[l].z,
+                   .c_stride = layer->out_stride,
+                   .bias = pass_at(pass, net->reals, layer->bias),
+                   .biased = pass->pitch};
+  pinn_multiply_weights(pass, &p, pass_at(pass, net->reals, layer->matrix));
 }
 
 static double pass_real(const PinnPass *pass, const char *reals, size_t index) {
@@ -245,33 +214,27 @@ const double *pinn_pass_features(const PinnPass *pass, int stream, int point) {
 
 // ---- Back
 
-// The adjoint of a layer's z: that of neuron o in row r is at r * stride + o * step.
-typedef struct {
-  const char *at;
-  size_t stride, step;
-} PassAdjoint;
-
-static PassAdjoint pass_seed(PinnPass *pass, const PinnNet *net, const double *seeds) {
+PassAdjoint pinn_pass_seed(PinnPass *pass, const PinnNet *net, const double *seeds) {
   int streams = pass->jets->stream_count;
   for (int o = 0; o < net->layers[pass->depth].out; o++, seeds += (size_t)streams * PINN_TILE)
     pass_import(pass, streams, seeds, pass_at(pass, pass->ends, o * pass->end_stride), pass->pitch);
   return (PassAdjoint){pass->ends, 1, pass->end_stride};
 }
 
-// Returns the adjoint of layer l - 1 from that of layer l.
-static PassAdjoint pass_step_back(PinnPass *pass, const PinnNet *net, int l, PassAdjoint adjoint) {
+PassAdjoint pinn_pass_step_back(PinnPass *pass, const PinnNet *net, int l, PassAdjoint adjoint) {
   const PinnLayer *layer = &net->layers[l];
   char *before = pass->adjoints[l % 2];
-  pass->ops->multiply(&(PinnProduct){.m = pass->rows,
-                                     .n = pass_padded(pass, layer->in),
-                                     .k = layer->out,
-                                     .a = adjoint.at,
-                                     .a_stride = adjoint.stride,
-                                     .a_step = adjoint.step,
-                                     .b = pass_at(pass, net->reals, layer->matrix),
-                                     .b_stride = layer->in_stride,
-                                     .c = before,
-                                     .c_stride = layer->in_stride});
+  PinnProduct p = {.m = pass->rows,
+                   .n = layer->in,
+                   .k = layer->out,
+                   .a = adjoint.at,
+                   .a_stride = adjoint.stride,
+                   .a_step = adjoint.step,
+                   .b = pass_at(pass, net->reals, layer->matrix),
+                   .b_stride = layer->in_stride,
+                   .c = before,
+                   .c_stride = layer->in_stride};
+  pinn_multiply_weights(pass, &p, layer->forward);
   pass_deactivate(pass, l - 1, before);
   return (PassAdjoint){before, layer->in_stride, 1};
 }
@@ -302,17 +265,18 @@ static void pass_gradient(PinnPass *pass, const PinnNet *net, int l, PassAdjoint
                           const PinnGradient *gradient) {
   const PinnLayer *layer = &net->layers[l];
   const PinnVectorOps *ops = pass->ops;
-  ops->multiply(&(PinnProduct){.m = layer->out,
-                               .n = pass_padded(pass, layer->in),
-                               .k = pass->rows,
-                               .a = adjoint.at,
-                               .a_stride = adjoint.step,
-                               .a_step = adjoint.stride,
-                               .b = pass->layers[l - 1].a,
-                               .b_stride = layer->in_stride,
-                               .c = pass_at(pass, gradient->reals, layer->matrix),
-                               .c_stride = layer->in_stride,
-                               .add = gradient->used});
+  PinnProduct p = {.m = layer->out,
+                   .n = layer->in,
+                   .k = pass->rows,
+                   .a = adjoint.at,
+                   .a_stride = adjoint.step,
+                   .a_step = adjoint.stride,
+                   .b = pass->layers[l - 1].a,
+                   .b_stride = layer->in_stride,
+                   .c = pass_at(pass, gradient->reals, layer->matrix),
+                   .c_stride = layer->in_stride,
+                   .add = gradient->used};
+  pinn_multiply_adjoint(pass, &p);
   char *bias = pass_at(pass, gradient->reals, layer->bias);
   if (!gradient->used) memset(bias, 0, layer->out_stride * ops->size);
   if (l < pass->depth) {
@@ -332,99 +296,12 @@ static void pass_gradient(PinnPass *pass, const PinnNet *net, int l, PassAdjoint
 void pinn_pass_reverse(PinnPass *pass, PinnNet *net, int thread, const double *seeds) {
   unsigned mode = pass_flush_denormals(pass);
   PinnGradient *gradient = &net->gradients[thread];
-  PassAdjoint adjoint = pass_seed(pass, net, seeds);
+  PassAdjoint adjoint = pinn_pass_seed(pass, net, seeds);
   for (int l = pass->depth; l > 0; l--) {
     pass_gradient(pass, net, l, adjoint, gradient);
-    adjoint = pass_step_back(pass, net, l, adjoint);
+    adjoint = pinn_pass_step_back(pass, net, l, adjoint);
   }
   pass_gradient_first(pass, net, adjoint, gradient);
   gradient->used = true;
   pass_restore_denormals(pass, mode);
-}
-
-// ---- The gradient of each point alone. `rows` starts at the layer's own weights.
-
-// Adds factors[p], or 1, times the row of `from` at each point p, to every `step`th entry of
-// `rows`.
-static void pass_spread(const PinnPass *pass, int width, const double *factors, const void *from,
-                        size_t from_stride, PinnMatrix rows, size_t step) {
-  if (step == 1) {
-    pass->ops->accumulate(&(PinnRows){pass->count, width, from, from_stride, rows.at, rows.stride},
-                          factors);
-    return;
-  }
-  for (int p = 0; p < pass->count; p++) {
-    const double *row = (const double *)from + p * from_stride;
-    double factor = factors ? factors[p] : 1, *to = rows.at + p * rows.stride;
-    for (int o = 0; o < width; o++) to[o * step] += factor * row[o];
-  }
-}
-
-static void pass_jacobian_first(const PinnPass *pass, const PinnLayer *layer, PassAdjoint adjoint,
-                                PinnMatrix rows) {
-  for (int i = 0; i < layer->in; i++) {
-    PinnMatrix to = {rows.at + i, rows.stride};
-    const double *input = (const double *)pass->inputs + (size_t)i * PINN_TILE;
-    pass_spread(pass, layer->out, input, adjoint.at, adjoint.stride, to, layer->in);
-    for (int s = 1; s < pass->jets->stream_count; s++)
-      if (pass->along[s] >> i & 1)
-        pass_spread(pass, layer->out, NULL, pass_column(pass, 0, adjoint.at, s), adjoint.stride, to,
-                    layer->in);
-  }
-}
-
-static void pass_jacobian_hidden(const PinnPass *pass, const PinnLayer *layer, int l,
-                                 PassAdjoint adjoint, PinnMatrix rows) {
-  PinnProduct outer = {.m = layer->out,
-                       .n = layer->in,
-                       .k = pass->jets->stream_count,
-                       .a_stride = 1,
-                       .a_step = adjoint.stride * pass->pitch,
-                       .b_stride = layer->in_stride * pass->pitch,
-                       .c_stride = layer->in,
-                       .add = true};
-  for (int p = 0; p < pass->count; p++) {
-    outer.a = pass_at(pass, adjoint.at, p * adjoint.stride);
-    outer.b = pass_at(pass, pass->layers[l - 1].a, p * layer->in_stride);
-    outer.c = rows.at + p * rows.stride;
-    pass->ops->multiply(&outer);
-  }
-}
-
-static bool pass_all_zero(int count, const double *values) {
-  for (int i = 0; i < count; i++)
-    if (values[i] != 0) return false;
-  return true;
-}
-
-// A residual seldom reads every stream of every output, so most of these seeds are zero.
-static void pass_jacobian_last(const PinnPass *pass, const PinnLayer *layer, PassAdjoint adjoint,
-                               PinnMatrix rows) {
-  for (int o = 0; o < layer->out; o++)
-    for (int s = 0; s < pass->jets->stream_count; s++) {
-      const double *seeds = (const double *)adjoint.at + o * adjoint.step + (size_t)s * pass->pitch;
-      if (pass_all_zero(pass->count, seeds)) continue;
-      PinnMatrix to = {rows.at + (size_t)o * layer->in, rows.stride};
-      pass_spread(pass, layer->in, seeds, pinn_pass_features(pass, s, 0), layer->in_stride, to, 1);
-      double *bias = rows.at + (size_t)layer->out * layer->in + o;
-      for (int p = 0; s == 0 && p < pass->count; p++) bias[p * rows.stride] += seeds[p];
-    }
-}
-
-void pinn_pass_jacobian(PinnPass *pass, const PinnNet *net, const double *seeds, double *rows,
-                        size_t stride) {
-  const PinnLayer *last = &net->layers[pass->depth];
-  PassAdjoint adjoint = pass_seed(pass, net, seeds);
-  pass_jacobian_last(pass, last, adjoint, (PinnMatrix){rows + last->first_weight, stride});
-  for (int l = pass->depth - 1; l >= 0; l--) {
-    const PinnLayer *layer = &net->layers[l];
-    PinnMatrix to = {rows + layer->first_weight, stride};
-    adjoint = pass_step_back(pass, net, l + 1, adjoint);
-    if (l == 0)
-      pass_jacobian_first(pass, layer, adjoint, to);
-    else
-      pass_jacobian_hidden(pass, layer, l, adjoint, to);
-    to.at += (size_t)layer->out * layer->in;
-    pass_spread(pass, layer->out, NULL, adjoint.at, adjoint.stride, to, 1);
-  }
 }
