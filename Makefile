@@ -15,6 +15,8 @@ SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-f
 
 SOURCES := $(wildcard compiler/*/*.c runtime/*/*.c)
 GENERATED := $(BUILD)/gen/syntax/lexer.c $(BUILD)/gen/syntax/parser.c
+GENERATED += $(BUILD)/gen/check/standard.c
+GENERATED += $(BUILD)/gen/backend/runtime_text.c
 OBJECTS = $(SOURCES:%.c=$(BUILD)/%.o) $(GENERATED:.c=.o)
 UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/*_test.c))
 C_FILES := $(SOURCES) $(wildcard compiler/*/*.h runtime/*.h runtime/*/*.h tests/*/*.[ch])
@@ -49,6 +51,18 @@ $(BUILD)/gen/syntax/parser.c: compiler/syntax/parser.y | packages
 # Lemon writes this beside the parser, and leaves it alone while the tokens stay the same.
 $(BUILD)/gen/syntax/parser.h: $(BUILD)/gen/syntax/parser.c ;
 $(BUILD)/gen/syntax/parser.o: WARNINGS += -Wno-unused-parameter -Wno-unused-variable
+
+# The runtime's text, for emitted trainers. A folder is newer when a file has left it.
+RUNTIME_FILES := $(sort $(wildcard runtime/*.h runtime/*/*.[ch]))
+$(BUILD)/gen/backend/runtime_text.c: $(RUNTIME_FILES) $(wildcard runtime/*/)
+	@mkdir -p $(@D)
+	@{ echo '#include "backend/c_trainer.h"'; echo 'const PinnText C_TRAINER_RUNTIME[] = {'; \
+	  for file in $(RUNTIME_FILES); do echo "{\"$${file#runtime/}\", \"\""; \
+	    od -An -v -tx1 $$file | sed 's/ /\\x/g; s/.*/"&"/'; echo '},'; done; echo '{0}};'; } > $@
+
+$(BUILD)/gen/check/standard.c: compiler/check/embed $(sort $(wildcard stdlib/*.pinn))
+	@mkdir -p $(@D)
+	$^ > $@
 
 $(BUILD)/%.o: %.c | $(BUILD)/gen/syntax/parser.h
 	@mkdir -p $(@D)

@@ -1,0 +1,82 @@
+#include "backend/c_trainer.h"
+
+#include "backend/c_kernel.h"
+
+#include <assert.h>
+#include <string.h>
+
+static const char PREAMBLE[] = C_TRAINER_MARK
+    " " PINN_VERSION ". This program trains one problem, whose text is near the end.\n"
+    "//\n"
+    "// Build it with `cc -O2 trainer.c -lm`, and run it with --help for its options.\n"
+    "// All of this file, the runtime included, is yours to use, with no conditions.\n"
+    "\n"
+    "#ifndef _GNU_SOURCE\n"
+    "#define _GNU_SOURCE\n"
+    "#endif\n";
+
+static const char MAIN[] = "\nint main(int argc, char **argv) { return pinn_trainer_main(argc, "
+                           "argv, &trainer_problem); }\n";
+
+typedef struct {
+  FILE *out;
+  bool *written; // One a runtime file.
+} Joiner;
+
+static bool is_header(const PinnText *file) { return file->name[strlen(file->name) - 1] == 'h'; }
+
+// A header with no guard is a template, which means something new each time that it is included.
+static bool has_guard(const PinnText *file) {
+  const char *directive = file->text[0] == '#' ? file->text : strstr(file->text, "\n#");
+  return directive && !strncmp(directive + (*directive == '\n'), "#ifndef PINN_", 13);
+}
+
+// The runtime file that the line includes, or NULL.
+static const PinnText *included_file(const char *line) {
+  static const char directive[] = "#include \"";
+  if (strncmp(line, directive, sizeof directive - 1) != 0) return NULL;
+  const char *name = line + sizeof directive - 1;
+  size_t length = strcspn(name, "\"");
+  const PinnText *file = C_TRAINER_RUNTIME;
+  while (file->name && (strlen(file->name) != length || strncmp(file->name, name, length) != 0))
+    file++;
+  assert(file->name && "the runtime includes its headers by their paths under runtime/");
+  return file;
+}
+
+static void write_file(Joiner *j, const PinnText *file) {
+  bool *written = &j->written[file - C_TRAINER_RUNTIME];
+  if (*written && has_guard(file)) return;
+  *written = true;
+  fprintf(j->out, "\n// ======== %s\n\n", file->name);
+  for (const char *line = file->text; *line;) {
+    size_t length = strcspn(line, "\n");
+    const PinnText *included = included_file(line);
+    if (included)
+      write_file(j, included);
+    else
+      fprintf(j->out, "%.*s\n", (int)length, line);
+    line += length + (line[length] == '\n');
+  }
+}
+
+// The headers go first, so that none is written only inside some source's `#if`.
+static void write_runtime(PinnArena *arena, FILE *out) {
+  size_t count = 0;
+  while (C_TRAINER_RUNTIME[count].name) count++;
+  Joiner j = {out, PINN_NEW(arena, bool, count)};
+  for (const PinnText *file = C_TRAINER_RUNTIME; file->name; file++)
+    if (is_header(file) && has_guard(file)) write_file(&j, file);
+  for (const PinnText *file = C_TRAINER_RUNTIME; file->name; file++)
+    if (!is_header(file)) write_file(&j, file);
+}
+
+void c_trainer_write(PinnArena *arena, FILE *out, const Plan *plan) {
+  fputs(PREAMBLE, out);
+  write_runtime(arena, out);
+  fputs("\n// ======== The kernels\n\n", out);
+  c_kernels_write(out, &plan->kernels);
+  fputs("\n// ======== The problem\n\n", out);
+  c_trainer_write_problem(out, plan, "trainer_problem");
+  fputs(MAIN, out);
+}

@@ -1,0 +1,280 @@
+// A PinnProblem as one constant initialiser, with its arrays as compound literals.
+//
+// There is a writer for each struct of pinn.h, and it names every field. The tests compare the two.
+#include "backend/c_trainer.h"
+
+#include <math.h>
+
+typedef struct {
+  FILE *out;
+  const KernelSet *kernels;
+  int depth;
+} Writer;
+
+typedef void ItemWriter(Writer *w, const void *item);
+
+// ---- Values. Each is followed by a comma, and is a member `field` or, if that is NULL, an
+// element.
+
+static void begin(Writer *w, const char *field) {
+  if (field) fprintf(w->out, ".%s = ", field);
+}
+
+static void new_line(Writer *w) { fprintf(w->out, "\n%*s", 2 * w->depth, ""); }
+
+static void write_integer(Writer *w, const char *field, long value) {
+  begin(w, field);
+  fprintf(w->out, "%ld, ", value);
+}
+
+// Hexadecimal is exact, and keeps the sign of a zero.
+static void write_real(Writer *w, const char *field, double value) {
+  begin(w, field);
+  if (isnan(value))
+    fputs("NAN, ", w->out);
+  else if (isinf(value))
+    fputs(value < 0 ? "-INFINITY, " : "INFINITY, ", w->out);
+  else if (value == 0 && !signbit(value))
+    fputs("0, ", w->out);
+  else
+    fprintf(w->out, "%a /* %g */, ", value, value);
+}
+
+// All ASCII, so no compiler's idea of the encoding matters. `?` could begin a trigraph.
+static void write_string(Writer *w, const char *field, const char *text) {
+  begin(w, field);
+  fputc('"', w->out);
+  for (const unsigned char *s = (const unsigned char *)text; *s; s++) {
+    if (*s == '\n')
+      fprintf(w->out, s[1] ? "\\n\"\n%*s\"" : "\\n", 2 * w->depth + 2, "");
+    else if (*s == '"' || *s == '\\' || *s == '?')
+      fprintf(w->out, "\\%c", *s);
+    else
+      fprintf(w->out, *s >= ' ' && *s <= '~' ? "%c" : "\\%03o", *s);
+  }
+  fputs("\", ", w->out);
+}
+
+static void write_kernel(Writer *w, const char *field, PinnKernel *const *slot) {
+  const char *name = "NULL";
+  for (int i = 0; i < w->kernels->count; i++)
+    if (w->kernels->slots[i] == slot) name = kernel_name(w->kernels->kernels[i]);
+  begin(w, field);
+  fprintf(w->out, "%s, ", name);
+}
+
+static void open_braces(Writer *w, const char *field) {
+  begin(w, field);
+  fputc('{', w->out);
+}
+
+static void close_braces(Writer *w) { fputs("}, ", w->out); }
+
+static void write_array(Writer *w, const char *field, const char *type, const void *items,
+                        int count, size_t size, ItemWriter *write_item) {
+  new_line(w);
+  begin(w, field);
+  if (!count) {
+    fputs("NULL, ", w->out);
+    return;
+  }
+  fprintf(w->out, "(%s const[]){", type);
+  w->depth++;
+  for (int i = 0; i < count; i++) {
+    new_line(w);
+    write_item(w, (const char *)items + i * size);
+  }
+  w->depth--;
+  new_line(w);
+  close_braces(w);
+}
+
+// These write a field of `*it`.
+#define INTEGER(field) write_integer(w, #field, it->field)
+#define REAL(field) write_real(w, #field, it->field)
+#define STRING(field) write_string(w, #field, it->field)
+#define KERNEL(field) write_kernel(w, #field, &it->field)
+#define ARRAY(field, Type, count, writer)                                                          \
+  write_array(w, #field, #Type, it->field, it->count, sizeof(Type), writer)
+
+// ---- Structs
+
+static void write_name(Writer *w, const void *item) {
+  write_string(w, NULL, *(const char *const *)item);
+}
+
+static void write_stream(Writer *w, const void *item) {
+  const PinnStream *it = item;
+  open_braces(w, NULL);
+  open_braces(w, "order");
+  for (int i = 0; i < PINN_MAX_VARIABLES; i++) write_integer(w, NULL, it->order[i]);
+  close_braces(w);
+  INTEGER(summed);
+  close_braces(w);
+}
+
+static void write_kernels(Writer *w, const char *field, PinnKernel *const *slots) {
+  open_braces(w, field);
+  for (int i = 0; i < PINN_PRECISION_COUNT; i++) write_kernel(w, NULL, &slots[i]);
+  close_braces(w);
+}
+
+static void write_jet_set(Writer *w, const void *item) {
+  const PinnJetSet *it = item;
+  open_braces(w, NULL);
+  INTEGER(stream_count), INTEGER(kept_count);
+  write_kernels(w, "forward", it->forward);
+  write_kernels(w, "reverse", it->reverse);
+  ARRAY(streams, PinnStream, stream_count, write_stream);
+  close_braces(w);
+}
+
+static void write_network(Writer *w, const void *item) {
+  const PinnNetwork *it = item;
+  open_braces(w, NULL);
+  INTEGER(variables), INTEGER(output_count), INTEGER(jet_set);
+  close_braces(w);
+}
+
+static void write_output(Writer *w, const void *item) {
+  const PinnOutput *it = item;
+  open_braces(w, NULL);
+  STRING(name), INTEGER(network), INTEGER(slot), INTEGER(order), INTEGER(squashed);
+  REAL(lower), REAL(upper), REAL(around), REAL(scale);
+  close_braces(w);
+}
+
+static void write_param(Writer *w, const void *item) {
+  const PinnParam *it = item;
+  open_braces(w, NULL);
+  STRING(name), REAL(start), REAL(lower), REAL(upper);
+  close_braces(w);
+}
+
+static void write_term(Writer *w, const void *item) {
+  const PinnTerm *it = item;
+  open_braces(w, NULL);
+  INTEGER(kind), STRING(label), INTEGER(line), REAL(weight);
+  close_braces(w);
+}
+
+static void write_row(Writer *w, const void *item) {
+  const PinnRow *it = item;
+  open_braces(w, NULL);
+  INTEGER(kind), INTEGER(term);
+  close_braces(w);
+}
+
+static void write_probe(Writer *w, const void *item) {
+  const PinnProbe *it = item;
+  open_braces(w, NULL);
+  INTEGER(network), INTEGER(jet_set), INTEGER(column), KERNEL(locate), INTEGER(before);
+  close_braces(w);
+}
+
+static void write_input(Writer *w, const void *item) {
+  const PinnInput *it = item;
+  open_braces(w, NULL);
+  INTEGER(kind), INTEGER(source), INTEGER(item), INTEGER(stream);
+  close_braces(w);
+}
+
+static void write_pair(Writer *w, const void *item) {
+  const PinnPair *it = item;
+  open_braces(w, NULL);
+  INTEGER(first), INTEGER(second);
+  close_braces(w);
+}
+
+static void write_block(Writer *w, const void *item) {
+  const PinnBlock *it = item;
+  open_braces(w, NULL);
+  w->depth++;
+  new_line(w);
+  INTEGER(set), INTEGER(variables), INTEGER(parent), INTEGER(trained);
+  INTEGER(coordinate_count), INTEGER(first_input);
+  new_line(w);
+  INTEGER(probe_count), INTEGER(input_count), INTEGER(row_count);
+  INTEGER(slope_count), INTEGER(curvature_count);
+  new_line(w);
+  KERNEL(evaluate), KERNEL(curve), KERNEL(limits);
+  ARRAY(probes, PinnProbe, probe_count, write_probe);
+  ARRAY(inputs, PinnInput, input_count, write_input);
+  ARRAY(rows, PinnRow, row_count, write_row);
+  ARRAY(slopes, PinnPair, slope_count, write_pair);
+  ARRAY(curvatures, PinnPair, curvature_count, write_pair);
+  w->depth--;
+  new_line(w);
+  close_braces(w);
+}
+
+static void write_expect(Writer *w, const void *item) {
+  const PinnExpect *it = item;
+  open_braces(w, NULL);
+  STRING(text), INTEGER(line), INTEGER(block), REAL(tolerance), INTEGER(absolute);
+  close_braces(w);
+}
+
+static void write_text(Writer *w, const void *item) {
+  const PinnText *it = item;
+  open_braces(w, NULL);
+  STRING(name), STRING(text);
+  close_braces(w);
+}
+
+static void write_survey(Writer *w, const PinnSurvey *it) {
+  new_line(w);
+  open_braces(w, "survey");
+  INTEGER(block), INTEGER(data_count), INTEGER(switch_count), INTEGER(centre_count);
+  close_braces(w);
+}
+
+static void write_settings(Writer *w, const PinnSettings *it) {
+  new_line(w);
+  open_braces(w, "settings");
+  w->depth++;
+  new_line(w);
+  INTEGER(depth);
+  open_braces(w, "widths");
+  for (int i = 0; i < PINN_MAX_LAYERS; i++) write_integer(w, NULL, it->widths[i]);
+  close_braces(w);
+  new_line(w);
+  INTEGER(activation), INTEGER(method), INTEGER(precision), INTEGER(sampling);
+  INTEGER(points), INTEGER(resample), REAL(tolerance);
+  new_line(w);
+  INTEGER(adam.named), INTEGER(adam.steps), INTEGER(adam.batch), INTEGER(adam.decay_every);
+  REAL(adam.rate), REAL(adam.decay);
+  new_line(w);
+  INTEGER(lbfgs.named), INTEGER(lbfgs.steps), INTEGER(lbfgs.history);
+  INTEGER(newton.named), INTEGER(newton.steps);
+  w->depth--;
+  new_line(w);
+  close_braces(w);
+}
+
+void c_trainer_write_problem(FILE *out, const Plan *plan, const char *name) {
+  Writer *w = &(Writer){out, &plan->kernels, 1};
+  const PinnProblem *it = &plan->problem;
+  fprintf(out, "static const PinnProblem %s = {", name);
+  new_line(w);
+  INTEGER(variable_count), INTEGER(network_count), INTEGER(output_count), INTEGER(param_count);
+  new_line(w);
+  INTEGER(term_count), INTEGER(jet_set_count), INTEGER(block_count), INTEGER(expect_count);
+  new_line(w);
+  INTEGER(source_count), INTEGER(override_count), INTEGER(axis), INTEGER(ends_block);
+  new_line(w);
+  INTEGER(outputs_block), INTEGER(guess_block), INTEGER(query_block), INTEGER(goal_block);
+  ARRAY(variables, const char *, variable_count, write_name);
+  ARRAY(networks, PinnNetwork, network_count, write_network);
+  ARRAY(outputs, PinnOutput, output_count, write_output);
+  ARRAY(params, PinnParam, param_count, write_param);
+  ARRAY(terms, PinnTerm, term_count, write_term);
+  ARRAY(jet_sets, PinnJetSet, jet_set_count, write_jet_set);
+  ARRAY(blocks, PinnBlock, block_count, write_block);
+  ARRAY(expects, PinnExpect, expect_count, write_expect);
+  write_survey(w, &it->survey);
+  write_settings(w, &it->settings);
+  ARRAY(overrides, PinnText, override_count, write_text);
+  ARRAY(sources, PinnText, source_count, write_text);
+  fputs("\n};\n", out);
+}

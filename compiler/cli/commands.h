@@ -1,0 +1,41 @@
+// The commands of pinnc, and what they share. A command's `argv` begins with its own name.
+#ifndef CLI_COMMANDS_H
+#define CLI_COMMANDS_H
+
+#include "backend/jit.h"
+#include "check/check.h"
+#include "io/driver.h"
+#include "lower/lower.h"
+
+PinnExit command_run(const PinnCall *call);
+PinnExit command_check(const PinnCall *call);
+PinnExit command_show(const PinnCall *call);
+PinnExit command_eval(const PinnCall *call);
+PinnExit command_emit(const PinnCall *call);
+
+enum { OPTION_SET = PINN_OPTION_OTHER, OPTION_OWN };
+
+// clang-format off
+#define SET_OPTION {"set", required_argument, NULL, OPTION_SET}
+// clang-format on
+
+// Each of these explains its failure on standard error.
+
+// Adds the `--set NAME=VALUE` in `optarg`.
+bool request_set(const PinnCall *call, CheckRequest *request);
+
+// Takes the one argument that is left after the options as the path.
+bool request_file(const PinnCall *call, CheckRequest *request);
+
+// Prints the warnings too. Returns NULL after an error.
+Problem *request_check(const PinnCall *call, const CheckRequest *request);
+
+// Fills the plan's kernels. Returns NULL after a failure, whose status is PINN_EXIT_SYSTEM.
+Jit *plan_compile(const PinnCall *call, const Plan *plan);
+
+// Reads a whole file, or for "-" standard input. It may hold any bytes.
+PinnExit file_read(const PinnCall *call, const char *path, Source *file);
+
+PinnExit not_built_yet(const PinnCall *call, const char *what);
+
+#endif

@@ -1,0 +1,88 @@
+// The steps that several commands take.
+#include "cli/commands.h"
+
+#include <errno.h>
+#include <string.h>
+
+enum { MAX_FILE_BYTES = 1 << 29 };
+
+static const char *trimmed(PinnArena *arena, const char *begin, const char *end) {
+  while (begin < end && *begin == ' ') begin++;
+  while (begin < end && end[-1] == ' ') end--;
+  return pinn_format(arena, "%.*s", (int)(end - begin), begin);
+}
+
+bool request_set(const PinnCall *call, CheckRequest *request) {
+  const char *equals = strchr(optarg, '=');
+  PinnText set = {"", ""};
+  if (equals)
+    set = (PinnText){trimmed(call->arena, optarg, equals),
+                     trimmed(call->arena, equals + 1, equals + strlen(equals))};
+  if (!*set.name || !*set.text) {
+    pinn_fail(call, PINN_EXIT_WRONG_INPUT, "`--set` takes NAME=VALUE with no spaces, not `%s`",
+              optarg);
+    return false;
+  }
+  for (int i = 0; i < request->override_count; i++)
+    if (!strcmp(request->overrides[i].name, set.name)) {
+      pinn_fail(call, PINN_EXIT_WRONG_INPUT, "`--set` names `%s` twice", set.name);
+      return false;
+    }
+  PinnText *overrides = (PinnText *)request->overrides;
+  PINN_PUSH(call->arena, overrides, request->override_count, set);
+  request->overrides = overrides;
+  return true;
+}
+
+bool request_file(const PinnCall *call, CheckRequest *request) {
+  const char *command = call->argv[0];
+  if (optind == call->argc)
+    pinn_fail(call, PINN_EXIT_WRONG_INPUT, "`%s` needs a file, as in `pinnc %s problem.pinn`",
+              command, command);
+  else if (optind + 1 < call->argc)
+    pinn_fail(call, PINN_EXIT_WRONG_INPUT, "`%s` takes one file, but `%s` follows `%s`", command,
+              call->argv[optind + 1], call->argv[optind]);
+  else
+    request->path = call->argv[optind];
+  return request->path;
+}
+
+Problem *request_check(const PinnCall *call, const CheckRequest *request) {
+  Diags diags = {.arena = call->arena};
+  Problem *problem = check_problem(call->arena, &diags, request);
+  // A saved solution's warnings were given when it was trained.
+  if (!problem || !request->source_count) diags_print(&diags, stderr);
+  return problem;
+}
+
+Jit *plan_compile(const PinnCall *call, const Plan *plan) {
+  const char *error = NULL;
+  Jit *jit = jit_compile(call->arena, &plan->kernels, &error);
+  if (!jit) pinn_fail(call, PINN_EXIT_SYSTEM, "LLVM could not compile the problem: %s", error);
+  return jit;
+}
+
+PinnExit file_read(const PinnCall *call, const char *path, Source *file) {
+  bool standard = !strcmp(path, "-");
+  FILE *stream = standard ? stdin : fopen(path, "rb");
+  if (!stream)
+    return pinn_fail(call, PINN_EXIT_WRONG_INPUT, "cannot read `%s`: %s", path, strerror(errno));
+  PinnBuffer text = {.arena = call->arena};
+  char block[1 << 16];
+  do pinn_put_bytes(&text, block, fread(block, 1, sizeof block, stream));
+  while (!feof(stream) && !ferror(stream) && text.length <= MAX_FILE_BYTES);
+  int cause = ferror(stream) ? errno : 0;
+  if (!standard) fclose(stream);
+  if (cause)
+    return pinn_fail(call, cause == EISDIR ? PINN_EXIT_WRONG_INPUT : PINN_EXIT_SYSTEM,
+                     "cannot read `%s`: %s", path, strerror(cause));
+  if (text.length > MAX_FILE_BYTES)
+    return pinn_fail(call, PINN_EXIT_WRONG_INPUT, "`%s` is larger than the limit of %d MiB", path,
+                     MAX_FILE_BYTES >> 20);
+  *file = (Source){path, text.bytes, (uint32_t)text.length};
+  return PINN_EXIT_OK;
+}
+
+PinnExit not_built_yet(const PinnCall *call, const char *what) {
+  return pinn_fail(call, PINN_EXIT_WRONG_INPUT, "`%s` is not built yet", what);
+}

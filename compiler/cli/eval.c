@@ -1,0 +1,165 @@
+// `pinnc eval`: compiles a saved solution's own source again, and prints its values as CSV.
+#include "check/table.h"
+#include "cli/commands.h"
+#include "cli/saved.h"
+#include "io/model.h"
+
+#include <float.h>
+#include <math.h>
+#include <string.h>
+#include <sys/stat.h>
+
+enum { OPTION_AT = OPTION_OWN, OPTION_GRID };
+enum { BATCH_POINTS = 8192, MAX_GRID_POINTS = 1000000000 };
+
+typedef struct {
+  const PinnCall *call;
+  const char *model_path, *points_path;
+  uint64_t side; // Of the grid, or 0.
+  CheckRequest request;
+  Saved saved;
+  const PinnProblem *problem;
+  const double *ends;
+} Eval;
+
+// Words such as `-y` and `-2*y` are expressions, since eval has no short options. Marks them with
+// a leading space, so that getopt takes them for arguments.
+static void shield_expressions(const PinnCall *call) {
+  for (int i = 2; i < call->argc; i++) {
+    const char *word = call->argv[i], *before = call->argv[i - 1];
+    if (word[0] == '-' && word[1] != '-' && strcmp(before, "--at") != 0 &&
+        strcmp(before, "--grid") != 0)
+      call->argv[i] = pinn_format(call->arena, " %s", word);
+  }
+}
+
+static PinnExit read_options(Eval *e) {
+  static const struct option options[] = {{"at", required_argument, NULL, OPTION_AT},
+                                          {"grid", required_argument, NULL, OPTION_GRID},
+                                          {0}};
+  const PinnCall *call = e->call;
+  shield_expressions(call);
+  for (int code; (code = pinn_next_option(call, options)) != -1;) {
+    if (code == OPTION_AT)
+      e->points_path = optarg;
+    else if (code != OPTION_GRID ||
+             !pinn_count_option(call, "--grid", 2, MAX_GRID_POINTS, &e->side))
+      return PINN_EXIT_WRONG_INPUT;
+  }
+  if (optind == call->argc)
+    return pinn_fail(call, PINN_EXIT_WRONG_INPUT,
+                     "`eval` needs a result folder, as in `pinnc eval problem.out --grid 11`");
+  if (!e->points_path == !e->side)
+    return pinn_fail(call, PINN_EXIT_WRONG_INPUT,
+                     "`eval` needs one of `--at POINTS.csv` and `--grid N`");
+  e->model_path = call->argv[optind];
+  char **queries = call->argv + optind + 1;
+  e->request.query_count = call->argc - optind - 1;
+  for (int i = 0; i < e->request.query_count; i++) queries[i] += strspn(queries[i], " ");
+  e->request.queries = (const char *const *)queries;
+  return PINN_EXIT_OK;
+}
+
+static PinnExit load_model(Eval *e) {
+  const PinnCall *call = e->call;
+  const char *extension = strrchr(e->model_path, '.');
+  struct stat info;
+  if (!stat(e->model_path, &info) && S_ISDIR(info.st_mode))
+    e->model_path = pinn_format(call->arena, "%s/" PINN_MODEL_FILE, e->model_path);
+  else if (extension && !strcmp(extension, ".pinn"))
+    return pinn_fail(call, PINN_EXIT_WRONG_INPUT,
+                     "`eval` takes the folder that `pinnc run %s` writes, not the file itself",
+                     e->model_path);
+  Source file;
+  PinnExit status = file_read(call, e->model_path, &file);
+  if (status) return status;
+  e->saved = saved_read(call->arena, &file);
+  if (e->saved.error)
+    return pinn_fail(call, PINN_EXIT_WRONG_INPUT, "`%s` %s", e->model_path, e->saved.error);
+  e->request.path = e->saved.sources[0].name;
+  e->request.source_count = e->saved.source_count;
+  e->request.sources = e->saved.sources;
+  e->request.override_count = e->saved.override_count;
+  e->request.overrides = e->saved.overrides;
+  return PINN_EXIT_OK;
+}
+
+// Prints the points of a table, or if that is NULL of the grid, in batches that stay in cache.
+static void print_values(const Eval *e, size_t count, const double *table) {
+  const PinnProblem *problem = e->problem;
+  int variables = problem->variable_count, queries = e->request.query_count;
+  int block = queries ? problem->query_block : problem->outputs_block;
+  double *grid = pinn_allocate(e->call->arena, BATCH_POINTS, variables * sizeof(double));
+  PinnBuffer csv = {.arena = e->call->arena};
+  pinn_put_header(&csv, problem, problem->blocks[block].row_count,
+                  queries ? e->request.queries : NULL);
+  for (size_t first = 0; first < count && !ferror(stdout); first += BATCH_POINTS) {
+    size_t batch = count - first < BATCH_POINTS ? count - first : BATCH_POINTS;
+    for (size_t p = 0; !table && p < batch; p++)
+      pinn_grid_point(variables, e->ends, e->side, first + p, grid + p * variables);
+    pinn_put_values(&csv, problem, &e->saved.state, block, e->ends, batch,
+                    table ? table + first * variables : grid);
+    fwrite(csv.bytes, 1, csv.length, stdout);
+    csv.length = 0;
+  }
+}
+
+static PinnExit print_grid(const Eval *e) {
+  double count = pow((double)e->side, e->problem->variable_count);
+  if (count > MAX_GRID_POINTS)
+    return pinn_fail(e->call, PINN_EXIT_WRONG_INPUT, "the grid has %g points, and the limit is %d",
+                     count, MAX_GRID_POINTS);
+  print_values(e, (size_t)llround(count), NULL);
+  return PINN_EXIT_OK;
+}
+
+// The slack covers an end that was printed to 10 digits, or reached by adding up small steps.
+static bool is_inside(double value, double lower, double upper) {
+  double slack = 1e-9 * (upper - lower) + 32 * DBL_EPSILON * fmax(fabs(lower), fabs(upper));
+  return value >= lower - slack && value <= upper + slack;
+}
+
+static PinnExit print_table(const Eval *e) {
+  const PinnCall *call = e->call;
+  Source file;
+  PinnExit status = file_read(call, e->points_path, &file);
+  if (status) return status;
+  size_t variables = e->problem->variable_count;
+  Table table = table_read(call->arena, &file, (int)variables, e->problem->variables);
+  if (table.error) return pinn_fail(call, PINN_EXIT_WRONG_INPUT, "%s", table.error);
+  for (size_t i = 0; i < table.row_count * variables; i++) {
+    const double *range = e->ends + 2 * (i % variables);
+    if (is_inside(table.values[i], range[0], range[1])) continue;
+    return pinn_fail(call, PINN_EXIT_WRONG_INPUT,
+                     "%s:%d: %s = %.15g is outside the solution's domain, [%.15g, %.15g]",
+                     file.path, table.lines[i / variables], e->problem->variables[i % variables],
+                     table.values[i], range[0], range[1]);
+  }
+  print_values(e, table.row_count, table.values);
+  return PINN_EXIT_OK;
+}
+
+PinnExit command_eval(const PinnCall *call) {
+  Eval e = {.call = call};
+  PinnExit status = read_options(&e);
+  if (!status) status = load_model(&e);
+  if (status) return status;
+  const Problem *problem = request_check(call, &e.request);
+  if (!problem) return PINN_EXIT_WRONG_INPUT;
+  const Plan *plan = lower_problem(call->arena, problem, LOWER_TO_EVALUATE);
+  e.problem = &plan->problem;
+  if (!saved_fits(call->arena, &e.saved, e.problem))
+    return pinn_fail(call, PINN_EXIT_WRONG_INPUT,
+                     "the networks in `%s` do not match its problem as this pinnc compiles it; "
+                     "train it again",
+                     e.model_path);
+  Jit *jit = plan_compile(call, plan);
+  if (!jit) return PINN_EXIT_SYSTEM;
+  e.ends = pinn_domain_ends(call->arena, e.problem, &e.saved.state);
+  status = e.side ? print_grid(&e) : print_table(&e);
+  jit_free(jit);
+  if (!status && strcmp(e.saved.status, pinn_status_name(PINN_SOLVED)) != 0)
+    fprintf(stderr, "%s: warning: these values come from a run that was %s\n", call->program,
+            e.saved.status);
+  return status;
+}

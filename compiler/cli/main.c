@@ -1,0 +1,70 @@
+// Finds the command that was asked for.
+#include "cli/commands.h"
+
+#include <string.h>
+
+static const char HELP[] =
+    "pinnc solves differential equations, and optimisation problems that they govern.\n"
+    "\n"
+    "usage: pinnc [--jit] run FILE [OPTION]...   train, check, and write a result folder\n"
+    "       pinnc check FILE                     print every diagnostic, with no training\n"
+    "       pinnc show FILE [--llvm]             print the residuals, derivatives and scales\n"
+    "       pinnc eval DIR --at POINTS.csv [EXPR]...\n"
+    "       pinnc eval DIR --grid N [EXPR]...    print a trained solution's values as CSV\n"
+    "       pinnc emit FILE -o trainer.c         write one C file that trains the problem\n"
+    "       pinnc --help | --version\n"
+    "\n"
+    "options of run:\n"
+    "  --set NAME=VALUE      override a const or a param's start (in check, show and emit too)\n" //
+    PINN_RUN_OPTIONS_HELP                                                                         //
+    "\n"
+    "exit status: 0 solved; 1 not solved, or an `expect` failed; 2 a wrong file or call;\n"
+    "3 a system failure; 130 interrupted. See pinnc(1), and pinn(5) for the language.\n";
+
+static PinnExit command_sweep(const PinnCall *call) { return not_built_yet(call, "pinnc sweep"); }
+
+static const struct {
+  const char *name;
+  PinnExit (*run)(const PinnCall *call);
+} COMMANDS[] = {{"run", command_run},   {"check", command_check}, {"show", command_show},
+                {"eval", command_eval}, {"emit", command_emit},   {"sweep", command_sweep}};
+
+static bool has_option(const PinnCall *call, const char *option) {
+  for (int i = 1; i < call->argc && strcmp(call->argv[i], "--") != 0; i++)
+    if (!strcmp(call->argv[i], option)) return true;
+  return false;
+}
+
+static PinnExit reject_command(const PinnCall *call, const char *word) {
+  const char *help = "the commands are run, check, show, eval and emit; see `pinnc --help`";
+  if (*word == '-')
+    return pinn_fail(call, PINN_EXIT_WRONG_INPUT, "a command must come before `%s`\nhelp: %s", word,
+                     help);
+  if (strstr(word, ".pinn")) help = pinn_format(call->arena, "to solve it: pinnc run %s", word);
+  return pinn_fail(call, PINN_EXIT_WRONG_INPUT, "`%s` is not a command\nhelp: %s", word, help);
+}
+
+static PinnExit dispatch(PinnCall *call, const void *context) {
+  (void)context;
+  int first = call->argc > 1 && !strcmp(call->argv[1], "--jit") ? 2 : 1;
+  if (first >= call->argc) {
+    fputs(HELP, stderr);
+    return PINN_EXIT_WRONG_INPUT;
+  }
+  const char *word = call->argv[first];
+  if (!strcmp(word, "help") || has_option(call, "--help") || has_option(call, "-h")) {
+    fputs(HELP, stdout);
+    return PINN_EXIT_OK;
+  }
+  if (!strcmp(word, "--version")) {
+    puts("pinnc " PINN_VERSION);
+    return PINN_EXIT_OK;
+  }
+  call->argc -= first;
+  call->argv += first;
+  for (size_t i = 0; i < sizeof COMMANDS / sizeof *COMMANDS; i++)
+    if (!strcmp(word, COMMANDS[i].name)) return COMMANDS[i].run(call);
+  return reject_command(call, word);
+}
+
+int main(int argc, char **argv) { return pinn_main("pinnc", argc, argv, dispatch, NULL); }

@@ -1,0 +1,195 @@
+#include "cli/saved.h"
+
+#include "io/model.h"
+
+#include <jansson.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { MAX_WIDTH = 1 << 20 };
+
+typedef struct {
+  PinnArena *arena;
+  Saved saved;
+  json_t *header;
+  const char *data; // What follows the header.
+  size_t data_size;
+  const char *entries[PINN_MODEL_ENTRY_COUNT];
+} Loader;
+
+static bool fail(Loader *l, const char *error) {
+  l->saved.error = error;
+  return false;
+}
+
+static bool corrupt(Loader *l, const char *part) {
+  return fail(l, pinn_format(l->arena, "is corrupt: its %s is damaged", part));
+}
+
+// A copy of a string in the object, or NULL.
+static const char *get_text(Loader *l, const json_t *object, const char *key) {
+  const char *text = json_string_value(json_object_get(object, key));
+  return text ? pinn_format(l->arena, "%s", text) : NULL;
+}
+
+static const char *get_metadata(Loader *l, const char *key) {
+  return get_text(l, json_object_get(l->header, "__metadata__"), key);
+}
+
+static bool read_header(Loader *l, const Source *file) {
+  uint64_t size = 0;
+  if (file->length <= sizeof size) return fail(l, "is truncated");
+  memcpy(&size, file->text, sizeof size);
+  const char *text = file->text + sizeof size;
+  if (*text != '{') return fail(l, "is not a safetensors file");
+  if (size > file->length - sizeof size) return fail(l, "is truncated");
+  l->header = json_loadb(text, size, JSON_REJECT_DUPLICATES, NULL);
+  l->data = text + size;
+  l->data_size = file->length - sizeof size - size;
+  return l->header || corrupt(l, "header");
+}
+
+static bool read_metadata(Loader *l) {
+  const char *format = get_metadata(l, "format"), *version = get_metadata(l, "format_version");
+  if (!format || strcmp(format, PINN_MODEL_FORMAT) != 0) return fail(l, "was not written by pinnc");
+  if (version && strtol(version, NULL, 10) > strtol(PINN_MODEL_VERSION, NULL, 10))
+    return fail(l, pinn_format(l->arena,
+                               "has format version %s, and this pinnc reads up to %s; use a newer "
+                               "pinnc, or train it again",
+                               version, PINN_MODEL_VERSION));
+  if (!version || strcmp(version, PINN_MODEL_VERSION) != 0) return corrupt(l, "format version");
+  for (PinnModelEntry i = 0; i < PINN_MODEL_ENTRY_COUNT; i++) {
+    l->entries[i] = get_metadata(l, pinn_model_entry_name(i));
+    if (!l->entries[i]) return corrupt(l, "metadata");
+  }
+  l->saved.layout = l->entries[PINN_MODEL_LAYOUT];
+  l->saved.status = get_metadata(l, "status");
+  return l->saved.status || corrupt(l, "metadata");
+}
+
+static bool read_texts(Loader *l, PinnModelEntry entry, int least, PinnText **texts, int *count) {
+  json_t *list = json_loads(l->entries[entry], 0, NULL);
+  bool sound = json_is_array(list);
+  for (size_t i = 0; sound && i < json_array_size(list); i++) {
+    const json_t *item = json_array_get(list, i);
+    PinnText text = {get_text(l, item, "name"), get_text(l, item, "text")};
+    PINN_PUSH(l->arena, *texts, *count, text);
+    sound = text.name && text.text;
+  }
+  json_decref(list);
+  return (sound && *count >= least) || corrupt(l, "copy of the problem");
+}
+
+// Null is NaN. Returns NULL for anything but a list of numbers.
+static double *read_numbers(Loader *l, const json_t *list, int *count) {
+  *count = (int)json_array_size(list);
+  double *numbers = PINN_NEW(l->arena, double, *count);
+  for (int i = 0; i < *count; i++) {
+    const json_t *item = json_array_get(list, i);
+    if (!json_is_number(item) && !json_is_null(item)) return NULL;
+    numbers[i] = json_is_null(item) ? NAN : json_number_value(item);
+  }
+  return json_is_array(list) ? numbers : NULL;
+}
+
+static bool read_shape(Loader *l, const json_t *list, PinnShape *shape) {
+  int count = 0;
+  const double *sizes = read_numbers(l, list, &count);
+  if (!sizes || count < 2 || count > PINN_MAX_LAYERS + 2) return false;
+  for (int i = 0; i < count; i++)
+    if (!(sizes[i] >= 1 && sizes[i] <= MAX_WIDTH)) return false;
+  *shape = (PinnShape){(int)sizes[0], (int)sizes[count - 1], count - 2, {0}};
+  for (int i = 0; i < shape->depth; i++) shape->widths[i] = (int)sizes[i + 1];
+  return true;
+}
+
+static bool read_breaks(Loader *l, const json_t *list) {
+  int count = 0;
+  double *breaks = read_numbers(l, list, &count);
+  if (!breaks || count < 2 || breaks[0] != 0 || breaks[count - 1] != 1) return false;
+  for (int i = 1; i < count; i++)
+    if (!(breaks[i - 1] < breaks[i])) return false;
+  l->saved.state.breaks = breaks;
+  l->saved.state.segment_count = count - 1;
+  return true;
+}
+
+static bool read_state_from(Loader *l, const json_t *object) {
+  Saved *saved = &l->saved;
+  PinnState *state = &saved->state;
+  const json_t *shapes = json_object_get(object, "shapes");
+  saved->network_count = (int)json_array_size(shapes);
+  state->shapes = PINN_NEW(l->arena, PinnShape, saved->network_count);
+  for (int i = 0; i < saved->network_count; i++)
+    if (!read_shape(l, json_array_get(shapes, i), &state->shapes[i])) return false;
+  int scale_count = 0;
+  state->params = read_numbers(l, json_object_get(object, "params"), &saved->param_count);
+  state->around = read_numbers(l, json_object_get(object, "around"), &saved->output_count);
+  state->scale = read_numbers(l, json_object_get(object, "scale"), &scale_count);
+  return state->params && state->around && state->scale && scale_count == saved->output_count &&
+         read_breaks(l, json_object_get(object, "breaks")) &&
+         // Each network has tensors in each segment, which bounds the work of listing them.
+         (size_t)state->segment_count * saved->network_count <= json_object_size(l->header);
+}
+
+static bool read_state(Loader *l) {
+  json_t *object = json_loads(l->entries[PINN_MODEL_STATE], JSON_DECODE_INT_AS_REAL, NULL);
+  bool sound = read_state_from(l, object);
+  json_decref(object);
+  return sound || corrupt(l, "description of the networks");
+}
+
+static bool read_tensor(Loader *l, const PinnTensor *tensor) {
+  const char *type = NULL;
+  json_t *shape = NULL;
+  json_int_t begin = 0, end = 0;
+  size_t size = tensor->count * sizeof(double);
+  if (json_unpack(json_object_get(l->header, tensor->name), "{s:s, s:o, s:[II!]}", "dtype", &type,
+                  "shape", &shape, "data_offsets", &begin, &end) ||
+      strcmp(type, "F64") != 0 || json_array_size(shape) != (tensor->columns ? 2U : 1U) ||
+      (size_t)json_integer_value(json_array_get(shape, 0)) != tensor->rows ||
+      (size_t)json_integer_value(json_array_get(shape, 1)) != tensor->columns || begin < 0 ||
+      end < begin || (size_t)(end - begin) != size || (size_t)end > l->data_size)
+    return corrupt(l, pinn_format(l->arena, "tensor `%s`", tensor->name));
+  memcpy(l->saved.state.weights + tensor->first, l->data + begin, size);
+  return true;
+}
+
+static bool read_weights(Loader *l) {
+  PinnState *state = &l->saved.state;
+  PinnTensors tensors = pinn_model_tensors(l->arena, l->saved.network_count, state);
+  if (tensors.weight_count > l->data_size / sizeof(double)) return fail(l, "is truncated");
+  state->weights = PINN_NEW(l->arena, double, tensors.weight_count);
+  for (size_t i = 0; i < tensors.count; i++)
+    if (!read_tensor(l, &tensors.items[i])) return false;
+  const char *stated = get_metadata(l, "checksum");
+  const char *actual =
+      pinn_model_checksum(l->arena, l->entries, tensors.weight_count, state->weights);
+  return (stated && !strcmp(stated, actual)) ||
+         fail(l, "is corrupt: its contents do not match its checksum");
+}
+
+Saved saved_read(PinnArena *arena, const Source *file) {
+  Loader l = {.arena = arena};
+  Saved *saved = &l.saved;
+  if (read_header(&l, file) && read_metadata(&l) &&
+      read_texts(&l, PINN_MODEL_SOURCES, 1, &saved->sources, &saved->source_count) &&
+      read_texts(&l, PINN_MODEL_OVERRIDES, 0, &saved->overrides, &saved->override_count) &&
+      read_state(&l))
+    read_weights(&l);
+  json_decref(l.header);
+  return l.saved;
+}
+
+bool saved_fits(PinnArena *arena, const Saved *saved, const PinnProblem *problem) {
+  if (strcmp(saved->layout, pinn_model_layout(arena, problem)) != 0 ||
+      saved->network_count != problem->network_count ||
+      saved->param_count != problem->param_count || saved->output_count != problem->output_count)
+    return false;
+  for (int i = 0; i < problem->network_count; i++)
+    if (saved->state.shapes[i].inputs != __builtin_popcount(problem->networks[i].variables) ||
+        saved->state.shapes[i].outputs != problem->networks[i].output_count)
+      return false;
+  return true;
+}

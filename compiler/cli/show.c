@@ -1,0 +1,166 @@
+// `pinnc show`: a problem as the compiler sees it.
+#include "cli/commands.h"
+
+#include <math.h>
+#include <string.h>
+
+enum { OPTION_LLVM = OPTION_OWN };
+
+typedef struct {
+  PinnArena *arena;
+  const Problem *source;
+  const Plan *plan;
+  const PinnProblem *problem;
+  PinnResult start;
+} Show;
+
+static const char *format(const Show *s, ExprId id) {
+  return expr_format(s->source->graph, s->arena, id);
+}
+
+static const char *variable_list(const Show *s, unsigned variables) {
+  PinnBuffer list = {.arena = s->arena};
+  pinn_put(&list, "");
+  for (int v = 0; v < s->problem->variable_count; v++)
+    if (variables >> v & 1)
+      pinn_putf(&list, "%s%s", list.length ? ", " : "", s->problem->variables[v]);
+  return list.bytes;
+}
+
+static void show_bounds(double lower, double upper) {
+  if (isfinite(lower) || isfinite(upper)) printf(" in [%g, %g]", lower, upper);
+}
+
+static void show_unknowns(const Show *s) {
+  puts("domain");
+  for (int v = 0; v < s->source->variable_count; v++) {
+    const Variable *variable = &s->source->variables[v];
+    printf("  %s in [%s, %s]\n", variable->name, format(s, variable->lower),
+           format(s, variable->upper));
+  }
+  if (s->problem->param_count) puts("params");
+  for (int i = 0; i < s->problem->param_count; i++) {
+    const PinnParam *param = &s->problem->params[i];
+    printf("  %s = %g", param->name, param->start);
+    show_bounds(param->lower, param->upper);
+    puts("");
+  }
+  puts("outputs");
+  for (int i = 0; i < s->problem->output_count; i++) {
+    const PinnOutput *output = &s->problem->outputs[i];
+    printf("  %s(%s)", output->name,
+           variable_list(s, s->problem->networks[output->network].variables));
+    show_bounds(output->lower, output->upper);
+    printf(" around %g scale %g%s\n", s->start.state.around[i], s->start.state.scale[i],
+           output->squashed ? ", squashed into its bounds" : "");
+  }
+}
+
+// The first terms are the relations, in order. Lowering adds the others.
+static void show_terms(const Show *s) {
+  puts("relations and goals");
+  for (int i = 0; i < s->problem->term_count; i++) {
+    const PinnTerm *term = &s->problem->terms[i];
+    printf("  line %d, %s: %s\n", term->line, pinn_term_kind_name(term->kind), term->label);
+    if (i < s->source->relation_count) {
+      const Relation *relation = &s->source->relations[i];
+      const char *sign = relation->inequality ? " <= 0" : " = 0";
+      printf("    %s%s", format(s, relation->residual), pinn_term_has_residual(term) ? sign : "");
+      if (relation->where != EXPR_ONE) printf(" where %s", format(s, relation->where));
+      puts("");
+    }
+    printf("    scale %g, weight %g\n", s->start.residuals[i].scale, term->weight);
+  }
+}
+
+static void show_stream(const Show *s, const PinnStream *stream, unsigned variables) {
+  const char *separator = "";
+  for (int v = 0, input = 0; v < s->problem->variable_count; v++) {
+    int order = variables >> v & 1 ? stream->order[input++] : 0;
+    if (!order) continue;
+    const char *name = s->problem->variables[v];
+    const char *power = order > 1 ? pinn_format(s->arena, "^%d", order) : "";
+    printf("%sd%s/d%s%s", separator, power, name, power);
+    separator = stream->summed ? " + " : " ";
+  }
+  if (!*separator) printf("value");
+}
+
+static void show_networks(const Show *s) {
+  puts("networks, at the start");
+  for (int n = 0; n < s->problem->network_count; n++) {
+    const PinnNetwork *network = &s->problem->networks[n];
+    printf("  (%s) ->", variable_list(s, network->variables));
+    const PinnShape *shape = &s->start.state.shapes[n];
+    for (int layer = 0; layer < shape->depth; layer++) printf(" %d ->", shape->widths[layer]);
+    for (int i = 0, count = 0; i < s->problem->output_count; i++)
+      if (s->problem->outputs[i].network == n)
+        printf("%s%s", count++ ? ", " : " (", s->problem->outputs[i].name);
+    printf("), in %d segment%s\n    jet: ", s->start.state.segment_count,
+           s->start.state.segment_count == 1 ? "" : "s");
+    const PinnJetSet *jets = &s->problem->jet_sets[network->jet_set];
+    for (int i = 0; i < jets->stream_count; i++) {
+      show_stream(s, &jets->streams[i], network->variables);
+      fputs(i + 1 < jets->stream_count ? ", " : "\n", stdout);
+    }
+  }
+}
+
+// Lowering names a coordinate `t*`, and the column of a moving place `place`.
+static bool is_unknown(const ExprGraph *g, ExprId id) {
+  if (expr_get(g, id).op != OP_VAR) return false;
+  const char *name = expr_var_name(g, id);
+  return name[strlen(name) - 1] != '*' && strcmp(name, "place") != 0;
+}
+
+static void show_row(const Show *s, int index, int row) {
+  const PinnBlock *block = &s->problem->blocks[index];
+  int term = block->rows[row].term;
+  ExprId value = s->plan->rows[index][row];
+  printf("  %s\n    r = %s\n", term < 0 ? "an integrand" : s->problem->terms[term].label,
+         format(s, value));
+  ExprGraph *g = s->source->graph;
+  ExprList nodes = expr_reachable(g, s->arena, 1, &value);
+  for (int i = 0; i < nodes.count; i++) {
+    if (!is_unknown(g, nodes.ids[i])) continue;
+    printf("    dr/d[%s] = %s\n", expr_var_name(g, nodes.ids[i]),
+           format(s, expr_diff(g, value, nodes.ids[i])));
+  }
+}
+
+static void show_rows(const Show *s) {
+  printf("rows, with places and primes along %s*, which runs from 0 to 1 over the domain\n",
+         s->problem->variables[s->problem->axis]);
+  for (int b = 0; b < s->problem->block_count; b++)
+    for (int row = 0; s->problem->blocks[b].trained && row < s->problem->blocks[b].row_count; row++)
+      show_row(s, b, row);
+}
+
+PinnExit command_show(const PinnCall *call) {
+  static const struct option options[] = {
+      SET_OPTION, {"llvm", no_argument, NULL, OPTION_LLVM}, {0}};
+  CheckRequest request = {0};
+  bool llvm = false;
+  for (int code; (code = pinn_next_option(call, options)) != -1;) {
+    if (code == OPTION_LLVM)
+      llvm = true;
+    else if (code != OPTION_SET || !request_set(call, &request))
+      return PINN_EXIT_WRONG_INPUT;
+  }
+  const Problem *source = request_file(call, &request) ? request_check(call, &request) : NULL;
+  if (!source) return PINN_EXIT_WRONG_INPUT;
+  const Plan *plan = lower_problem(call->arena, source, LOWER_TO_TRAIN);
+  if (llvm) {
+    fputs(jit_format(call->arena, &plan->kernels), stdout);
+    return PINN_EXIT_OK;
+  }
+  Jit *jit = plan_compile(call, plan);
+  if (!jit) return PINN_EXIT_SYSTEM;
+  Show s = {call->arena, source, plan, &plan->problem, pinn_start(call->arena, &plan->problem)};
+  show_unknowns(&s);
+  show_terms(&s);
+  show_networks(&s);
+  show_rows(&s);
+  jit_free(jit);
+  return PINN_EXIT_OK;
+}

@@ -1,0 +1,29 @@
+// Bytes that grow at the end, and the ways in which numbers and users' text are spelt in them.
+#ifndef PINN_BUFFER_H
+#define PINN_BUFFER_H
+
+#include "base/arena.h"
+
+#include <stddef.h>
+
+// Start one as `{.arena = arena}`. After any write, a NUL that `length` does not count ends it.
+typedef struct {
+  PinnArena *arena;
+  char *bytes;
+  size_t length, capacity;
+} PinnBuffer;
+
+void pinn_put_bytes(PinnBuffer *buffer, const void *bytes, size_t count);
+void pinn_put(PinnBuffer *buffer, const char *text);
+void pinn_putf(PinnBuffer *buffer, const char *format, ...) __attribute__((format(printf, 2, 3)));
+
+// What "%.17g" gives, several times sooner. Every NaN is "nan".
+void pinn_put_number(PinnBuffer *buffer, double value);
+
+// The fewest digits, from 15, that read back as `value`, which must be finite.
+void pinn_put_short_number(PinnBuffer *buffer, double value);
+
+// One cell of a CSV file, quoted if need be.
+void pinn_put_cell(PinnBuffer *buffer, const char *text);
+
+#endif

@@ -1,0 +1,115 @@
+// The frame of a program: its arena, its errors and its options.
+#include "base/pool.h"
+#include "io/driver.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <inttypes.h>
+#include <math.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { CALL_MAX_THREADS = 1024, CALL_MAX_ENSEMBLE = 10000 };
+
+PinnExit pinn_fail(const PinnCall *call, PinnExit status, const char *format, ...) {
+  va_list arguments;
+  va_start(arguments, format);
+  fprintf(stderr, "%s: error: ", call->program);
+  vfprintf(stderr, format, arguments);
+  fputc('\n', stderr);
+  va_end(arguments);
+  return status;
+}
+
+// Apart from pinn_main, since a jump leaves the changed locals of its target undefined.
+static PinnExit call_guarded(PinnCall *call, PinnExit (*body)(PinnCall *, const void *),
+                             const void *context) {
+  if (setjmp(*call->arena->escape)) return pinn_fail(call, PINN_EXIT_SYSTEM, "out of memory");
+  return body(call, context);
+}
+
+PinnExit pinn_main(const char *program, int argc, char **argv,
+                   PinnExit (*body)(PinnCall *call, const void *context), const void *context) {
+  signal(SIGXFSZ, SIG_IGN); // A limit on file size is then reported, as a full disk is.
+  jmp_buf escape;
+  PinnArena arena = {.escape = &escape};
+  PinnCall call = {&arena, program, argc, argv, pinn_now()};
+  PinnExit status = call_guarded(&call, body, context);
+  if (fflush(stdout) || ferror(stdout))
+    status = pinn_fail(&call, PINN_EXIT_SYSTEM, "cannot write the output: %s", strerror(errno));
+  pinn_arena_free(&arena);
+  return status;
+}
+
+int pinn_next_option(const PinnCall *call, const struct option *options) {
+  PinnBuffer letters = {.arena = call->arena};
+  pinn_put(&letters, ":");
+  for (const struct option *o = options; o->name; o++)
+    if (o->val < PINN_OPTION_SEED) pinn_putf(&letters, "%c%s", o->val, o->has_arg ? ":" : "");
+  int code = getopt_long(call->argc, call->argv, letters.bytes, options, NULL);
+  if (code != ':' && code != PINN_OPTION_WRONG) return code;
+
+  const char *word = call->argv[optind - 1];
+  if (code == ':') {
+    pinn_fail(call, PINN_EXIT_WRONG_INPUT, "`%s` needs a value", word);
+  } else if (optopt >= PINN_OPTION_SEED) {
+    pinn_fail(call, PINN_EXIT_WRONG_INPUT, "`%.*s` takes no value", (int)strcspn(word, "="), word);
+  } else {
+    PinnBuffer known = {.arena = call->arena};
+    pinn_put(&known, "the options here are");
+    for (const struct option *o = options; o->name; o++) pinn_putf(&known, " --%s", o->name);
+    if (optopt) word = pinn_format(call->arena, "-%c", optopt);
+    pinn_fail(call, PINN_EXIT_WRONG_INPUT, "unknown option `%s`\nhelp: %s", word, known.bytes);
+  }
+  return PINN_OPTION_WRONG;
+}
+
+bool pinn_count_option(const PinnCall *call, const char *name, uint64_t least, uint64_t most,
+                       uint64_t *count) {
+  char *end = NULL;
+  errno = 0;
+  *count = strtoull(optarg, &end, 10);
+  if (isdigit((unsigned char)*optarg) && !*end && !errno && *count >= least && *count <= most)
+    return true;
+  pinn_fail(call, PINN_EXIT_WRONG_INPUT,
+            "`%s` takes a whole number from %" PRIu64 " to %" PRIu64 ", not `%s`", name, least,
+            most, optarg);
+  return false;
+}
+
+static bool call_int_option(const PinnCall *call, const char *name, int most, int *value) {
+  uint64_t count = 0;
+  if (!pinn_count_option(call, name, 1, most, &count)) return false;
+  *value = (int)count;
+  return true;
+}
+
+static bool call_time_limit(const PinnCall *call, double *seconds) {
+  char *end = NULL;
+  *seconds = strtod(optarg, &end);
+  if (!*end && *seconds > 0 && isfinite(*seconds)) return true;
+  pinn_fail(call, PINN_EXIT_WRONG_INPUT,
+            "`--time-limit` takes a positive number of seconds, not `%s`", optarg);
+  return false;
+}
+
+bool pinn_run_option(const PinnCall *call, int code, PinnRun *run) {
+  PinnOptions *options = &run->options;
+  switch (code) {
+  case 'o':
+    run->folder = optarg;
+    if (!*optarg) pinn_fail(call, PINN_EXIT_WRONG_INPUT, "`-o` needs the name of a folder");
+    return *optarg;
+  case PINN_OPTION_SEED: return pinn_count_option(call, "--seed", 0, INT64_MAX, &options->seed);
+  case PINN_OPTION_THREADS:
+    return call_int_option(call, "--threads", CALL_MAX_THREADS, &options->threads);
+  case PINN_OPTION_ENSEMBLE:
+    return call_int_option(call, "--ensemble", CALL_MAX_ENSEMBLE, &options->ensemble);
+  case PINN_OPTION_TIME_LIMIT: return call_time_limit(call, &options->time_limit);
+  case PINN_OPTION_JSON: run->json = true; return true;
+  case PINN_OPTION_QUIET: run->quiet = true; return true;
+  default: return false;
+  }
+}

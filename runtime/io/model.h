@@ -1,0 +1,50 @@
+// model.safetensors: a solution, with the text of its problem. pinnc(1) describes the format.
+#ifndef PINN_MODEL_H
+#define PINN_MODEL_H
+
+#include "io/buffer.h"
+#include "pinn.h"
+
+#define PINN_MODEL_FILE "model.safetensors"
+#define PINN_MODEL_FORMAT "pinnc-model"
+#define PINN_MODEL_VERSION "1"
+
+_Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "safetensors is little-endian");
+
+// The entries of the metadata that are themselves JSON.
+typedef enum {
+  PINN_MODEL_SOURCES,
+  PINN_MODEL_OVERRIDES,
+  PINN_MODEL_LAYOUT,
+  PINN_MODEL_STATE,
+  PINN_MODEL_ENTRY_COUNT,
+} PinnModelEntry;
+
+const char *pinn_model_entry_name(PinnModelEntry entry);
+
+// A matrix of weights, or with no columns a bias.
+typedef struct {
+  const char *name;
+  size_t rows, columns;
+  size_t first, count; // In PinnState.weights.
+} PinnTensor;
+
+typedef struct {
+  PinnTensor *items;
+  size_t count, weight_count;
+} PinnTensors;
+
+// Lists the tensors in the order of `state->weights`, which it does not read.
+PinnTensors pinn_model_tensors(PinnArena *arena, int network_count, const PinnState *state);
+
+// What the compiler decided about the meaning of the weights, as JSON. A state fits any problem
+// with the same layout.
+const char *pinn_model_layout(PinnArena *arena, const PinnProblem *problem);
+
+const char *pinn_model_checksum(PinnArena *arena, const char *const entries[PINN_MODEL_ENTRY_COUNT],
+                                size_t weight_count, const double *weights);
+
+// The whole file. It holds no time, so the same solution gives the same bytes.
+PinnBuffer pinn_model_file(PinnArena *arena, const PinnProblem *problem, const PinnResult *result);
+
+#endif
