@@ -180,43 +180,65 @@ static void bare_declaration(const Spot *s) {
           section == TK_DOMAIN ? "in" : "=", quote(p, s->before));
 }
 
-static void operands_in_a_row(const Spot *s) {
+static void function_without_parentheses(const Spot *s) {
   Parser *p = s->parser;
-  const Token *found = s->found, *before = s->before;
-  if (s->at_end || !before || !token_ends_operand(before)) return;
-  if (found->kind != TK_NAME && found->kind != TK_NUMBER &&
-      (found->kind != TK_LPAREN || before->kind != TK_SUPERSCRIPT))
-    return;
-  const Token *function = before->kind == TK_SUPERSCRIPT ? before - 1 : before;
+  bool raised = before_is(s, TK_SUPERSCRIPT);
+  const Token *function = s->before - raised;
   if (is_common_function(function))
-    explain(
-        p, function->span,
-        pinn_format(p->arena, "write `%s(x)%s`", function->text, function == before ? "" : "^2"),
-        "%s needs an argument in parentheses", quote(p, function));
-  if (section_surely_begins(found))
-    explain(p, found->span, "begin it on a new line, or after `;`",
-            "the section %s begins in the middle of an item", quote(p, found));
-  const char *keyword = token_nearest_keyword(found);
+    explain(p, function->span,
+            pinn_format(p->arena, "write `%s(x)%s`", function->text, raised ? "^2" : ""),
+            "%s needs an argument in parentheses", quote(p, function));
+}
+
+static void word_like_a_keyword(const Spot *s) {
+  Parser *p = s->parser;
+  const Token *word = s->found;
+  if (section_surely_begins(word))
+    explain(p, word->span, "begin it on a new line, or after `;`",
+            "the section %s begins in the middle of an item", quote(p, word));
+  // With nothing after it, it is more likely a factor, as in `2 height`.
+  if (word[1].kind != TK_NAME && word[1].kind != TK_NUMBER) return;
+  const char *keyword = token_nearest_keyword(word);
   if (keyword)
-    explain(p, found->span, pinn_format(p->arena, "did you mean `%s`?", keyword),
-            "%s is no keyword", quote(p, found));
-  if (token_is_word(found, "at") || token_is_word(found, "when"))
-    explain(p, found->span, "give a place, as in `y(0) = 1`, or write `where t = 0`",
-            "%s is no keyword", quote(p, found));
-  if (lacks_comma(s)) {
-    Token next = *found;
-    for (const Token *prime = found + 1; prime->kind == TK_PRIME; prime++)
-      next.span.end = prime->span.end;
-    explain(p, found->span, "part items with a comma", "a `,` is missing before %s",
-            quote(p, &next));
-  }
-  if (before->kind == TK_NUMBER && found->kind == TK_NAME)
-    explain(p, found->span,
-            pinn_format(p->arena, "write `%s * %s` for a product; a unit belongs in a comment",
-                        span_text(p->arena, before->span), span_text(p->arena, found->span)),
-            "%s cannot follow a number", quote(p, found));
-  explain(p, found->span, "there is no implicit product: write `*`",
-          "an operator is missing before %s", quote(p, found));
+    explain(p, word->span, pinn_format(p->arena, "did you mean `%s`?", keyword), "%s is no keyword",
+            quote(p, word));
+  if (token_is_word(word, "at") || token_is_word(word, "when"))
+    explain(p, word->span, "give a place, as in `y(0) = 1`, or write `where t = 0`",
+            "%s is no keyword", quote(p, word));
+}
+
+static void missing_comma(const Spot *s) {
+  if (!lacks_comma(s)) return;
+  Token next = *s->found;
+  for (const Token *prime = s->found + 1; prime->kind == TK_PRIME; prime++)
+    next.span.end = prime->span.end;
+  explain(s->parser, s->found->span, "part items with a comma", "a `,` is missing before %s",
+          quote(s->parser, &next));
+}
+
+static void name_after_number(const Spot *s) {
+  Parser *p = s->parser;
+  if (!before_is(s, TK_NUMBER) || s->found->kind != TK_NAME) return;
+  const char *name = span_text(p->arena, s->found->span);
+  const char *help =
+      name[0] == '_'
+          ? "write a number with no `_` in it"
+          : pinn_format(p->arena, "write `%s * %s` for a product; a unit belongs in a comment",
+                        span_text(p->arena, s->before->span), name);
+  explain(p, s->found->span, help, "%s cannot follow a number", quote(p, s->found));
+}
+
+static void operands_in_a_row(const Spot *s) {
+  if (s->at_end || !s->before || !token_ends_operand(s->before)) return;
+  int kind = s->found->kind;
+  if (kind != TK_NAME && kind != TK_NUMBER && (kind != TK_LPAREN || !before_is(s, TK_SUPERSCRIPT)))
+    return;
+  function_without_parentheses(s);
+  word_like_a_keyword(s);
+  missing_comma(s);
+  name_after_number(s);
+  explain(s->parser, s->found->span, "there is no implicit product: write `*`",
+          "an operator is missing before %s", quote(s->parser, s->found));
 }
 
 static void anything_else(const Spot *s) {

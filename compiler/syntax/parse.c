@@ -59,9 +59,14 @@ static Token *closing_brace(Token *open) {
 
 // Skips what was probably meant as one section, up to a line that begins like another.
 static void skip_section(Reader *r) {
+  bool balanced = true; // Once it is not, searching again would take quadratic time.
   do {
-    Token *close = r->at->kind == TK_LBRACE ? closing_brace(r->at) : r->at;
-    r->at = (close->kind == TK_END ? r->at : close) + 1;
+    if (balanced && r->at->kind == TK_LBRACE) {
+      Token *close = closing_brace(r->at);
+      balanced = close->kind != TK_END;
+      if (balanced) r->at = close;
+    }
+    r->at++;
   } while (r->at->kind != TK_END && (r->at[-1].kind != TK_NEWLINE || !section_nearest(r->at)));
 }
 

@@ -48,7 +48,9 @@ static bool ends_at_line_break(Scan *s, Token *line_break) {
   if (next->kind == TK_END || section_surely_begins(next)) return true;
   if (s->previous && token_is_binary(s->previous)) return !s->open && next->kind == TK_RBRACE;
   if (s->open) {
-    bool could_end = s->previous->kind != TK_COMMA && !continues_line(s, next);
+    bool could_end = s->previous->kind != TK_COMMA && next->kind != TK_COMMA &&
+                     next->kind != TK_RPAREN && next->kind != TK_RBRACKET &&
+                     !continues_line(s, next);
     if (could_end && !s->fallback_end) s->fallback_end = line_break;
     return false;
   }
@@ -86,6 +88,8 @@ static bool ends_item(Scan *s, Token *token) {
   case TK_COMMA:
   case TK_SEMICOLON: return !s->open;
   case TK_RBRACE: return !s->open || s->open->kind != TK_LBRACE;
+  case TK_RPAREN:
+  case TK_RBRACKET: return s->fallback_end && s->open->kind != opener_of(token->kind);
   default: return false;
   }
 }
@@ -112,14 +116,14 @@ static void take(Scan *s, Token *token) {
 // Cuts the item short at its first likely end, and makes words of the keywords after that.
 static void recover_from_open_bracket(Scan *s) {
   Parser *p = s->parser;
+  const Token *open = s->open;
   if (s->fallback_end) {
+    open = s->fallback_end->enclosing;
     for (Token *token = s->fallback_end; token < p->end; token++)
       if (token->text && token->kind != TK_STRING && token->kind != TK_IF && token->kind != TK_NOT)
         token->kind = TK_NAME;
     p->end = s->fallback_end;
   }
-  const Token *open = s->open;
-  while (open > p->end && open->enclosing) open = open->enclosing;
   const char *closer = open->kind == TK_LPAREN ? ")" : open->kind == TK_LBRACKET ? "]" : "}";
   explain(p, open->span, pinn_format(p->arena, "add the missing `%s`", closer),
           "this %s is never closed", token_quote(p->arena, open));
