@@ -57,18 +57,25 @@ typedef struct {
   ExprId value;
 } Query;
 
+// What one `on boundary` covers, for `pinnc check` to list.
+typedef struct {
+  Span span;
+  const char *faces; // Such as "x = 0, x = L".
+} Boundary;
+
 typedef enum { SQUASH_DEFAULT, SQUASH_TANH, SQUASH_SIGMOID } Squash;
 
 typedef struct {
   ExprGraph *graph;
   int variable_count, param_count, output_count, relation_count, expectation_count;
-  int query_count, source_count, override_count;
+  int query_count, source_count, override_count, boundary_count;
   Variable *variables;
   Param *params;
   Output *outputs;
   Relation *relations;
   Expectation *expectations;
   Query *queries;
+  Boundary *boundaries;
   PinnText *sources, *overrides; // As in PinnProblem.
   int time;                      // The variable that is time, or -1.
   // The value that is reported, and that `goal` means in `expect`. For one `minimize` or `maximize`

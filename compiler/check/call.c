@@ -1,0 +1,250 @@
+// Calls: of built-in functions, of `let` functions and their derivatives, and of outputs and named
+// expressions at a place. Anything else before a parenthesis is a product that lacks its `*`.
+#include "check/checker.h"
+
+#include <limits.h>
+#include <string.h>
+
+// ---- The built-ins
+
+static Value expand_interp(Checker *c, const Scope *scope, const Ast *call) {
+  if (has_arguments(c, call, 3, 3))
+    for (int i = 1; i < call->count; i++) expand(c, scope, call->children[i]);
+  return number_value(check_unbuilt(c, UNBUILT_INTERP, call->span));
+}
+
+// Those that are not one operation of the graph.
+static const struct {
+  const char *name;
+  BuiltinForm *form; // NULL for a constant.
+} forms[] = {
+    {"diff", expand_diff},
+    {"integral", expand_integral},
+    {"mean", expand_mean},
+    {"sum", expand_sum},
+    {"laplacian", expand_laplacian},
+    {"dn", expand_dn},
+    {"normal", expand_normal},
+    {"interp", expand_interp},
+    {"rect", expand_shape},
+    {"disk", expand_shape},
+    {"polygon", expand_shape},
+    {"box", expand_shape},
+    {"ball", expand_shape},
+    {"pi", NULL},
+    {"e", NULL},
+    {"inf", NULL},
+};
+enum { FORM_COUNT = sizeof forms / sizeof *forms };
+
+static BuiltinForm *form_named(const char *name) {
+  for (int i = 0; i < FORM_COUNT; i++)
+    if (strcmp(forms[i].name, name) == 0) return forms[i].form;
+  return NULL;
+}
+
+// OP_POISON if there is none.
+static Op op_named(const char *name) {
+  for (Op op = 0; op < OP_COUNT; op++) {
+    const char *own = op_function_name(op);
+    if (own && own[0] == name[0] && strcmp(own, name) == 0) return op;
+  }
+  return OP_POISON;
+}
+
+bool is_builtin_function(const char *name) { return op_named(name) || form_named(name); }
+
+const char *builtin_name(int number) {
+  if (number < FORM_COUNT) return forms[number].name;
+  number -= FORM_COUNT;
+  for (Op op = 0; op < OP_COUNT; op++)
+    if (op_function_name(op) && number-- == 0) return op_function_name(op);
+  return NULL;
+}
+
+// ---- Functions
+
+// A `let` function, or else an operation.
+typedef struct {
+  Symbol *symbol;
+  Op op;
+} Function;
+
+bool has_arguments(Checker *c, const Ast *call, int least, int most) {
+  int count = call->count - 1;
+  if (count >= least && count <= most) return true;
+  check_error(c, call->span, "`%s` takes %s%d argument%s, not %d", check_text(c, call->children[0]),
+              least == most ? "" : "at least ", least, plural(least), count);
+  return false;
+}
+
+// `scopes` has room for the arguments after its first, and holds their values.
+static Value apply_let(Checker *c, Symbol *function, Scope *scopes, Span span) {
+  const Item *item = function->item;
+  scopes[0] = (Scope){.module = function->home};
+  for (int i = 1; i <= item->name_count; i++)
+    scopes[i] = (Scope){function->home, item->names[i - 1].text, scopes[i].value, &scopes[i - 1]};
+  Span outer_span = c->call_span;
+  if (!outer_span.source) c->call_span = span;
+  Value value = expand(c, &scopes[item->name_count], function->definition);
+  c->call_span = outer_span;
+  return value;
+}
+
+static Value call_let(Checker *c, const Scope *scope, const Ast *call, Symbol *function) {
+  int count = function->item->name_count;
+  if (!has_arguments(c, call, count, count)) return number_value(EXPR_POISON);
+  Scope scopes[count + 1];
+  for (int i = 1; i <= count; i++) scopes[i].value = expand_apart(c, scope, call->children[i]);
+  return apply_let(c, function, scopes, call->span);
+}
+
+static ExprId call_op(Checker *c, const Scope *scope, const Ast *call, Op op) {
+  bool folds = op == OP_MIN || op == OP_MAX || op == OP_HYPOT;
+  if (!has_arguments(c, call, op_arity(op), folds ? INT_MAX : op_arity(op))) return EXPR_POISON;
+  ExprId result = expand_number(c, scope, call->children[1]);
+  if (op_arity(op) == 1) return expr_unary(c->graph, op, result);
+  for (int i = 2; i < call->count; i++)
+    result = expr_binary(c->graph, op, result, expand_number(c, scope, call->children[i]));
+  return result;
+}
+
+// V'(a): the derivative along a stand-in for the argument, with `a` then put in its place.
+static ExprId call_derivative(Checker *c, const Scope *scope, const Ast *call, Function function) {
+  const Ast *prime = call->children[0];
+  const Item *item = function.symbol ? function.symbol->item : NULL;
+  int count = item ? item->name_count : op_arity(function.op);
+  if (count != 1) {
+    const char *name = check_text(c, prime->children[0]);
+    Diag *diag =
+        check_error(c, prime->span, "a prime is ambiguous: `%s` has %d arguments", name, count);
+    diag_help(diag, "name the one that is meant, as in `let slope(a, b) = diff(%s(a, b), a)`",
+              name);
+    return EXPR_POISON;
+  }
+  if (!has_arguments(c, call, 1, 1)) return EXPR_POISON;
+  ExprId argument = expand_number(c, scope, call->children[1]);
+  ExprId var = check_new_variable(c, item ? item->names[0].text : "x", HOLDS_LOCAL);
+  Scope scopes[2] = {[1].value = number_value(var)};
+  ExprId body = item ? as_number(c, apply_let(c, function.symbol, scopes, call->span), call)
+                     : expr_unary(c->graph, function.op, var);
+  ExprId derivative = differentiate(c, body, var, prime->order, prime->span);
+  return check_substitute(c, derivative, 1, &var, &argument);
+}
+
+// ---- Places
+
+static ExprId reject_product(Checker *c, const Ast *call, const char *what) {
+  const Ast *callee = call->children[0];
+  const char *text = check_text(c, callee);
+  Diag *diag = check_error(c, call->span, "`%s` is %s, not a function", text, what);
+  diag_help(diag, "for a product, a `*` is missing: `%s * (%s)`", text,
+            call->count == 2 ? check_text(c, call->children[1]) : "...");
+  return EXPR_POISON;
+}
+
+static bool is_callable(const Scope *scope, const Ast *callee) {
+  if (callee->parenthesized) return false;
+  if (callee->kind == AST_CALL)
+    return is_builtin(scope, callee->children[0], "diff") ||
+           is_builtin(scope, callee->children[0], "laplacian");
+  return callee->kind == AST_NAME || callee->kind == AST_PRIME || callee->kind == AST_INDEX ||
+         callee->kind == AST_MEMBER;
+}
+
+static ExprId expand_coordinate(Checker *c, const Scope *scope, const Ast *call, const Ast *ast) {
+  ExprId place = expand_number(c, scope, ast);
+  if (check_holds(c, place) & HOLDS_OUTPUT) {
+    const char *text = check_text(c, call->children[0]);
+    Diag *diag = check_error(c, call->span, "this reads `%s` at a place that holds %s", text,
+                             check_describe(c, place, HOLDS_OUTPUT));
+    diag_help(diag, "for a product, a `*` is missing: `%s * (%s)`", text, check_text(c, ast));
+    return EXPR_POISON;
+  }
+  PINN_PUSH(c->arena, c->places, c->place_count, (WrittenPlace){place, call->span});
+  return place;
+}
+
+// The variable that argument `position` gives by name, or -1.
+static int named_slot(Checker *c, const Ast *call, int position, unsigned open) {
+  const Ast *argument = call->children[position];
+  if (argument->kind != AST_NAMED) {
+    check_error(c, argument->span, "give all of a place by name, or all of it in order");
+    return -1;
+  }
+  Name name = argument->name;
+  int slot = check_variable_named(c, name.text);
+  if (slot >= 0 && has_bit(open, slot)) return slot;
+  if (slot < 0)
+    check_error(c, name.span, "`%s` is not a domain variable", name.text);
+  else
+    check_error(c, name.span, "`%s` is given twice, or `%s` does not depend on it", name.text,
+                check_text(c, call->children[0]));
+  return -1;
+}
+
+static bool is_in_wrong_slot(Checker *c, const Ast *argument, ExprId place, int slot) {
+  int variable = check_variable_of(c, place);
+  if (variable < 0 || variable == slot) return false;
+  const char *given = c->problem->variables[variable].name;
+  const char *wanted = c->problem->variables[slot].name;
+  Diag *diag = check_error(c, argument->span, "`%s` is in the slot of `%s`", given, wanted);
+  diag_help(diag, "arguments follow the domain's order; to swap on purpose, write `%s = %s`",
+            wanted, given);
+  return true;
+}
+
+static ExprId call_at_place(Checker *c, const Scope *scope, const Ast *call, Value field) {
+  int count = call->count - 1;
+  bool named = false;
+  for (int i = 1; i <= count; i++) named = named || call->children[i]->kind == AST_NAMED;
+  unsigned open = field.variables;
+  if (!named && count == c->problem->variable_count) open = (1U << count) - 1;
+  int wanted = __builtin_popcount(open);
+  if (!named && !has_arguments(c, call, wanted, wanted)) return EXPR_POISON;
+  ExprId vars[PINN_MAX_VARIABLES];
+  ExprId places[PINN_MAX_VARIABLES];
+  for (int i = 0; i < count; i++) {
+    const Ast *argument = call->children[i + 1];
+    int slot = named ? named_slot(c, call, i + 1, open) : __builtin_ctz(open);
+    if (slot < 0) return EXPR_POISON;
+    open &= ~(1U << slot);
+    vars[i] = c->problem->variables[slot].var;
+    places[i] = expand_coordinate(c, scope, call, named ? argument->children[0] : argument);
+    if (!named && is_in_wrong_slot(c, argument, places[i], slot)) return EXPR_POISON;
+  }
+  c->mentioned |= field.variables & open;
+  return check_substitute(c, field.expr, count, vars, places);
+}
+
+static ExprId call_field(Checker *c, const Scope *scope, const Ast *call) {
+  const Ast *callee = call->children[0];
+  Value field = expand_apart(c, scope, callee);
+  if (as_number(c, field, callee) == EXPR_POISON) {
+    for (int i = 1; i < call->count; i++) resolve_names(c, scope, call->children[i]);
+    return EXPR_POISON;
+  }
+  if (!is_callable(scope, callee)) return reject_product(c, call, "an expression");
+  if (!field.variables) return reject_product(c, call, "a number");
+  if (callee->kind == AST_NAME && check_variable_of(c, field.expr) >= 0)
+    return reject_product(c, call, "a domain variable");
+  return call_at_place(c, scope, call, field);
+}
+
+Value expand_call(Checker *c, const Scope *scope, const Ast *call) {
+  const Ast *callee = call->children[0];
+  bool primed = callee->kind == AST_PRIME;
+  const Ast *head = primed ? callee->children[0] : callee;
+  if (head->kind != AST_NAME || local_find(scope, head->name.text))
+    return number_value(call_field(c, scope, call));
+  Function function = {.symbol = symbol_find(scope->module, head->name.text)};
+  if (!function.symbol) function.op = op_named(head->name.text);
+  if (!function.op && !symbol_is_function(function.symbol)) {
+    BuiltinForm *form = function.symbol || primed ? NULL : form_named(head->name.text);
+    return form ? form(c, scope, call) : number_value(call_field(c, scope, call));
+  }
+  if (function.symbol && !resolve_symbol(c, function.symbol)) return number_value(EXPR_POISON);
+  if (primed) return number_value(call_derivative(c, scope, call, function));
+  if (function.symbol) return call_let(c, scope, call, function.symbol);
+  return number_value(call_op(c, scope, call, function.op));
+}

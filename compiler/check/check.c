@@ -1,0 +1,64 @@
+// The order in which a file is checked. Definitions expand when they are first needed, so the order
+// of the file's own sections does not matter.
+#include "check/checker.h"
+
+// A mistake in a definition is one even if nothing uses it.
+static void check_definitions(Checker *c) {
+  const Module *file = c->top.module;
+  for (int i = 0; i < file->symbol_count; i++) {
+    Symbol *symbol = file->symbols[i];
+    check_begin_item(c, symbol->item->span);
+    if (symbol_is_function(symbol))
+      resolve_symbol(c, symbol);
+    else if (symbol_is(symbol, ITEM_DATA))
+      check_unbuilt(c, UNBUILT_DATA, symbol->item->span);
+    else if (symbol_is(symbol, ITEM_MODEL))
+      check_unbuilt(c, UNBUILT_MODEL, symbol->item->span);
+    else
+      symbol_value(c, symbol);
+  }
+  for (int i = 0; i < c->problem->override_count; i++) {
+    Symbol *symbol = symbol_find(file, c->problem->overrides[i].name);
+    if (symbol_is(symbol, ITEM_CONST)) symbol_value(c, symbol);
+  }
+}
+
+static void check_each(Checker *c, ItemKind kind, void (*check)(Checker *, const Item *)) {
+  const AstFile *file = c->top.module->file;
+  for (int i = 0; i < file->count && !c->exhausted; i++) {
+    if (file->items[i].kind != kind) continue;
+    check_begin_item(c, file->items[i].span);
+    check(c, &file->items[i]);
+  }
+}
+
+static void check_file(Checker *c) {
+  const CheckRequest *request = c->request;
+  for (int i = 0; i < request->override_count; i++) names_override(c, request->overrides[i]);
+  declare_unknowns(c);
+  if (!c->problem->variable_count) return;
+  check_definitions(c);
+  check_each(c, ITEM_GUESS, declare_guess);
+  check_relations(c);
+  combine_goals(c);
+  check_settings(c);
+  c->goal_visible = true;
+  check_each(c, ITEM_EXPECT, check_expectation);
+  for (int i = 0; i < request->query_count; i++) check_query(c, request->queries[i]);
+  check_report_unbuilt(c);
+  if (!check_failed(c)) audit_problem(c);
+}
+
+Problem *check_problem(PinnArena *arena, Diags *diags, const CheckRequest *request) {
+  Problem *problem = PINN_NEW(arena, Problem, 1);
+  problem->graph = expr_graph_new(arena);
+  problem->time = -1;
+  Checker c = {.arena = arena,
+               .diags = diags,
+               .request = request,
+               .problem = problem,
+               .graph = problem->graph,
+               .earlier_errors = diags->error_count};
+  if (modules_load(&c)) check_file(&c);
+  return check_failed(&c) ? NULL : problem;
+}

@@ -1,0 +1,193 @@
+// The checker's bookkeeping: reports, limits, and what each expression holds.
+#include "check/checker.h"
+
+#include <assert.h>
+#include <string.h>
+
+// ---- Reports
+
+Diag *check_error(Checker *c, Span span, const char *format, ...) {
+  va_list arguments;
+  va_start(arguments, format);
+  const char *message = pinn_vformat(c->arena, format, arguments);
+  va_end(arguments);
+  // Past a limit, results are cut short, and what seems wrong with them is not.
+  Diags *diags = c->diags;
+  if (c->exhausted) {
+    diags = PINN_NEW(c->arena, Diags, 1);
+    diags->arena = c->arena;
+  }
+  Diag *diag = diag_error(diags, span, "%s", message);
+  if (c->call_span.source && !span_contains(c->call_span, span))
+    diag_note(diag, c->call_span, "reached through this call");
+  c->steps += 100; // A mistake under a long `sum` is made again at each turn.
+  return diag;
+}
+
+bool check_failed(const Checker *c) { return c->diags->error_count > c->earlier_errors; }
+
+ExprId check_unbuilt(Checker *c, Unbuilt what, Span span) {
+  if (!c->unbuilt[what].source) c->unbuilt[what] = span;
+  return EXPR_POISON;
+}
+
+void check_report_unbuilt(Checker *c) {
+  static const char *const subjects[UNBUILT_COUNT] = {
+      [UNBUILT_SHAPES] = "shapes are", [UNBUILT_VARIABLES] = "domains of several variables are",
+      [UNBUILT_DATA] = "`data` is",    [UNBUILT_INTERP] = "`interp` is",
+      [UNBUILT_MODEL] = "`model` is",
+  };
+  if (check_failed(c)) return;
+  for (int i = 0; i < UNBUILT_COUNT; i++)
+    if (c->unbuilt[i].source) check_error(c, c->unbuilt[i], "%s not built yet", subjects[i]);
+}
+
+void check_begin_item(Checker *c, Span span) {
+  c->item_span = span;
+  c->place_count = 0;
+}
+
+bool span_contains(Span outer, Span inner) {
+  return outer.source == inner.source && outer.begin <= inner.begin && inner.end <= outer.end;
+}
+
+const char *check_text(Checker *c, const Ast *ast) {
+  enum { LONGEST = 60 };
+  Span span = ast->span;
+  if (span.end - span.begin <= LONGEST) return span_text(c->arena, span);
+  span.end = span.begin + LONGEST;
+  while ((span.source->text[span.end] & 0xC0) == 0x80) span.end--; // Not within a character.
+  return pinn_format(c->arena, "%s...", span_text(c->arena, span));
+}
+
+const char *check_format(Checker *c, ExprId expr) { return expr_format(c->graph, c->arena, expr); }
+
+// ---- Limits
+
+void check_exhaust(Checker *c, const char *what, long limit) {
+  c->call_span = NO_SPAN;
+  check_error(c, c->item_span, "the problem is too large: the limit is %ld %s", limit, what);
+  c->exhausted = true;
+}
+
+bool check_spend(Checker *c, long steps) {
+  if (c->exhausted) return false;
+  c->steps += steps;
+  if (c->steps > CHECK_MAX_STEPS && check_failed(c))
+    c->exhausted = true; // The mistakes may be what used them up.
+  else if (c->steps > CHECK_MAX_STEPS)
+    check_exhaust(c, "steps to expand `let`, `sum`, `for` and `diff`", CHECK_MAX_STEPS);
+  else if (expr_count(c->graph) > CHECK_MAX_NODES)
+    check_exhaust(c, "operations, once `let`, `sum`, `for` and `diff` expand", CHECK_MAX_NODES);
+  return !c->exhausted;
+}
+
+bool check_descend(Checker *c) {
+  if (c->nesting >= CHECK_MAX_NESTING)
+    check_exhaust(c, "levels of nesting, counted through definitions", CHECK_MAX_NESTING);
+  if (!check_spend(c, 1)) return false;
+  c->nesting++;
+  return true;
+}
+
+// ---- Expressions
+
+static unsigned node_holdings(const Checker *c, ExprId id) {
+  Expr e = expr_get(c->graph, id);
+  unsigned holdings = 0;
+  for (int i = 0; i < e.operand_count; i++) holdings |= c->holdings[e.operands[i]];
+  if (e.op == OP_CALL) holdings |= HOLDS_OUTPUT;
+  if (e.op == OP_INTEGRAL) holdings |= HOLDS_INTEGRAL;
+  return holdings;
+}
+
+unsigned check_holds(Checker *c, ExprId expr) {
+  while (c->holding_count <= expr) {
+    unsigned holdings = node_holdings(c, c->holding_count);
+    PINN_PUSH(c->arena, c->holdings, c->holding_count, holdings);
+  }
+  return c->holdings[expr];
+}
+
+ExprId check_new_variable(Checker *c, const char *name, unsigned holdings) {
+  ExprId var = expr_var(c->graph, name);
+  check_holds(c, var);
+  c->holdings[var] = holdings;
+  return var;
+}
+
+const char *check_describe(Checker *c, ExprId expr, unsigned holdings) {
+  holdings &= check_holds(c, expr);
+  ExprList nodes = check_nodes(c, expr);
+  for (int i = 0; i < nodes.count; i++) {
+    ExprId id = nodes.ids[i];
+    Expr e = expr_get(c->graph, id);
+    if (e.op == OP_CALL && (holdings & HOLDS_OUTPUT))
+      return pinn_format(c->arena, "the output `%s`", c->problem->outputs[e.index].name);
+    if (e.op == OP_INTEGRAL && (holdings & HOLDS_INTEGRAL)) return "an integral";
+    if (holdings & (HOLDS_OUTPUT | HOLDS_INTEGRAL)) continue;
+    if (e.op != OP_VAR || !(c->holdings[id] & holdings)) continue;
+    if (c->holdings[id] == HOLDS_NORMAL) return "the normal";
+    const char *kind = c->holdings[id] == HOLDS_PARAM ? "param" : "variable";
+    return pinn_format(c->arena, "the %s `%s`", kind, expr_var_name(c->graph, id));
+  }
+  return "an unknown";
+}
+
+ExprId check_only(Checker *c, ExprId expr, unsigned allowed, Span span, const char *what) {
+  if (!(check_holds(c, expr) & ~allowed)) return expr;
+  check_error(c, span, "%s cannot depend on %s", what, check_describe(c, expr, ~allowed));
+  return EXPR_POISON;
+}
+
+ExprList check_nodes(Checker *c, ExprId root) {
+  if (c->exhausted) return (ExprList){0};
+  ExprList nodes = expr_reachable(c->graph, c->arena, 1, &root);
+  return check_spend(c, nodes.count) ? nodes : (ExprList){0};
+}
+
+ExprId check_substitute(Checker *c, ExprId root, int count, const ExprId *from, const ExprId *to) {
+  for (int i = 0; i < count; i++)
+    if (to[i] == EXPR_POISON) return EXPR_POISON;
+  if (!check_spend(c, check_nodes(c, root).count + count / 8)) return EXPR_POISON;
+  return expr_substitute(c->graph, root, count, from, to);
+}
+
+int call_order(const Expr *call) {
+  int order = 0;
+  for (int i = 0; i < call->operand_count; i++) order += call->order[i];
+  return order;
+}
+
+int node_position(ExprList nodes, ExprId id) {
+  int low = 0;
+  for (int high = nodes.count - 1; low < high;) {
+    int middle = (low + high) / 2;
+    if (nodes.ids[middle] < id)
+      low = middle + 1;
+    else
+      high = middle;
+  }
+  assert(nodes.ids[low] == id);
+  return low;
+}
+
+// ---- The domain's variables
+
+int check_variable_of(const Checker *c, ExprId expr) {
+  for (int i = 0; i < c->problem->variable_count; i++)
+    if (c->problem->variables[i].var == expr) return i;
+  return -1;
+}
+
+int check_variable_named(const Checker *c, const char *name) {
+  for (int i = 0; i < c->problem->variable_count; i++)
+    if (strcmp(c->problem->variables[i].name, name) == 0) return i;
+  return -1;
+}
+
+unsigned check_spatial_variables(const Checker *c) {
+  const Problem *p = c->problem;
+  unsigned all = (1U << p->variable_count) - 1;
+  return p->time >= 0 && p->variable_count > 1 ? all & ~(1U << p->time) : all;
+}

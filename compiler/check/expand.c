@@ -1,0 +1,350 @@
+// From an expression's syntax to its value: a node of the graph, a list of values, or a shape.
+// Consts and lets without arguments expand once, when they are first needed.
+#include "check/checker.h"
+
+#include <math.h>
+#include <string.h>
+
+// ---- Kinds of value
+
+ExprId as_number(Checker *c, Value value, const Ast *ast) {
+  if (value.kind == VALUE_NUMBER) return value.expr;
+  const char *text = check_text(c, ast);
+  if (value.kind == VALUE_SHAPE) {
+    check_error(c, ast->span, "`%s` is a shape, not a number", text);
+    return EXPR_POISON;
+  }
+  Diag *diag = check_error(c, ast->span, "`%s` is a list of %d, not a number", text, value.count);
+  if (ast->kind == AST_LIST)
+    diag_help(diag, "`[ ]` makes a list; group with `( )`");
+  else
+    diag_help(diag, "pick one, as in `%s[1]`; `for` and `sum` go through them all", text);
+  return EXPR_POISON;
+}
+
+ExprId expand_number(Checker *c, const Scope *scope, const Ast *ast) {
+  return as_number(c, expand(c, scope, ast), ast);
+}
+
+double as_constant(Checker *c, ExprId expr, Span span, const char *what) {
+  double value = NAN;
+  if (expr == EXPR_POISON) return NAN;
+  if (!expr_is_const(c->graph, expr, &value))
+    check_error(c, span, "%s must be a known number, but it depends on %s", what,
+                check_describe(c, expr, ~0U));
+  else if (!isfinite(value))
+    check_error(c, span, "%s must be a finite number", what);
+  else
+    return value;
+  return NAN;
+}
+
+double expand_constant(Checker *c, const Scope *scope, const Ast *ast, const char *what) {
+  return as_constant(c, expand_number(c, scope, ast), ast->span, what);
+}
+
+double expand_positive(Checker *c, const Scope *scope, const Ast *ast, const char *what) {
+  double value = expand_constant(c, scope, ast, what);
+  if (value > 0 || isnan(value)) return value;
+  check_error(c, ast->span, "%s must be positive, not %g", what, value);
+  return NAN;
+}
+
+bool as_whole(Checker *c, double value, Span span, const char *what, int least, int most,
+              int *out) {
+  if (isnan(value)) return false;
+  if (value != floor(value)) {
+    check_error(c, span, "%s must be a whole number, not %.16g", what, value);
+    return false;
+  }
+  if (value < least || value > most) {
+    check_error(c, span, "%s must be from %d to %d, not %.16g", what, least, most, value);
+    return false;
+  }
+  *out = (int)value;
+  return true;
+}
+
+bool expand_whole(Checker *c, const Scope *scope, const Ast *ast, const char *what, int least,
+                  int most, int *out) {
+  return as_whole(c, expand_constant(c, scope, ast, what), ast->span, what, least, most, out);
+}
+
+enum { LARGEST_INDEX = 1000000000 };
+
+bool expand_index_range(Checker *c, const Scope *scope, const Ast *first, const Ast *last,
+                        int range[2]) {
+  const Ast *ends[2] = {first, last};
+  bool sound = true;
+  for (int i = 0; i < 2; i++)
+    sound &= expand_whole(c, scope, ends[i], i ? "the last index" : "the first index",
+                          -LARGEST_INDEX, LARGEST_INDEX, &range[i]);
+  // Paying for the turns in advance refuses a huge range at once.
+  return sound && check_spend(c, range[1] > range[0] ? (long)range[1] - range[0] : 0);
+}
+
+// ---- Names
+
+static bool is_constant_value(Checker *c, Value value, const Symbol *symbol) {
+  if (value.kind == VALUE_LIST) {
+    if (!check_descend(c)) return false;
+    bool constant = check_spend(c, value.count);
+    for (int i = 0; i < value.count && constant; i++)
+      constant = is_constant_value(c, value.items[i], symbol);
+    c->nesting--;
+    return constant;
+  }
+  if (value.kind == VALUE_SHAPE || expr_is_const(c->graph, value.expr, NULL)) return true;
+  if (is_poison(value)) return false;
+  Diag *diag = check_error(c, symbol->definition->span, "the const `%s` cannot depend on %s",
+                           symbol->name.text, check_describe(c, value.expr, ~0U));
+  if (!symbol->overridden) diag_help(diag, "name an expression with `let`");
+  return false;
+}
+
+static Value expand_definition(Checker *c, Symbol *symbol) {
+  if (symbol_is(symbol, ITEM_OUTPUT)) return declare_components(c, symbol);
+  if (!symbol_is(symbol, ITEM_CONST) && !symbol_is(symbol, ITEM_LET))
+    return number_value(EXPR_POISON); // A table or a model.
+  Scope home = {.module = symbol->home};
+  Value value = expand_apart(c, &home, symbol->definition);
+  if (symbol_is(symbol, ITEM_LET)) return value;
+  value.variables = 0;
+  return is_constant_value(c, value, symbol) ? value : number_value(EXPR_POISON);
+}
+
+Value symbol_value(Checker *c, Symbol *symbol) {
+  if (!resolve_symbol(c, symbol)) return number_value(EXPR_POISON);
+  if (symbol->has_value) return symbol->value;
+  // The value is kept, so it must not depend on which use came first.
+  bool in_branch = c->in_branch;
+  Span call_span = c->call_span;
+  c->in_branch = false;
+  c->call_span = NO_SPAN;
+  symbol->value = expand_definition(c, symbol);
+  symbol->has_value = true;
+  c->in_branch = in_branch;
+  c->call_span = call_span;
+  return symbol->value;
+}
+
+static ExprId reject_uncalled(Checker *c, Name name) {
+  Diag *diag = check_error(c, name.span, "`%s` is a function, and needs an argument in parentheses",
+                           name.text);
+  diag_help(diag, "write `%s(...)`", name.text);
+  return EXPR_POISON;
+}
+
+static ExprId expand_builtin_name(Checker *c, const Scope *scope, Name name) {
+  if (strcmp(name.text, "pi") == 0) return expr_const(c->graph, M_PI);
+  if (strcmp(name.text, "e") == 0) return expr_const(c->graph, M_E);
+  if (strcmp(name.text, "goal") == 0 && c->goal_visible && c->problem->has_goal)
+    return c->problem->goal;
+  if (is_builtin_function(name.text)) return reject_uncalled(c, name);
+  if (strcmp(name.text, "inf") == 0)
+    check_error(c, name.span, "`inf` can only be a bound of an output or a param");
+  else
+    report_unknown(c, scope, name);
+  return EXPR_POISON;
+}
+
+static Value expand_name(Checker *c, const Scope *scope, Name name) {
+  const Scope *local = local_find(scope, name.text);
+  Symbol *symbol = local ? NULL : symbol_find(scope->module, name.text);
+  if (!local && !symbol) return number_value(expand_builtin_name(c, scope, name));
+  if (symbol_is_function(symbol) && !symbol->broken) return number_value(reject_uncalled(c, name));
+  Value value = local ? local->value : symbol_value(c, symbol);
+  c->mentioned |= value.variables;
+  return value;
+}
+
+// ---- Lists
+
+static Value expand_list(Checker *c, const Scope *scope, const Ast *ast) {
+  Value *items = PINN_NEW(c->arena, Value, ast->count);
+  bool sound = true;
+  for (int i = 0; i < ast->count; i++) {
+    items[i] = expand(c, scope, ast->children[i]);
+    sound = sound && !is_poison(items[i]);
+  }
+  if (!sound) return number_value(EXPR_POISON);
+  return (Value){.kind = VALUE_LIST, .count = ast->count, .items = items};
+}
+
+int expand_subscript(Checker *c, const Scope *scope, const Ast *ast, Value list) {
+  const Ast *subscript = ast->children[1];
+  int index = 0;
+  bool known = expand_whole(c, scope, subscript, "an index", -LARGEST_INDEX, LARGEST_INDEX, &index);
+  if (is_poison(list) || !known) return -1;
+  if (list.kind == VALUE_LIST && index >= 1 && index <= list.count) return index - 1;
+  const char *text = check_text(c, ast->children[0]);
+  if (list.kind != VALUE_LIST) {
+    Diag *diag = check_error(c, ast->span, "`%s` is not a list, so it has no index", text);
+    if (check_holds(c, list.expr) & HOLDS_OUTPUT)
+      diag_help(diag, "a place goes in parentheses: `%s(%s)`", text, check_text(c, subscript));
+  } else if (index < 1) {
+    check_error(c, subscript->span, "there is no index %d of `%s`: lists are indexed from 1", index,
+                text);
+  } else {
+    check_error(c, subscript->span, "there is no index %d of `%s`, which has %d component%s", index,
+                text, list.count, plural(list.count));
+  }
+  return -1;
+}
+
+static Value expand_index(Checker *c, const Scope *scope, const Ast *ast) {
+  Value list = expand(c, scope, ast->children[0]);
+  int index = expand_subscript(c, scope, ast, list);
+  return index < 0 ? number_value(EXPR_POISON) : list.items[index];
+}
+
+static ExprId expand_member(Checker *c, const Scope *scope, const Ast *ast) {
+  if (!is_poison(expand(c, scope, ast->children[0])))
+    check_error(c, ast->span, "`%s` is not a table or a model, so it has no `.%s`",
+                check_text(c, ast->children[0]), ast->name.text);
+  return EXPR_POISON;
+}
+
+// ---- Operators
+
+static ExprId apply_operator(Checker *c, AstJoint joint, ExprId a, ExprId b) {
+  ExprGraph *g = c->graph;
+  switch (joint.op) {
+  case AST_ADD: return expr_add(g, a, b);
+  case AST_SUBTRACT: return expr_sub(g, a, b);
+  case AST_MULTIPLY: return expr_mul(g, a, b);
+  case AST_DIVIDE:
+    if (b != EXPR_ZERO || a == EXPR_POISON || c->in_branch) return expr_div(g, a, b);
+    check_error(c, joint.span, "this divides by zero");
+    return EXPR_POISON;
+  case AST_POWER: return expr_binary(g, OP_POW, a, b);
+  case AST_EQUAL: return expr_binary(g, OP_EQUAL, a, b);
+  case AST_LESS: return expr_binary(g, OP_LESS, a, b);
+  case AST_LESS_EQUAL: return expr_binary(g, OP_LESS_EQUAL, a, b);
+  case AST_GREATER: return expr_binary(g, OP_LESS, b, a);
+  case AST_GREATER_EQUAL: return expr_binary(g, OP_LESS_EQUAL, b, a);
+  case AST_AND: return expr_binary(g, OP_AND, a, b);
+  case AST_OR: return expr_binary(g, OP_OR, a, b);
+  case AST_INTERSECT:
+    if (a != EXPR_POISON && b != EXPR_POISON) check_error(c, joint.span, "`&` joins only shapes");
+    return EXPR_POISON;
+  }
+  return EXPR_POISON;
+}
+
+static bool has_primed_exponent(Checker *c, const Ast *ast) {
+  const Ast *exponent = ast->children[1];
+  if (ast->joints[0].op != AST_POWER || exponent->kind != AST_PRIME ||
+      exponent->children[0]->kind != AST_NUMBER)
+    return false;
+  const char *base = check_text(c, ast->children[0]);
+  const char *power = check_text(c, exponent->children[0]);
+  Diag *diag = check_error(c, exponent->span, "this prime is on the exponent, which is a number");
+  diag_help(diag, "write `(%s^%s)'` or `%s'^%s`", base, power, base, power);
+  return true;
+}
+
+static Value expand_arithmetic(Checker *c, const Scope *scope, const Ast *ast) {
+  if (has_primed_exponent(c, ast)) return number_value(EXPR_POISON);
+  Value left = expand(c, scope, ast->children[0]);
+  for (int i = 1; i < ast->count; i++) {
+    Value right = expand(c, scope, ast->children[i]);
+    if (left.kind == VALUE_SHAPE || right.kind == VALUE_SHAPE) {
+      left = shape_join(c, left, ast->joints[i - 1], right);
+      continue;
+    }
+    ExprId a = as_number(c, left, ast->children[0]);
+    ExprId b = as_number(c, right, ast->children[i]);
+    left = number_value(apply_operator(c, ast->joints[i - 1], a, b));
+  }
+  return left;
+}
+
+static ExprId expand_comparison(Checker *c, const Scope *scope, const Ast *ast) {
+  ExprId all = EXPR_ONE;
+  ExprId left = expand_number(c, scope, ast->children[0]);
+  for (int i = 1; i < ast->count; i++) {
+    ExprId right = expand_number(c, scope, ast->children[i]);
+    ExprId link = apply_operator(c, ast->joints[i - 1], left, right);
+    all = i == 1 ? link : expr_binary(c->graph, OP_AND, all, link);
+    left = right;
+  }
+  return all;
+}
+
+// What a known condition rules out is not expanded, so `k > 1 and q[k - 1] > 0` is sound at k = 1.
+static ExprId expand_logic(Checker *c, const Scope *scope, const Ast *ast) {
+  ExprId settled = ast->joints[0].op == AST_AND ? EXPR_ZERO : EXPR_ONE;
+  ExprId all = expand_number(c, scope, ast->children[0]);
+  for (int i = 1; i < ast->count; i++) {
+    if (all == settled)
+      resolve_names(c, scope, ast->children[i]);
+    else
+      all = apply_operator(c, ast->joints[i - 1], all, expand_number(c, scope, ast->children[i]));
+  }
+  return all;
+}
+
+static Value expand_if(Checker *c, const Scope *scope, const Ast *ast) {
+  ExprId condition = expand_number(c, scope, ast->children[0]);
+  if (condition == EXPR_ZERO || condition == EXPR_ONE) {
+    resolve_names(c, scope, ast->children[condition == EXPR_ONE ? 2 : 1]);
+    return expand(c, scope, ast->children[condition == EXPR_ONE ? 1 : 2]);
+  }
+  bool in_branch = c->in_branch;
+  c->in_branch = true;
+  ExprId then = expand_number(c, scope, ast->children[1]);
+  ExprId otherwise = expand_number(c, scope, ast->children[2]);
+  c->in_branch = in_branch;
+  return number_value(expr_select(c->graph, condition, then, otherwise));
+}
+
+// ---- Any expression
+
+static Value expand_node(Checker *c, const Scope *scope, const Ast *ast) {
+  ExprGraph *g = c->graph;
+  switch (ast->kind) {
+  case AST_NUMBER: return number_value(expr_const(g, ast->value));
+  case AST_NAME: return expand_name(c, scope, ast->name);
+  case AST_LIST: return expand_list(c, scope, ast);
+  case AST_NEGATE:
+    return number_value(expr_unary(g, OP_NEG, expand_number(c, scope, ast->children[0])));
+  case AST_ARITHMETIC: return expand_arithmetic(c, scope, ast);
+  case AST_COMPARE: return number_value(expand_comparison(c, scope, ast));
+  case AST_LOGIC: return number_value(expand_logic(c, scope, ast));
+  case AST_NOT:
+    return number_value(expr_unary(g, OP_NOT, expand_number(c, scope, ast->children[0])));
+  case AST_IF: return expand_if(c, scope, ast);
+  case AST_PRIME: return number_value(expand_prime(c, scope, ast));
+  case AST_CALL: return expand_call(c, scope, ast);
+  case AST_INDEX: return expand_index(c, scope, ast);
+  case AST_MEMBER: return number_value(expand_member(c, scope, ast));
+  case AST_NAMED:
+    diag_help(check_error(c, ast->span, "only a place takes arguments by name"), "leave out `%s =`",
+              ast->name.text);
+    break;
+  }
+  return number_value(EXPR_POISON);
+}
+
+Value expand(Checker *c, const Scope *scope, const Ast *ast) {
+  if (!check_descend(c)) return number_value(EXPR_POISON);
+  Value value = expand_node(c, scope, ast);
+  c->nesting--;
+  double number = 0;
+  if (value.kind != VALUE_NUMBER || c->in_branch || !expr_is_const(c->graph, value.expr, &number) ||
+      isfinite(number))
+    return value;
+  check_error(c, ast->span, "`%s` is %s", check_text(c, ast),
+              isnan(number) ? "not a real number" : "infinite");
+  return number_value(EXPR_POISON);
+}
+
+Value expand_apart(Checker *c, const Scope *scope, const Ast *ast) {
+  unsigned outside = c->mentioned;
+  c->mentioned = 0;
+  Value value = expand(c, scope, ast);
+  value.variables = c->mentioned;
+  c->mentioned = outside;
+  return value;
+}

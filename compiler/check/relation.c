@@ -1,0 +1,272 @@
+// Equations, constraints and goals. An item becomes one Relation for each turn of its `for`, each
+// link of its chain, and each piece of the domain that its other clauses select.
+#include "check/checker.h"
+
+#include <math.h>
+#include <string.h>
+
+// One turn of an item.
+typedef struct {
+  const Item *item;
+  Scope scope;
+  int index;
+  Extent extent;
+  double weight;
+} Turn;
+
+static bool kind_of_term(ItemKind kind, PinnTermKind *term) {
+  switch (kind) {
+  case ITEM_EQUATION: *term = PINN_EQUATION; return true;
+  case ITEM_CONSTRAINT: *term = PINN_CONSTRAINT; return true;
+  case ITEM_MINIMIZE: *term = PINN_MINIMIZE; return true;
+  case ITEM_MAXIMIZE: *term = PINN_MAXIMIZE; return true;
+  case ITEM_REACH: *term = PINN_REACH; return true;
+  case ITEM_FIT: *term = PINN_FIT; return true;
+  default: return false;
+  }
+}
+
+static bool is_objective(const Item *item) {
+  return item->kind == ITEM_MINIMIZE || item->kind == ITEM_MAXIMIZE;
+}
+
+static bool is_goal(const Item *item) {
+  return is_objective(item) || item->kind == ITEM_REACH || item->kind == ITEM_FIT;
+}
+
+// ---- Clauses
+
+bool expand_for(Checker *c, const Clauses *clauses, int range[2]) {
+  range[0] = range[1] = 0;
+  if (!clauses->index.text) return true;
+  if (!expand_index_range(c, &c->top, clauses->first, clauses->last, range)) return false;
+  if (range[0] <= range[1]) return true;
+  Diag *diag = check_error(c, span_join(clauses->first->span, clauses->last->span),
+                           "this `for` is empty: it runs from %d to %d", range[0], range[1]);
+  diag_help(diag, "a range counts upwards, and includes both ends");
+  return false;
+}
+
+Scope for_scope(Checker *c, const Clauses *clauses, int index) {
+  if (!clauses->index.text) return c->top;
+  return scope_bind(c, &c->top, clauses->index, expr_const(c->graph, index));
+}
+
+static void list_faces(Checker *c, const Turn *turn) {
+  Problem *p = c->problem;
+  Boundary boundary = {turn->item->clauses.boundary_span, ""};
+  for (int i = 0; i < turn->extent.count; i++)
+    boundary.faces = pinn_format(c->arena, "%s%s%s", boundary.faces, i ? ", " : "",
+                                 piece_text(c, &turn->extent.pieces[i]));
+  const Boundary *last = p->boundary_count ? &p->boundaries[p->boundary_count - 1] : NULL;
+  if (last && span_contains(last->span, boundary.span) && strcmp(last->faces, boundary.faces) == 0)
+    return;
+  PINN_PUSH(c->arena, p->boundaries, p->boundary_count, boundary);
+}
+
+// ---- One relation
+
+bool lacks_normal(Checker *c, ExprId expr) {
+  if (!(check_holds(c, expr) & HOLDS_NORMAL)) return true;
+  bool written_here = span_contains(c->item_span, c->normal_span);
+  Diag *diag = check_error(c, written_here ? c->normal_span : c->item_span,
+                           "`%s` needs `on boundary`: there is no normal inside the domain",
+                           written_here ? span_text(c->arena, c->normal_span) : "dn` or `normal");
+  diag_help(diag, "end the relation with `on boundary`, or use `diff`");
+  return false;
+}
+
+static bool holds_unknown(Checker *c, const Item *item, ExprId residual) {
+  if (check_holds(c, residual) & HOLDS_UNKNOWN) return true;
+  Diag *diag = check_error(c, item->value->span, "this %s has no unknown, so it does nothing",
+                           is_goal(item) ? "goal" : "relation");
+  diag_help(diag, "it must hold an output or a param that does not cancel");
+  return false;
+}
+
+static bool is_one_number(Checker *c, const Item *item, const Relation *relation) {
+  unsigned holdings = check_holds(c, relation->residual) | check_holds(c, relation->where);
+  unsigned variables = holdings & HOLDS_VARIABLES;
+  if (!variables) return true;
+  const Variable *variable = &c->problem->variables[__builtin_ctz(variables)];
+  Diag *diag = check_error(c, item->value->span, "the goal still depends on `%s`, so it is not %s",
+                           variable->name, is_objective(item) ? "one number" : "one state");
+  diag_help(diag, "use `integral(...)`, `mean(...)`, or outputs at a place such as `%s(%s)`",
+            c->problem->output_count ? c->problem->outputs[0].name : "y",
+            check_format(c, variable->upper));
+  return false;
+}
+
+static const char *relation_label(Checker *c, const Turn *turn, const Piece *piece, Span link) {
+  const Item *item = turn->item;
+  const char *index = item->clauses.index.text;
+  if (item->name.text)
+    return index ? pinn_format(c->arena, "%s[%d]", item->name.text, turn->index) : item->name.text;
+  const char *label = span_text(c->arena, link);
+  const char *place = piece_text(c, piece);
+  if (*place) label = pinn_format(c->arena, "%s where %s", label, place);
+  if (item->clauses.where && piece->where != EXPR_ONE && !*place)
+    label = pinn_format(c->arena, "%s where %s", label, check_text(c, item->clauses.where));
+  return index ? pinn_format(c->arena, "%s for %s = %d", label, index, turn->index) : label;
+}
+
+static bool always_holds(Checker *c, const Relation *relation) {
+  double value = 0;
+  return expr_is_const(c->graph, relation->residual, &value) &&
+         (relation->inequality ? value <= 0 : value == 0);
+}
+
+static bool add_relation(Checker *c, const Turn *turn, const Piece *piece, Relation relation) {
+  const Item *item = turn->item;
+  Problem *p = c->problem;
+  bool single = is_objective(item) || item->kind == ITEM_REACH;
+  if (relation.residual == EXPR_POISON || !lacks_normal(c, relation.residual) ||
+      !holds_unknown(c, item, relation.residual) ||
+      (single && !is_one_number(c, item, &relation)) ||
+      !check_places(c, relation.residual, relation.where))
+    return false;
+  if (p->relation_count == CHECK_MAX_RELATIONS) check_exhaust(c, "relations", CHECK_MAX_RELATIONS);
+  if (!check_spend(c, (relation.span.end - relation.span.begin) / 8)) return false;
+  kind_of_term(item->kind, &relation.term.kind);
+  relation.term.label = relation_label(c, turn, piece, relation.span);
+  relation.term.line = span_line(item->span);
+  relation.term.weight = turn->weight;
+  PINN_PUSH(c->arena, p->relations, p->relation_count, relation);
+  return true;
+}
+
+// Adds `whole` on each piece. On some, such as `t * y = 0` at t = 0, it may say nothing.
+static bool add_on_pieces(Checker *c, const Turn *turn, Relation whole) {
+  if (whole.residual == EXPR_POISON || !holds_unknown(c, turn->item, whole.residual)) return false;
+  for (int i = 0; i < turn->extent.count; i++) {
+    const Piece *piece = &turn->extent.pieces[i];
+    Relation relation = whole;
+    relation.residual = piece_apply(c, piece, whole.residual);
+    relation.where = piece->where;
+    if (turn->extent.count > 1 && always_holds(c, &relation)) continue;
+    if (!add_relation(c, turn, piece, relation)) return false;
+  }
+  return true;
+}
+
+// ---- One item
+
+static bool has_sound_signs(Checker *c, const Ast *chain) {
+  for (int i = 0; i + 1 < chain->count; i++) {
+    AstJoint joint = chain->joints[i];
+    if (joint.op == AST_LESS || joint.op == AST_GREATER) {
+      Diag *diag = check_error(c, joint.span, "a relation cannot be a strict inequality");
+      diag_help(diag, "write `%s`, with a margin if it needs one",
+                joint.op == AST_LESS ? "<=" : ">=");
+      return false;
+    }
+    if (joint.op != chain->joints[0].op) {
+      Diag *diag = check_error(c, joint.span, "the signs of a chain must all be the same");
+      diag_help(diag, "write it as separate relations");
+      return false;
+    }
+  }
+  return true;
+}
+
+static bool add_chain(Checker *c, const Turn *turn) {
+  const Ast *chain = turn->item->value;
+  AstOperator op = chain->joints[0].op;
+  bool sound = true;
+  ExprId left = expand_number(c, &turn->scope, chain->children[0]);
+  for (int i = 1; i < chain->count; i++) {
+    ExprId right = expand_number(c, &turn->scope, chain->children[i]);
+    Relation link = {.span = span_join(chain->children[i - 1]->span, chain->children[i]->span),
+                     .inequality = op != AST_EQUAL,
+                     .residual = op == AST_GREATER_EQUAL ? expr_sub(c->graph, right, left)
+                                                         : expr_sub(c->graph, left, right)};
+    sound = sound && add_on_pieces(c, turn, link);
+    left = right;
+  }
+  return sound;
+}
+
+static bool add_turn(Checker *c, Turn *turn) {
+  const Item *item = turn->item;
+  const Clauses *clauses = &item->clauses;
+  turn->extent = expand_extent(c, &turn->scope, clauses);
+  if (!turn->extent.count && !turn->extent.poisoned) return true;
+  if (turn->extent.poisoned) turn->extent.count = 0;
+  if (clauses->on_boundary) list_faces(c, turn);
+  turn->weight =
+      clauses->weight ? expand_positive(c, &turn->scope, clauses->weight, "a weight") : 1;
+  bool sound = false;
+  if (is_objective(item)) {
+    ExprId value = expand_number(c, &turn->scope, item->value);
+    sound = add_on_pieces(c, turn, (Relation){.span = item->value->span, .residual = value});
+  } else {
+    sound = add_chain(c, turn);
+  }
+  return sound && !turn->extent.poisoned && !isnan(turn->weight);
+}
+
+static void check_item(Checker *c, const Item *item) {
+  const Clauses *clauses = &item->clauses;
+  int range[2];
+  if (!is_objective(item) && !has_sound_signs(c, item->value)) return;
+  if (!expand_for(c, clauses, range)) return;
+  int before = c->problem->relation_count;
+  bool selected = false;
+  for (int k = range[0]; k <= range[1]; k++) {
+    check_begin_item(c, item->span);
+    Turn turn = {.item = item, .scope = for_scope(c, clauses, k), .index = k};
+    if (!add_turn(c, &turn)) return;
+    selected = selected || turn.extent.count;
+  }
+  if (c->problem->relation_count > before) return;
+  if (selected || !clauses->where)
+    holds_unknown(c, item, EXPR_ZERO);
+  else
+    check_error(c, clauses->where->span, "this `where` is empty: it selects no part of the %s",
+                clauses->on_boundary ? "boundary" : "domain");
+}
+
+static void check_label(Checker *c, SymbolTable *labels, Name label) {
+  const Symbol *earlier = symbols_find(labels, label.text);
+  if (earlier)
+    check_error(c, label.span, "the label `%s` is already used on line %d", label.text,
+                span_line(earlier->name.span));
+  else
+    symbols_add(c->arena, labels, label);
+}
+
+// Catches `u = 0, v = 0 on boundary`. The relations from `first` on are those of item `index`.
+static void check_shared_clause(Checker *c, const AstFile *file, int index, int first) {
+  const Item *item = &file->items[index];
+  unsigned holdings = 0;
+  for (int i = first; i < c->problem->relation_count; i++)
+    holdings |= check_holds(c, c->problem->relations[i].residual);
+  if (item->clauses.on_boundary || item->clauses.where || !(holdings & HOLDS_VARIABLES)) return;
+  for (int i = index + 1; i < file->count && file->items[i].after_comma; i++) {
+    const Clauses *later = &file->items[i].clauses;
+    if (!later->on_boundary && !later->where) continue;
+    const char *clause = later->on_boundary ? "on boundary" : "where";
+    Diag *diag = check_error(c, item->span,
+                             "`%s` binds only to its own relation, so `%s` would "
+                             "hold everywhere",
+                             clause, check_text(c, item->value));
+    diag_help(diag, "repeat the clause here; if everywhere is meant, give this a line of its own");
+    return;
+  }
+}
+
+void check_relations(Checker *c) {
+  const AstFile *file = c->top.module->file;
+  SymbolTable labels = symbols_new(c->arena, file->count);
+  for (int i = 0; i < file->count && !c->exhausted; i++) {
+    const Item *item = &file->items[i];
+    PinnTermKind kind = PINN_EQUATION;
+    if (!kind_of_term(item->kind, &kind)) continue;
+    check_begin_item(c, item->span);
+    if (item->name.text) check_label(c, &labels, item->name);
+    if (is_goal(item)) c->problem->has_goal = true;
+    int first = c->problem->relation_count;
+    check_item(c, item);
+    check_shared_clause(c, file, i, first);
+  }
+}

@@ -1,0 +1,216 @@
+// The `network` and `train` sections. Numbers may be expressions of consts, so `--set` reaches
+// them.
+#include "check/checker.h"
+#include "syntax/nearest.h"
+
+#include <string.h>
+
+enum {
+  MAX_WIDTH = 2048,
+  MAX_WEIGHTS = 10000000, // Between the hidden layers.
+  MAX_POINTS = 10000000,
+  MAX_STEPS = 1000000000,
+  MAX_HISTORY = 1000,
+};
+
+// Each list of words ends with NULL, and is in the order of the enum that it spells.
+static const char *const network_keys[] = {"layers", "activation", "squash", NULL};
+enum { KEY_LAYERS, KEY_ACTIVATION, KEY_SQUASH };
+static const char *const train_keys[] = {"method",    "points",    "sampling", "resample",
+                                         "precision", "tolerance", NULL};
+enum { KEY_METHOD, KEY_POINTS, KEY_SAMPLING, KEY_RESAMPLE, KEY_PRECISION, KEY_TOLERANCE };
+static const char *const stages[] = {"adam", "lbfgs", "newton", NULL};
+static const char *const adam_keys[] = {"steps", "rate", "batch", "decay", "decay_every", NULL};
+enum { KEY_STEPS, KEY_RATE, KEY_BATCH, KEY_DECAY, KEY_DECAY_EVERY };
+static const char *const lbfgs_keys[] = {"steps", "history", NULL};
+static const char *const newton_keys[] = {"steps", NULL};
+static const char *const activations[] = {"tanh", "sin", "gelu", "swish", "sigmoid", NULL};
+static const char *const squashes[] = {"tanh", "sigmoid", NULL};
+static const char *const methods[] = {"constrained", "penalty", NULL};
+static const char *const samplings[] = {"grid", "random", "sobol", "hammersley", "adaptive", NULL};
+static const char *const precisions[] = {"double", "single", NULL};
+
+// Where each key of one section or stage was given.
+typedef struct {
+  Span spans[8];
+} Given;
+
+// The position of `word` among `words`, or -1 after a report that it is not `what`.
+static int choose(Checker *c, Name word, const char *const *words, const char *what) {
+  Nearest nearest = {.wanted = word.text};
+  const char *all = "";
+  for (int i = 0; words[i]; i++) {
+    if (strcmp(words[i], word.text) == 0) return i;
+    nearest_offer(&nearest, words[i]);
+    all = pinn_format(c->arena, "%s%s`%s`", all, !i ? "" : words[i + 1] ? ", " : " or ", words[i]);
+  }
+  Diag *diag = check_error(c, word.span, "`%s` is not %s", word.text, what);
+  if (nearest.best)
+    diag_help(diag, "the nearest is `%s`", nearest.best);
+  else
+    diag_help(diag, "write %s", all);
+  return -1;
+}
+
+static int choose_once(Checker *c, Name key, const char *const *keys, const char *what,
+                       Given *given) {
+  int index = choose(c, key, keys, what);
+  if (index < 0) return -1;
+  if (given->spans[index].source) {
+    check_error(c, key.span, "`%s` is already set on line %d", key.text,
+                span_line(given->spans[index]));
+    return -1;
+  }
+  given->spans[index] = key.span;
+  return index;
+}
+
+// 0 after a mistake.
+static int read_word(Checker *c, const Ast *ast, const char *const *words, const char *what) {
+  int index = choose(c, (Name){check_text(c, ast), ast->span}, words, what);
+  return index < 0 ? 0 : index;
+}
+
+static const char *quoted(Checker *c, Name key) { return pinn_format(c->arena, "`%s`", key.text); }
+
+static int read_count(Checker *c, Name key, const Ast *ast, int least, int most) {
+  int count = 0;
+  expand_whole(c, &c->top, ast, quoted(c, key), least, most, &count);
+  return count;
+}
+
+static double read_up_to(Checker *c, Name key, const Ast *ast, double most) {
+  double value = expand_positive(c, &c->top, ast, quoted(c, key));
+  if (value > most)
+    check_error(c, ast->span, "`%s` must be at most %g, not %g", key.text, most, value);
+  return value;
+}
+
+static void read_layers(Checker *c, const Ast *ast) {
+  PinnSettings *settings = &c->problem->settings;
+  Value list = expand(c, &c->top, ast);
+  if (is_poison(list)) return;
+  if (list.kind != VALUE_LIST) {
+    Diag *diag = check_error(c, ast->span, "`layers` is a list of the hidden layers' widths");
+    diag_help(diag, "write, for example, `layers = [64, 64, 64]`");
+    return;
+  }
+  if (list.count > PINN_MAX_LAYERS) {
+    check_error(c, ast->span, "there are %d layers, and the limit is %d", list.count,
+                PINN_MAX_LAYERS);
+    return;
+  }
+  long weights = 0;
+  for (int i = 0; i < list.count; i++) {
+    const Ast *item = ast->kind == AST_LIST ? ast->children[i] : ast;
+    double width = as_constant(c, as_number(c, list.items[i], item), item->span, "a width");
+    if (!as_whole(c, width, item->span, "a width", 1, MAX_WIDTH, &settings->widths[i])) return;
+    if (i > 0) weights += (long)settings->widths[i - 1] * settings->widths[i];
+  }
+  settings->depth = list.count;
+  if (weights > MAX_WEIGHTS)
+    check_error(c, ast->span, "these layers have %ld weights, and the limit is %d", weights,
+                MAX_WEIGHTS);
+}
+
+static void read_network(Checker *c, const Item *item, Given *given) {
+  Problem *p = c->problem;
+  switch (choose_once(c, item->name, network_keys, "a setting of `network`", given)) {
+  case KEY_LAYERS: read_layers(c, item->value); break;
+  case KEY_ACTIVATION:
+    p->has_activation = true;
+    p->settings.activation = read_word(c, item->value, activations, "an activation");
+    break;
+  case KEY_SQUASH: p->squash = SQUASH_TANH + read_word(c, item->value, squashes, "a squash"); break;
+  default: break;
+  }
+}
+
+static void read_train(Checker *c, const Item *item, Given *given) {
+  PinnSettings *s = &c->problem->settings;
+  Name key = item->name;
+  const Ast *ast = item->value;
+  switch (choose_once(c, key, train_keys, "a setting of `train`", given)) {
+  case KEY_METHOD: s->method = read_word(c, ast, methods, "a method"); break;
+  case KEY_POINTS: s->points = read_count(c, key, ast, 2, MAX_POINTS); break;
+  case KEY_SAMPLING: s->sampling = PINN_GRID + read_word(c, ast, samplings, "a sampling"); break;
+  case KEY_RESAMPLE: s->resample = read_count(c, key, ast, 1, MAX_STEPS); break;
+  case KEY_PRECISION: s->precision = read_word(c, ast, precisions, "a precision"); break;
+  case KEY_TOLERANCE: s->tolerance = read_up_to(c, key, ast, 1); break;
+  default: break;
+  }
+}
+
+static void read_adam(Checker *c, const Ast *argument, Given *given) {
+  PinnSettings *s = &c->problem->settings;
+  Name key = argument->name;
+  const Ast *ast = argument->children[0];
+  switch (choose_once(c, key, adam_keys, "a setting of `adam`", given)) {
+  case KEY_STEPS: s->adam.steps = read_count(c, key, ast, 1, MAX_STEPS); break;
+  case KEY_RATE: s->adam.rate = read_up_to(c, key, ast, 10); break;
+  case KEY_BATCH: s->adam.batch = read_count(c, key, ast, 1, MAX_POINTS); break;
+  case KEY_DECAY: s->adam.decay = read_up_to(c, key, ast, 1); break;
+  case KEY_DECAY_EVERY: s->adam.decay_every = read_count(c, key, ast, 1, MAX_STEPS); break;
+  default: break;
+  }
+}
+
+static void read_lbfgs(Checker *c, const Ast *argument, Given *given) {
+  PinnSettings *s = &c->problem->settings;
+  Name key = argument->name;
+  int index = choose_once(c, key, lbfgs_keys, "a setting of `lbfgs`", given);
+  if (index == KEY_STEPS)
+    s->lbfgs.steps = read_count(c, key, argument->children[0], 1, MAX_STEPS);
+  else if (index >= 0)
+    s->lbfgs.history = read_count(c, key, argument->children[0], 1, MAX_HISTORY);
+}
+
+static void read_newton(Checker *c, const Ast *argument, Given *given) {
+  Name key = argument->name;
+  if (choose_once(c, key, newton_keys, "a setting of `newton`", given) == KEY_STEPS)
+    c->problem->settings.newton.steps = read_count(c, key, argument->children[0], 1, MAX_STEPS);
+}
+
+static void check_decay(Checker *c, const Given *given) {
+  Span decay = given->spans[KEY_DECAY];
+  Span every = given->spans[KEY_DECAY_EVERY];
+  if (!decay.source == !every.source) return;
+  Diag *diag =
+      check_error(c, decay.source ? decay : every, "`decay` and `decay_every` go together");
+  diag_help(diag, "`decay = 0.5, decay_every = 1000` halves the rate every 1000 steps");
+}
+
+static void read_stage(Checker *c, const Item *item, Given *named) {
+  static void (*const readers[])(Checker *, const Ast *, Given *) = {read_adam, read_lbfgs,
+                                                                     read_newton};
+  PinnSettings *s = &c->problem->settings;
+  bool *flags[] = {&s->adam.named, &s->lbfgs.named, &s->newton.named};
+  int errors = c->diags->error_count;
+  int stage = choose_once(c, item->name, stages, "a stage", named);
+  if (stage < 0) return;
+  *flags[stage] = true;
+  for (int later = stage + 1; later < PINN_STAGE_COUNT; later++) {
+    if (!*flags[later]) continue;
+    Diag *diag =
+        check_error(c, item->name.span, "`%s` must come before `%s`", stages[stage], stages[later]);
+    diag_help(diag, "stages run in the order `adam`, `lbfgs`, `newton`");
+    break;
+  }
+  Given given = {0};
+  for (int i = 1; i < item->value->count; i++) readers[stage](c, item->value->children[i], &given);
+  if (stage == PINN_ADAM && c->diags->error_count == errors) check_decay(c, &given);
+}
+
+void check_settings(Checker *c) {
+  const AstFile *file = c->top.module->file;
+  Given network = {0};
+  Given train = {0};
+  Given named_stages = {0};
+  for (int i = 0; i < file->count && check_spend(c, 0); i++) {
+    const Item *item = &file->items[i];
+    check_begin_item(c, item->span);
+    if (item->kind == ITEM_NETWORK) read_network(c, item, &network);
+    if (item->kind == ITEM_TRAIN) read_train(c, item, &train);
+    if (item->kind == ITEM_STAGE) read_stage(c, item, &named_stages);
+  }
+}
