@@ -1,5 +1,5 @@
-// Translates kernels to C with vector extensions. A hot kernel is written once for each instruction
-// set, and picks one when it is called. The others are written in the portable form alone.
+// Translates kernels to C with vector extensions. A kernel is written once for each instruction
+// set, and picks one when it is called. A trivial one is written in the portable form alone.
 #include "backend/c_kernel.h"
 
 #include "base/isa.h"
@@ -7,6 +7,8 @@
 
 #include <inttypes.h>
 #include <math.h>
+
+enum { MAX_TRIVIAL = 12 }; // Instructions. So few are no dearer than the loads and the call.
 
 static const char preamble[] =
     "// Kernels. In each function, Reals is a vector of numbers and Bits is the same as integers.\n"
@@ -192,14 +194,15 @@ static void write_kernel(FILE *out, const Kernel *kernel) {
     return;
   }
   write_variant(&(Writer){out, kernel, &variants[PINN_ISA_PORTABLE]});
-  if (kernel->hot) {
+  bool trivial = !kernel->hot && kernel->parts[0].count <= MAX_TRIVIAL;
+  if (!trivial) {
     fputs("\n#if PINN_X86", out);
     write_variant(&(Writer){out, kernel, &variants[PINN_ISA_AVX2]});
     write_variant(&(Writer){out, kernel, &variants[PINN_ISA_AVX512]});
     fputs("#endif\n", out);
   }
   fprintf(out, "\nstatic void %s%s {\n", name, parameters);
-  if (kernel->hot)
+  if (!trivial)
     fprintf(out,
             "#if PINN_X86\n"
             "  PinnIsa isa = pinn_isa();\n"

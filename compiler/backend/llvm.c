@@ -2,7 +2,8 @@
 //
 // The instructions are already shared, ordered and as wide as the machine's vectors, so no IR pass
 // runs. Hot kernels go through the optimising code generator, and the rest through the quick one.
-#include "backend/jit.h"
+// Loops are not unrolled: their turns are independent, and the processor overlaps them.
+#include "backend/llvm.h"
 
 #include "base/isa.h"
 #include "kernel/program.h"
@@ -12,7 +13,6 @@
 #include <llvm-c/Target.h>
 #include <llvm-c/TargetMachine.h>
 #include <math.h>
-#include <stdio.h>
 #include <string.h>
 
 enum { MAX_LANES = PINN_PAD };
@@ -279,17 +279,8 @@ static void write_kernel(Writer *w, const Kernel *kernel) {
 
 // ---- Modules
 
-// Kernels that are compiled together. A batch has its own context.
-typedef struct {
-  bool hot;
-  int count;
-  const Kernel **kernels;
-  LLVMValueRef *values; // Room for the longest part.
-  LLVMMemoryBufferRef object;
-  char *error;
-} Batch;
-
 static LLVMModuleRef write_module(LLVMContextRef context, const Batch *batch) {
+  LLVMValueRef values[KERNEL_MAX_PART];
   Writer w = {
       .context = context,
       .module = LLVMModuleCreateWithNameInContext("kernels", context),
@@ -298,7 +289,7 @@ static LLVMModuleRef write_module(LLVMContextRef context, const Batch *batch) {
       .size = LLVMIntTypeInContext(context, 8 * sizeof(size_t)),
       .word = LLVMInt32TypeInContext(context),
       .nothing = LLVMVoidTypeInContext(context),
-      .values = batch->values,
+      .values = values,
   };
   LLVMTypeRef parameters[] = {w.word,    w.word,   w.word, LLVMDoubleTypeInContext(context),
                               w.pointer, w.pointer};
@@ -311,19 +302,25 @@ static LLVMModuleRef write_module(LLVMContextRef context, const Batch *batch) {
 static LLVMTargetMachineRef host_machine(bool hot, char **error) {
   char *triple = LLVMGetDefaultTargetTriple();
   char *cpu = LLVMGetHostCPUName(), *features = LLVMGetHostCPUFeatures();
+  bool baseline = PINN_X86 && pinn_isa() == PINN_ISA_PORTABLE;
   LLVMTargetRef target = NULL;
   LLVMTargetMachineRef machine = NULL;
   if (!LLVMGetTargetFromTriple(triple, &target, error))
-    machine = LLVMCreateTargetMachine(target, triple, cpu, features,
-                                      hot ? LLVMCodeGenLevelLess : LLVMCodeGenLevelNone,
-                                      LLVMRelocPIC, LLVMCodeModelSmall);
+    machine = LLVMCreateTargetMachine(
+        target, triple, baseline ? "x86-64" : cpu, baseline ? "" : features,
+        hot ? LLVMCodeGenLevelLess : LLVMCodeGenLevelNone, LLVMRelocPIC, LLVMCodeModelSmall);
   LLVMDisposeMessage(triple);
   LLVMDisposeMessage(cpu);
   LLVMDisposeMessage(features);
   return machine;
 }
 
-static void compile_batch(Batch *batch) {
+void llvm_start(void) {
+  LLVMInitializeNativeTarget();
+  LLVMInitializeNativeAsmPrinter();
+}
+
+void llvm_compile(Batch *batch) {
   LLVMTargetMachineRef machine = host_machine(batch->hot, &batch->error);
   if (!machine) return;
   LLVMContextRef context = LLVMContextCreate();
@@ -337,17 +334,8 @@ static void compile_batch(Batch *batch) {
   LLVMDisposeTargetMachine(machine);
 }
 
-static LLVMValueRef *new_values(PinnArena *arena, const KernelSet *set) {
-  int most = 0;
-  for (int i = 0; i < set->count; i++)
-    for (int k = 0; k < set->kernels[i]->part_count; k++)
-      if (set->kernels[i]->parts[k].count > most) most = set->kernels[i]->parts[k].count;
-  return PINN_NEW(arena, LLVMValueRef, most);
-}
-
 char *jit_format(PinnArena *arena, const KernelSet *set) {
-  Batch all = {.count = set->count, .kernels = (const Kernel **)set->kernels};
-  all.values = new_values(arena, set);
+  Batch all = {.count = set->count, .kernels = set->kernels};
   LLVMContextRef context = LLVMContextCreate();
   char *message = LLVMPrintModuleToString(write_module(context, &all));
   LLVMContextDispose(context);
@@ -392,21 +380,11 @@ static LLVMErrorRef fill_slots(Jit *jit, const KernelSet *set) {
   return NULL;
 }
 
-Jit *jit_compile(PinnArena *arena, const KernelSet *set, const char **error) {
+Jit *llvm_link(PinnArena *arena, const KernelSet *set, int batch_count, Batch *batches,
+               const char **error) {
   Jit *jit = PINN_NEW(arena, Jit, 1);
-  LLVMInitializeNativeTarget();
-  LLVMInitializeNativeAsmPrinter();
-  Batch batches[2] = {{.hot = false}, {.hot = true}};
-  for (int i = 0; i < set->count; i++) {
-    Batch *batch = &batches[set->kernels[i]->hot];
-    if (!set->kernels[i]->twin) PINN_PUSH(arena, batch->kernels, batch->count, set->kernels[i]);
-  }
-  for (int i = 0; i < 2; i++) {
-    batches[i].values = new_values(arena, set);
-    if (batches[i].count) compile_batch(&batches[i]);
-  }
   LLVMErrorRef failure = start_linker(jit);
-  for (int i = 0; i < 2; i++) failure = link_batch(jit, &batches[i], failure);
+  for (int i = 0; i < batch_count; i++) failure = link_batch(jit, &batches[i], failure);
   if (!failure) failure = fill_slots(jit, set);
   if (!failure) return jit;
   jit_free(jit);

@@ -6,7 +6,7 @@ Needs mpmath. Run: python3 fit.py | clang-format --assume-filename=coefficients.
 from collections.abc import Callable
 from typing import Any
 
-from mpmath import mp  # type: ignore
+from mpmath import mp
 
 Function = Callable[[Any], Any]
 POINTS, ROUNDS = 120, 25
@@ -80,7 +80,9 @@ def write_pieces(name: str, value: Any, bits: int, count: int) -> None:
 
 
 def main() -> None:
-    print("// Written by fit.py. Coefficients rise in degree. Errors are relative, before rounding.")
+    print(
+        "// Written by fit.py. Coefficients rise in degree. Errors are relative, before rounding."
+    )
     print("#ifndef KERNEL_COEFFICIENTS_H\n#define KERNEL_COEFFICIENTS_H")
     for precision, exp, sin, log in (("double", 9, 7, 6), ("single", 3, 3, 2)):
         write(

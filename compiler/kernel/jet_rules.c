@@ -141,19 +141,17 @@ static Deriver start_deriver(PinnArena *scratch, const PinnJetSet *jets) {
   return d;
 }
 
-static void add_kernel(PinnArena *arena, KernelSet *set, Deriver *d, const char *name,
-                       PinnPrecision precision, ExprList in, ExprList out, PinnKernel **slots) {
-  KernelSpec spec = {
-      .name =
-          pinn_format(d->scratch, "%s_%s", name, precision == PINN_DOUBLE ? "double" : "single"),
+static KernelSpec new_spec(Deriver *d, const char *name, const char *pass, PinnPrecision precision,
+                           ExprList in, ExprList out) {
+  return (KernelSpec){
+      .name = pinn_format(d->scratch, "%s_%s_%s", name, pass,
+                          precision == PINN_DOUBLE ? "double" : "single"),
       .precision = precision,
-      .hot = true,
       .input_count = in.count,
       .output_count = out.count,
       .inputs = in.ids,
       .outputs = out.ids,
   };
-  kernel_add_fusing(arena, set, d->g, &spec, true, &slots[precision]);
 }
 
 void kernel_add_jet_rules(PinnArena *arena, KernelSet *set, const char *name,
@@ -184,13 +182,12 @@ void kernel_add_jet_rules(PinnArena *arena, KernelSet *set, const char *name,
   append_ids(&d, &reverse_in, recalled, kept.count);
   append_ids(&d, &reverse_in, adjoint, d.count);
 
-  const char *forward = pinn_format(&scratch, "%s_forward", name);
-  const char *reverse = pinn_format(&scratch, "%s_reverse", name);
   for (PinnPrecision p = 0; p < PINN_PRECISION_COUNT; p++) {
-    if (uses.forward[p])
-      add_kernel(arena, set, &d, forward, p, forward_in, forward_out, jets->forward);
-    if (uses.reverse[p])
-      add_kernel(arena, set, &d, reverse, p, reverse_in, reverse_out, jets->reverse);
+    KernelSpec forward = new_spec(&d, name, "forward", p, forward_in, forward_out);
+    KernelSpec reverse = new_spec(&d, name, "reverse", p, reverse_in, reverse_out);
+    forward.hot = reverse.hot = uses.reverse[p]; // Otherwise it takes no part in training.
+    if (uses.forward[p]) kernel_add_fusing(arena, set, d.g, &forward, true, &jets->forward[p]);
+    if (uses.reverse[p]) kernel_add_fusing(arena, set, d.g, &reverse, true, &jets->reverse[p]);
   }
   pinn_arena_free(&scratch);
 }

@@ -48,6 +48,8 @@ typedef struct {
   uint64_t bits;   // A real in the kernel's precision.
 } Instruction;
 
+enum { KERNEL_MAX_PART = 2400 }; // Instructions.
+
 typedef struct {
   int count;
   Instruction *instructions;

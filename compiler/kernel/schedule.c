@@ -2,7 +2,7 @@
 // unused and keeps few values alive; stores as early as the loads allow; and cut into parts.
 #include "kernel/builder.h"
 
-enum { PART_LENGTH = 400 };
+enum { PART_LENGTH = KERNEL_MAX_PART / 6 }; // An instruction may add four fetches and a save.
 
 // The values that the outputs need, each after its operands.
 static int order_values(const Builder *b, int output_count, const Value *outputs, Value *order) {
