@@ -60,33 +60,33 @@ typedef struct {
 } DenseGram;
 
 // Adds to the block of c at (top, left) the terms from `first` on, for which `p` has the rows of a.
-static void dense_gram_panels(const DenseGram *g, PinnProduct *p, int top, int left, int first) {
+static void dense_gram_panels(const DenseGram *g, PinnProduct p, int top, int left, int first) {
   _Alignas(64) double panel[DENSE_DEPTH * PINN_MAX_PANEL];
   const PinnVectorOps *ops = g->ops;
   int height = pinn_least(g->height, g->m - top), right = pinn_least(left + g->width, g->n);
-  p->b = panel;
-  p->b_stride = ops->panel;
+  p.b = panel;
+  p.b_stride = ops->panel;
   for (int j = g->upper && top > left ? top : left; j < right; j += ops->panel) {
-    p->n = pinn_least(ops->panel, right - j);
-    p->m = g->upper ? pinn_least(height, j + p->n - top) : height;
-    p->c = dense_at(g->c, top, j);
-    dense_pack(ops, p->k, p->n, pinn_round_up(p->n, ops->lanes), g->alpha,
-               dense_from(g->b, first, j), panel);
-    ops->multiply(p);
+    p.n = pinn_least(ops->panel, right - j);
+    p.m = g->upper ? pinn_least(height, j + p.n - top) : height;
+    p.c = dense_at(g->c, top, j);
+    dense_pack(ops, p.k, p.n, pinn_round_up(p.n, ops->lanes), g->alpha, dense_from(g->b, first, j),
+               panel);
+    ops->multiply(&p);
   }
 }
 
 // Out of line, so that small products do not pay for probing its large frame.
-__attribute__((noinline)) static void dense_gram_packed(const DenseGram *g, PinnProduct *p, int top,
+__attribute__((noinline)) static void dense_gram_packed(const DenseGram *g, PinnProduct p, int top,
                                                         int left, int first) {
   _Alignas(64) double block[DENSE_HEIGHT * (DENSE_DEPTH + DENSE_SKEW)];
   int height = pinn_least(g->height, g->m - top);
-  PinnProduct packed = *p;
-  packed.a = block;
-  packed.a_stride = DENSE_DEPTH + DENSE_SKEW;
-  packed.a_step = 1;
-  g->ops->transpose(&(PinnRows){p->k, height, p->a, p->a_step, block, packed.a_stride});
-  dense_gram_panels(g, &packed, top, left, first);
+  size_t stride = DENSE_DEPTH + DENSE_SKEW;
+  g->ops->transpose(&(PinnRows){p.k, height, p.a, p.a_step, block, stride});
+  p.a = block;
+  p.a_stride = stride;
+  p.a_step = 1;
+  dense_gram_panels(g, p, top, left, first);
 }
 
 static void dense_gram_block(const DenseGram *g, int top, int left) {
@@ -99,7 +99,7 @@ static void dense_gram_block(const DenseGram *g, int top, int left) {
                      .a_step = g->a.stride,
                      .c_stride = g->c.stride,
                      .add = true};
-    (g->n > DENSE_GRAIN ? dense_gram_packed : dense_gram_panels)(g, &p, top, left, first);
+    (g->n > DENSE_GRAIN ? dense_gram_packed : dense_gram_panels)(g, p, top, left, first);
   }
 }
 
@@ -122,10 +122,9 @@ void pinn_gram(PinnPool *pool, int m, int n, int k, double alpha, PinnMatrix a, 
   }
   // Several blocks a thread even out the triangle, and a processor that is slow or shared.
   int blocks = 4 * threads;
+  int share = (m + blocks - 1) / blocks;
   g.height = pinn_least(DENSE_HEIGHT,
-                        pinn_round_up((m + blocks - 1) / blocks,
-                                      m > 2 * DENSE_GRAIN ? DENSE_GRAIN / 2 : DENSE_GRAIN / 4));
-  if (g.height > DENSE_GRAIN * 2 || threads > 4) g.height = pinn_round_up(g.height, DENSE_GRAIN);
+                        pinn_round_up(share, share > DENSE_GRAIN ? DENSE_GRAIN : DENSE_GRAIN / 2));
   int across = blocks / ((m + g.height - 1) / g.height);
   if (across > 1) g.width = pinn_round_up((n + across - 1) / across, DENSE_GRAIN);
   pinn_pool_run(pool, dense_gram_job, &g);
@@ -201,7 +200,8 @@ static void dense_band_job(void *context, int thread, int thread_count) {
 }
 
 static bool dense_solve_band(PinnPool *pool, int rows, int columns, PinnMatrix a) {
-  DenseBand band; // Too large to clear.
+  DenseBand band; // Its factors are too many to clear.
+  memset(band.reciprocals, 0, sizeof band.reciprocals);
   band.ops = pinn_vector_ops(PINN_DOUBLE);
   band.rows = rows;
   band.columns = columns;

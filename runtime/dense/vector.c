@@ -9,6 +9,7 @@
 #define VEC_INLINE static inline __attribute__((always_inline)) VEC_TARGET
 #define VEC_FUNCTION static __attribute__((noinline)) VEC_TARGET
 
+// NOLINTBEGIN(bugprone-macro-parentheses): these two declare `i`.
 // A loop of `count` steps, at most `limit`, that is unrolled so that arrays stay in registers.
 #define VEC_EACH(i, count, limit)                                                                  \
   _Pragma("GCC unroll 16") for (int i = 0; (i) < (limit); (i)++) if ((i) < (count))
@@ -17,6 +18,7 @@
 #define VEC_COVER(i, n)                                                                            \
   for (int i = 0, i##_next = 0; i##_next < (n);                                                    \
        i##_next += VEC_LANES, (i) = pinn_least(i##_next, (n)-VEC_LANES))
+// NOLINTEND(bugprone-macro-parentheses)
 
 // The lanes that interleave the halves of two vectors that start at lane i.
 #define VEC_ZIP_2(i, lanes) (i), (i) + (lanes)

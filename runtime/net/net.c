@@ -4,7 +4,7 @@
 #include <string.h>
 
 enum {
-  NET_SHARED_WEIGHTS = 30000, // Fewer are copied faster than the pool is woken.
+  NET_SHARED_WEIGHTS = 10000, // Fewer are copied faster than the pool is woken.
   NET_ALIASED_BYTES = 512,    // Rows a multiple of this apart crowd into a few sets of the cache.
   NET_ROW_GRAIN = 16,         // Threads split a matrix between cache lines of its transpose.
 };
