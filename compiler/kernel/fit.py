@@ -70,7 +70,7 @@ def write_odd(name: str, f: Function, limit: float, p: int, q: int) -> None:
 
 
 def write_pieces(name: str, value: Any, bits: int, count: int) -> None:
-    pieces = []
+    pieces: list[Any] = []
     for i in range(count):
         rest = value - mp.fsum(pieces)
         with mp.workprec(bits if i < count - 1 else 53):
