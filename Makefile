@@ -104,7 +104,7 @@ man: $(patsubst %.md,$(BUILD)/%,$(wildcard man/*.[1-8].md))
 
 $(BUILD)/man/%: man/%.md | packages
 	@mkdir -p $(@D)
-	lowdown -s -Tman -M title=$(basename $*) -M section=$(subst .,,$(suffix $*)) $< -o $@
+	lowdown -s -Tman --out-no-smarty -M title=$(basename $*) -M section=$(subst .,,$(suffix $*)) $< -o $@
 
 bench: $(BUILD)/pinnc
 	PINNC=$(abspath $<) tests/bench/run

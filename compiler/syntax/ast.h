@@ -90,7 +90,7 @@ typedef enum {
   ITEM_LET,        // name[(names)] = value
   ITEM_DOMAIN,     // [time] name in range, or (names) in range
   ITEM_OUTPUT,     // name[[size]][(names)] [in range] [around A] [scale S]
-  ITEM_GUESS,      // target = value
+  ITEM_GUESS,      // target = value clauses
   ITEM_DATA,       // name = path
   ITEM_MODEL,      // name = path
   ITEM_USE,        // name, or path

@@ -54,7 +54,8 @@ static Token number(const Lexer *l) {
   errno = 0;
   double value = strtod(copy(l, 0), NULL);
   if (isinf(value))
-    return invalid(l, "this number is too large", "the largest is about 1.8e308; a bound may be `inf`");
+    return invalid(l, "this number is too large",
+                   "the largest is about 1.8e308; a bound may be `inf`");
   if (value == 0 && errno == ERANGE)
     return invalid(l, "this number is too small to tell from 0", "the smallest is about 5e-324");
   return valued(l, TK_NUMBER, value);
@@ -166,19 +167,23 @@ static Token next_token(Lexer *l) {
 
     // Habits from other languages.
     ["] quoted {
-      return invalid(l, "this `\"` is never closed", "end the path with `\"`; a second derivative is two primes, `''`");
+      return invalid(l, "this `\"` is never closed",
+                     "end the path with `\"`; a second derivative is two primes, `''`");
     }
     "%" rest {
-      return invalid(l, "`%` is not part of the language", "a comment begins with `#`; a remainder is `a - b * floor(a / b)`");
+      return invalid(l, "`%` is not part of the language",
+                     "a comment begins with `#`; a remainder is `a - b * floor(a / b)`");
     }
     "//" rest {
-      return invalid(l, "`//` is not part of the language", "a comment begins with `#`; a whole quotient is `floor(a / b)`");
+      return invalid(l, "`//` is not part of the language",
+                     "a comment begins with `#`; a whole quotient is `floor(a / b)`");
     }
     "/*" ([^*\x00] | "*"+ [^*/\x00])* "*"+ "/" | ["]{3} [^"\x00]* ["]{3} {
       return invalid(l, "there are no block comments", "begin each line of a comment with `#`");
     }
     ("..." | "\\") [ \t]* newline {
-      return invalid(l, "no sign is needed to continue a line", "remove it, and break the line after an operator or inside `( )`");
+      return invalid(l, "no sign is needed to continue a line",
+                     "remove it, and break the line after an operator or inside `( )`");
     }
     "\\frac" { return foreign(l, "write `(a) / (b)`, and `diff(u, x)` for a derivative"); }
     "\\cdot" | "\\times" { return foreign(l, "write `*`"); }
@@ -201,7 +206,9 @@ static Token next_token(Lexer *l) {
     "?"  { return foreign(l, "write `if(CONDITION, a, b)`"); }
     "∈"  { return foreign(l, "write `in`"); }
     "°"  { return foreign(l, "angles are in radians: multiply by `pi / 180`"); }
-    [“”] { return foreign(l, "put a path between plain quotes, `\"`; a second derivative is `''`"); }
+    [“”] {
+      return foreign(l, "put a path between plain quotes, `\"`; a second derivative is `''`");
+    }
     [`´‘] { return foreign(l, "write a prime as `'`"); }
 
     [^] {
@@ -209,7 +216,8 @@ static Token next_token(Lexer *l) {
       utf8proc_iterate(l->start, -1, &c);
       if (utf8proc_category(c) == UTF8PROC_CATEGORY_ZS) continue;
       if (begins_name(c)) return word(l);
-      const char *problem = pinn_format(l->arena, "the character U+%04X has no meaning here", (unsigned)c);
+      const char *problem =
+          pinn_format(l->arena, "the character U+%04X has no meaning here", (unsigned)c);
       return invalid(l, problem, "remove it, or put it in a comment, after `#`");
     }
     * { abort(); } // The encoding is checked.
@@ -220,7 +228,8 @@ static Token next_token(Lexer *l) {
 static bool check_encoding(Diags *diags, const Source *source) {
   for (uint32_t at = 0; at < source->length;) {
     int32_t c = 0;
-    utf8proc_ssize_t size = utf8proc_iterate((const uint8_t *)source->text + at, source->length - at, &c);
+    utf8proc_ssize_t size =
+        utf8proc_iterate((const uint8_t *)source->text + at, source->length - at, &c);
     if (size < 0 || c == 0) {
       Diag *d = diag_error(diags, (Span){source, at, at + 1}, "this is not UTF-8 text");
       diag_help(d, "save the file as plain text, in the encoding UTF-8");

@@ -37,7 +37,7 @@ item ::= PARAM name start bounds.
 item ::= LET name variables EQUAL value(V).          { p->item.value = V; }
 item ::= DOMAIN domain_variables IN value(R).        { p->item.range = R; }
 item ::= OUTPUT name size variables attributes.
-item ::= GUESS postfix(T) EQUAL value(V).            { p->item.target = T; p->item.value = V; }
+item ::= GUESS postfix(T) EQUAL value(V) clauses.    { p->item.target = T; p->item.value = V; }
 item ::= FILE name EQUAL path.
 item ::= USE name.
 item ::= USE path.
@@ -47,7 +47,10 @@ item ::= GOAL aim relation.
 item ::= GOAL label aim relation.
 item ::= NETWORK setting.
 item ::= TRAIN setting.
-item ::= TRAIN stage(S).                             { p->item.value = S; p->item.kind = ITEM_STAGE; }
+item ::= TRAIN stage(S). {
+  p->item.value = S;
+  p->item.kind = ITEM_STAGE;
+}
 item ::= EXPECT formula(F) tolerance.                { p->item.value = F; }
 
 name ::= NAME(N).                                    { p->item.name = build_name(N); }
@@ -85,8 +88,12 @@ relation ::= formula(F) clauses.                     { p->item.value = F; }
 clauses ::= .
 clauses ::= clauses boundary.
 clauses ::= clauses boundary OF value(S).            { p->item.clauses.shape = S; }
-clauses ::= clauses WHERE(K) formula(C).             { build_part(p, &p->item.clauses.where, K, C); }
-clauses ::= clauses WEIGHT(K) value(W).              { build_part(p, &p->item.clauses.weight, K, W); }
+clauses ::= clauses WHERE(K) formula(C). {
+  build_part(p, &p->item.clauses.where, K, C);
+}
+clauses ::= clauses WEIGHT(K) value(W). {
+  build_part(p, &p->item.clauses.weight, K, W);
+}
 clauses ::= clauses FOR(K) NAME(N) IN value(A) DOTS value(B). {
   build_part(p, &p->item.clauses.first, K, A);
   p->item.clauses.last = B;
@@ -97,17 +104,25 @@ boundary ::= ON(O) BOUNDARY(B).                      { build_boundary(p, O, B); 
 setting ::= name EQUAL value(V).                     { p->item.value = V; }
 stage(S) ::= stage_name(N) LPAREN arguments(L) RPAREN(Z). { S = build_call(p, N, L, Z); }
 stage(S) ::= stage_name(N).                          { S = build_node(p, AST_CALL, N->span, N); }
-stage_name(S) ::= NAME(N).                           { S = build_leaf(p, N); p->item.name = S->name; }
+stage_name(S) ::= NAME(N). {
+  S = build_leaf(p, N);
+  p->item.name = S->name;
+}
 
 tolerance ::= .
 tolerance ::= WITHIN value(T).                       { p->item.tolerance = T; }
-tolerance ::= WITHIN value(T) ABSOLUTE.              { p->item.tolerance = T; p->item.absolute = true; }
+tolerance ::= WITHIN value(T) ABSOLUTE. {
+  p->item.tolerance = T;
+  p->item.absolute = true;
+}
 
 // Expressions, from the loosest binding to the tightest.
 
 formula(X) ::= formula(A) OR(S) formula(B).          { X = build_binary(p, A, S, B); }
 formula(X) ::= formula(A) AND(S) formula(B).         { X = build_binary(p, A, S, B); }
-formula(X) ::= NOT(S) formula(A).                    { X = build_node(p, AST_NOT, span_join(S->span, A->span), A); }
+formula(X) ::= NOT(S) formula(A). {
+  X = build_node(p, AST_NOT, span_join(S->span, A->span), A);
+}
 formula(X) ::= comparison(X).
 
 comparison(X) ::= comparison(A) EQUAL|LESS|LESS_EQUAL|GREATER|GREATER_EQUAL(S) value(B).
@@ -118,7 +133,9 @@ value(X) ::= value(A) PLUS|MINUS(S) value(B).        { X = build_binary(p, A, S,
 value(X) ::= value(A) TIMES|DIVIDE|AMPERSAND(S) value(B). { X = build_binary(p, A, S, B); }
 value(X) ::= factor(X).
 
-factor(X) ::= MINUS(S) factor(A).                    { X = build_node(p, AST_NEGATE, span_join(S->span, A->span), A); }
+factor(X) ::= MINUS(S) factor(A). {
+  X = build_node(p, AST_NEGATE, span_join(S->span, A->span), A);
+}
 factor(X) ::= PLUS factor(A).                        { X = A; }
 factor(X) ::= postfix(A) POWER(S) factor(B).         { X = build_binary(p, A, S, B); }
 factor(X) ::= postfix(A) SUPERSCRIPT(S).             { X = build_superscript(p, A, S); }
@@ -136,7 +153,10 @@ postfix(X) ::= postfix(A) DOT NAME(N). {
 postfix(X) ::= NAME(T).                              { X = build_leaf(p, T); }
 postfix(X) ::= NUMBER(T).                            { X = build_leaf(p, T); }
 postfix(X) ::= IF(K) LPAREN arguments(L) RPAREN(Z).  { X = build_if(p, K, L, Z); }
-postfix(X) ::= LBRACKET(A) list(L) last_comma RBRACKET(Z). { X = L; X->span = span_join(A->span, Z->span); }
+postfix(X) ::= LBRACKET(A) list(L) last_comma RBRACKET(Z). {
+  X = L;
+  X->span = span_join(A->span, Z->span);
+}
 postfix(X) ::= LPAREN(A) formula(F) RPAREN(Z). {
   X = F;
   X->span = span_join(A->span, Z->span);
