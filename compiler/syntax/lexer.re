@@ -178,7 +178,8 @@ static Token next_token(Lexer *l) {
       return invalid(l, "`//` is not part of the language",
                      "a comment begins with `#`; a whole quotient is `floor(a / b)`");
     }
-    "/*" ([^*\x00] | "*"+ [^*/\x00])* "*"+ "/" | ["]{3} [^"\x00]* ["]{3} {
+    // An unclosed one takes the rest, lest each `/*` search to the end again.
+    "/*" ([^*\x00] | "*"+ [^*/\x00])* "*"* "/"? | ["]{3} [^"\x00]* ["]{3} {
       return invalid(l, "there are no block comments", "begin each line of a comment with `#`");
     }
     ("..." | "\\") [ \t]* newline {

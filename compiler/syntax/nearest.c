@@ -1,7 +1,7 @@
 // Edit distance between names, by characters, with a swap of neighbours as one edit.
 #include "syntax/nearest.h"
 
-#include <stddef.h>
+#include <stdlib.h>
 #include <utf8proc.h>
 
 enum {
@@ -50,6 +50,7 @@ void nearest_offer(Nearest *nearest, const char *candidate) {
   if (!decode(nearest->wanted, &wanted) || !decode(candidate, &offered)) return;
   // One edit for every three letters, and one in two letters; but `x` is no misspelling of `y`.
   int allowed = wanted.count == 1 ? 1 : EDIT * ((wanted.count + 1) / 3);
+  if (EDIT * abs(wanted.count - offered.count) > allowed) return;
   int found = distance(&wanted, &offered);
   if (found > allowed || (nearest->best && found >= nearest->distance)) return;
   nearest->best = candidate;
