@@ -111,7 +111,8 @@ static PinnExit driver_status(const PinnProblem *problem, const PinnResult *resu
 static PinnExit driver_finish(const PinnCall *call, const PinnProblem *problem, const PinnRun *run,
                               const PinnFolder *folder, const PinnResult *result) {
   PinnArena *arena = call->arena;
-  PinnBuffer model = pinn_model_file(arena, problem, result);
+  const double *ends = pinn_domain_ends(arena, problem, &result->state);
+  PinnBuffer model = pinn_model_file(arena, problem, result, ends);
   PinnBuffer history = pinn_history_csv(arena, problem, result);
   PinnBuffer solution = pinn_solution_csv(arena, problem, &result->state);
   PinnTiming timing = {run->compile_seconds, pinn_now() - call->started};

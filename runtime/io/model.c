@@ -92,8 +92,8 @@ static const char *model_texts(PinnArena *arena, int count, const PinnText *text
   return json.text.bytes;
 }
 
-static const char *model_state(PinnArena *arena, const PinnProblem *problem,
-                               const PinnState *state) {
+static const char *model_state(PinnArena *arena, const PinnProblem *problem, const PinnState *state,
+                               const double *ends) {
   PinnJson json = {.text.arena = arena};
   pinn_json_open(&json, NULL, '{');
   pinn_json_numbers(&json, "breaks", state->segment_count + 1, state->breaks);
@@ -111,8 +111,7 @@ static const char *model_state(PinnArena *arena, const PinnProblem *problem,
   pinn_json_numbers(&json, "params", problem->param_count, state->params);
   pinn_json_numbers(&json, "around", problem->output_count, state->around);
   pinn_json_numbers(&json, "scale", problem->output_count, state->scale);
-  pinn_json_numbers(&json, "ends", 2 * problem->variable_count,
-                    pinn_domain_ends(arena, problem, state));
+  pinn_json_numbers(&json, "ends", 2 * problem->variable_count, ends);
   pinn_json_close(&json, '}');
   return json.text.bytes;
 }
@@ -134,13 +133,13 @@ const char *pinn_model_checksum(PinnArena *arena, const char *const entries[PINN
 }
 
 static void model_put_metadata(PinnJson *json, const PinnProblem *problem, const PinnResult *result,
-                               size_t weight_count) {
+                               const double *ends, size_t weight_count) {
   PinnArena *arena = json->text.arena;
   const char *entries[PINN_MODEL_ENTRY_COUNT] = {
       [PINN_MODEL_SOURCES] = model_texts(arena, problem->source_count, problem->sources),
       [PINN_MODEL_OVERRIDES] = model_texts(arena, problem->override_count, problem->overrides),
       [PINN_MODEL_LAYOUT] = pinn_model_layout(arena, problem),
-      [PINN_MODEL_STATE] = model_state(arena, problem, &result->state)};
+      [PINN_MODEL_STATE] = model_state(arena, problem, &result->state, ends)};
   pinn_json_open(json, "__metadata__", '{');
   pinn_json_string(json, "format", PINN_MODEL_FORMAT);
   pinn_json_string(json, "format_version", PINN_MODEL_VERSION);
@@ -167,11 +166,12 @@ static void model_put_tensor(PinnJson *json, const PinnTensor *tensor) {
   pinn_json_close(json, '}');
 }
 
-PinnBuffer pinn_model_file(PinnArena *arena, const PinnProblem *problem, const PinnResult *result) {
+PinnBuffer pinn_model_file(PinnArena *arena, const PinnProblem *problem, const PinnResult *result,
+                           const double *ends) {
   PinnTensors tensors = pinn_model_tensors(arena, problem->network_count, &result->state);
   PinnJson header = {.text.arena = arena};
   pinn_json_open(&header, NULL, '{');
-  model_put_metadata(&header, problem, result, tensors.weight_count);
+  model_put_metadata(&header, problem, result, ends, tensors.weight_count);
   for (size_t i = 0; i < tensors.count; i++) model_put_tensor(&header, &tensors.items[i]);
   pinn_json_close(&header, '}');
   while (header.text.length % sizeof(double)) pinn_put(&header.text, " ");

@@ -44,7 +44,9 @@ const char *pinn_model_layout(PinnArena *arena, const PinnProblem *problem);
 const char *pinn_model_checksum(PinnArena *arena, const char *const entries[PINN_MODEL_ENTRY_COUNT],
                                 size_t weight_count, const double *weights);
 
-// The whole file. It holds no time, so the same solution gives the same bytes.
-PinnBuffer pinn_model_file(PinnArena *arena, const PinnProblem *problem, const PinnResult *result);
+// The whole file, given the domain's `ends`. It holds no time, so the same solution gives the same
+// bytes.
+PinnBuffer pinn_model_file(PinnArena *arena, const PinnProblem *problem, const PinnResult *result,
+                           const double *ends);
 
 #endif
