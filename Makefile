@@ -26,6 +26,7 @@ for_goals = $(if $(filter $(1),$(MAKECMDGOALS)),$(2))
 PACKAGES := gcc libc6-dev re2c lemon libutf8proc-dev libjansson-dev libcsv-dev libsundials-dev \
   $(patsubst llvm-config-%,llvm-%-dev,$(filter llvm-config-%,$(LLVM_CONFIG))) \
   $(call for_goals,test sanitize lint,libcmocka-dev clang python3) \
+  $(call for_goals,bench,clang python3-venv) \
   $(call for_goals,lint,clang-format clang-tidy) $(call for_goals,man,lowdown)
 
 # Use every core, unless `clean` would race with another goal.
