@@ -108,7 +108,7 @@ $(BUILD)/man/%: man/%.md | packages
 	lowdown -s -Tman --out-no-smarty -M title=$(basename $*) -M section=$(subst .,,$(suffix $*)) $< -o $@
 
 bench: $(BUILD)/pinnc
-	PINNC=$(abspath $<) tests/bench/run
+	tests/bench/run $<
 
 clean:
 	rm -rf $(BUILD)
