@@ -45,7 +45,7 @@ static bool can_differentiate(Checker *c, ExprId expr, ExprId var, bool again, S
       return false;
     }
   }
-  return check_spend(c, 2L * nodes.count);
+  return check_spend(c, 8L * nodes.count);
 }
 
 ExprId differentiate(Checker *c, ExprId expr, ExprId var, int order, Span span) {
@@ -64,7 +64,7 @@ ExprId differentiate(Checker *c, ExprId expr, ExprId var, int order, Span span) 
 
 static bool varies_along(Checker *c, Value value, ExprId var) {
   int variable = check_variable_of(c, var);
-  if (variable >= 0) return has_bit(value.variables, variable);
+  if (variable >= 0) return has_bit(value.variables | check_holds(c, value.expr), variable);
   return expr_is_const(c->graph, value.expr, NULL) || expr_depends(c->graph, value.expr, var);
 }
 

@@ -78,17 +78,44 @@ bool has_arguments(Checker *c, const Ast *call, int least, int most) {
   return false;
 }
 
+// Catches `let E(t) = y^2` at `E(0)`, where the bare `y` would stay a function of the domain's t.
+static Value reject_hidden_variable(Checker *c, const Item *function, unsigned hidden, Span span) {
+  const char *name = c->problem->variables[__builtin_ctz(hidden)].name;
+  Diag *diag = check_error(c, span,
+                           "`%s` depends on the domain's `%s`, which its argument does not "
+                           "replace",
+                           function->name.text, name);
+  diag_note(diag, function->name.span, "the argument `%s` hides the domain variable here", name);
+  diag_help(diag, "write `let %s = ...`, which can be called at a place, or rename the argument",
+            function->name.text);
+  return number_value(EXPR_POISON);
+}
+
 // `scopes` has room for the arguments after its first, and holds their values.
 static Value apply_let(Checker *c, Symbol *function, Scope *scopes, Span span) {
   const Item *item = function->item;
+  unsigned hidden = 0; // Domain variables whose names the arguments give to something else.
+  unsigned passed = 0;
   scopes[0] = (Scope){.module = function->home};
-  for (int i = 1; i <= item->name_count; i++)
-    scopes[i] = (Scope){function->home, item->names[i - 1].text, scopes[i].value, &scopes[i - 1]};
+  for (int i = 1; i <= item->name_count; i++) {
+    const char *name = item->names[i - 1].text;
+    Value value = scopes[i].value;
+    int variable = function->home == c->top.module ? check_variable_named(c, name) : -1;
+    if (variable >= 0 && check_variable_of(c, value.expr) != variable) {
+      hidden |= 1U << variable;
+      c->mentioned |= value.variables;
+      value.variables &= ~(1U << variable);
+    }
+    passed |= value.variables;
+    scopes[i] = (Scope){function->home, name, value, &scopes[i - 1]};
+  }
   Span outer_span = c->call_span;
   if (!outer_span.source) c->call_span = span;
-  Value value = expand(c, &scopes[item->name_count], function->definition);
+  Value value = expand_apart(c, &scopes[item->name_count], function->definition);
   c->call_span = outer_span;
-  return value;
+  c->mentioned |= value.variables;
+  hidden &= value.variables & ~passed;
+  return hidden && !is_poison(value) ? reject_hidden_variable(c, item, hidden, span) : value;
 }
 
 static Value call_let(Checker *c, const Scope *scope, const Ast *call, Symbol *function) {

@@ -17,8 +17,12 @@ Diag *check_error(Checker *c, Span span, const char *format, ...) {
     diags = PINN_NEW(c->arena, Diags, 1);
     diags->arena = c->arena;
   }
-  Diag *diag = diag_error(diags, span, "%s", message);
-  if (c->call_span.source && !span_contains(c->call_span, span))
+  // In another file's function, it is the call that the user can change.
+  bool elsewhere = c->call_span.source && c->call_span.source != span.source;
+  Diag *diag = diag_error(diags, elsewhere ? c->call_span : span, "%s", message);
+  if (elsewhere)
+    diag_note(diag, span, "in this part of the function");
+  else if (c->call_span.source && !span_contains(c->call_span, span))
     diag_note(diag, c->call_span, "reached through this call");
   c->steps += 100; // A mistake under a long `sum` is made again at each turn.
   return diag;
@@ -49,6 +53,22 @@ void check_begin_item(Checker *c, Span span) {
 
 bool span_contains(Span outer, Span inner) {
   return outer.source == inner.source && outer.begin <= inner.begin && inner.end <= outer.end;
+}
+
+int check_line(Checker *c, Span span) {
+  if (span.source != c->counted.source) {
+    c->counted = (Span){.source = span.source};
+    c->counted_line = 1;
+  }
+  bool forward = span.begin >= c->counted.begin;
+  uint32_t first = forward ? c->counted.begin : span.begin;
+  uint32_t distance = (forward ? span.begin : c->counted.begin) - first;
+  Source rest = {span.source->path, span.source->text + first, span.source->length - first};
+  int breaks = span_line((Span){&rest, distance, distance}) - 1;
+  c->steps += distance / 64;
+  c->counted = span;
+  c->counted_line += forward ? breaks : -breaks;
+  return c->counted_line;
 }
 
 const char *check_text(Checker *c, const Ast *ast) {

@@ -116,9 +116,12 @@ typedef struct {
 
   ExprId normals[PINN_MAX_VARIABLES]; // Stand for the normal until `on boundary` gives it.
   ExprId *param_vars, *param_starts;
-  bool measurable; // The domain's ends are known at the params' starts, so it can be sampled.
+  bool measurable;      // The domain's ends are known at the params' starts, so it can be sampled.
+  ExprId nowhere[1021]; // A cache of conditions that hold at no point of the domain.
   unsigned *holdings;
   uint32_t holding_count;
+  Span counted; // The last span whose line was asked for.
+  int counted_line;
 
   // The state of the expansion in progress.
   long steps;
@@ -165,12 +168,21 @@ int check_variable_named(const Checker *c, const char *name);
 unsigned check_spatial_variables(const Checker *c);
 const char *check_text(Checker *c, const Ast *ast); // Cut short if it is long.
 const char *check_format(Checker *c, ExprId expr);
+int check_line(Checker *c, Span span); // As span_line, but quick for spans near each other.
 bool span_contains(Span outer, Span inner);
 
 static inline const char *plural(long count) { return count == 1 ? "" : "s"; }
 static inline bool has_bit(unsigned mask, int bit) { return (mask >> bit) & 1U; }
 static inline Value number_value(ExprId expr) { return (Value){.expr = expr}; }
 static inline bool is_poison(Value v) { return v.kind == VALUE_NUMBER && v.expr == EXPR_POISON; }
+
+static inline bool symbol_is(const Symbol *symbol, ItemKind kind) {
+  return symbol && symbol->item && symbol->item->kind == kind;
+}
+
+static inline bool symbol_is_function(const Symbol *symbol) {
+  return symbol && symbol_is(symbol, ITEM_LET) && symbol->item->name_count > 0;
+}
 
 // ---- module.c and names.c
 
@@ -188,8 +200,6 @@ void names_import(Checker *c, Module *module, Module *used, Span span);
 void names_override(Checker *c, PinnText override);
 const Scope *local_find(const Scope *scope, const char *name);
 Symbol *symbol_find(const Module *module, const char *name);
-bool symbol_is(const Symbol *symbol, ItemKind kind);
-bool symbol_is_function(const Symbol *symbol);
 // Says whether `ast` is the name `builtin`, and nothing hides it.
 bool is_builtin(const Scope *scope, const Ast *ast, const char *builtin);
 void report_unknown(Checker *c, const Scope *scope, Name name);

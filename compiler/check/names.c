@@ -58,14 +58,6 @@ Symbol *symbol_find(const Module *module, const char *name) {
   return found;
 }
 
-bool symbol_is(const Symbol *symbol, ItemKind kind) {
-  return symbol && symbol->item && symbol->item->kind == kind;
-}
-
-bool symbol_is_function(const Symbol *symbol) {
-  return symbol_is(symbol, ITEM_LET) && symbol->item->name_count > 0;
-}
-
 bool is_builtin(const Scope *scope, const Ast *ast, const char *builtin) {
   return ast->kind == AST_NAME && strcmp(ast->name.text, builtin) == 0 &&
          !local_find(scope, builtin) && !symbol_find(scope->module, builtin);
@@ -130,11 +122,25 @@ static const char *nearest_in_scope(const Scope *scope, const char *name) {
   return nearest.best;
 }
 
+// Says whether the name is the index of a later relation in the same comma-separated run.
+static bool is_neighbours_index(const Checker *c, const char *name) {
+  const AstFile *file = c->top.module->file;
+  int i = 0;
+  while (i < file->count && !span_contains(file->items[i].span, c->item_span)) i++;
+  for (i++; i < file->count && file->items[i].after_comma; i++) {
+    const char *index = file->items[i].clauses.index.text;
+    if (index && strcmp(index, name) == 0) return true;
+  }
+  return false;
+}
+
 static void suggest_name(Checker *c, Diag *diag, const Scope *scope, const char *name) {
   const char *module = standard_module_declaring(c, name);
   const char *nearest = nearest_in_scope(scope, name);
   if (strcmp(name, "goal") == 0)
     diag_help(diag, "`goal` is a name only in `expect`, and only where the file has a goal");
+  else if (is_neighbours_index(c, name))
+    diag_help(diag, "a `for` binds only to its own relation; repeat it here");
   else if (translation(name))
     diag_help(diag, "here it is written `%s`", translation(name));
   else if (scope->module != c->top.module && exported(c->top.module, name))
@@ -178,7 +184,7 @@ static void declare_name(Checker *c, Module *module, const Item *item, Name name
     const char *role =
         symbol->item->kind == item->kind ? "" : pinn_format(c->arena, "%s, ", symbol_role(symbol));
     Diag *diag = check_error(c, name.span, "`%s` is already %sdefined on line %d", name.text, role,
-                             span_line(symbol->name.span));
+                             check_line(c, symbol->name.span));
     diag_help(diag, "remove one of the two, or rename it");
     symbol->broken = true;
     return;

@@ -18,17 +18,20 @@ static Span place_span(const Checker *c, ExprId place) {
 static void reject_outside(Checker *c, const Region *region, const Point *point, const Expr *call,
                            ExprId place, int variable) {
   const Variable *own = &c->problem->variables[variable];
+  double lower = value_at_start(c, own->lower);
+  double upper = value_at_start(c, own->upper);
+  double at =
+      expr_evaluate(c->graph, at_start(c, place), region->count, point->vars, point->values);
+  int digits = fmax(lower - at, at - upper) < 1e-4 * fabs(at) ? 15 : 6; // Enough to show the gap.
   const char *when = "";
   for (int i = 0; i < region->count; i++)
     if (has_bit(point->matters, i))
-      when = pinn_format(c->arena, "%s%s %s = %g", when, *when ? " and" : " when",
-                         region->axes[i].name, point->values[i]);
-  double at =
-      expr_evaluate(c->graph, at_start(c, place), region->count, point->vars, point->values);
+      when = pinn_format(c->arena, "%s%s %s = %.*g", when, *when ? " and" : " when",
+                         region->axes[i].name, digits, point->values[i]);
   Diag *diag = check_error(c, place_span(c, place),
-                           "`%s` is read at %.9g%s, outside the domain [%.9g, %.9g] of `%s`",
-                           c->problem->outputs[call->index].name, isnan(at) ? NAN : at, when,
-                           value_at_start(c, own->lower), value_at_start(c, own->upper), own->name);
+                           "`%s` is read at %.*g%s, outside the domain [%.*g, %.*g] of `%s`",
+                           c->problem->outputs[call->index].name, digits, isnan(at) ? NAN : at,
+                           when, digits, lower, digits, upper, own->name);
   if (check_holds(c, place) & HOLDS_VARIABLES)
     diag_help(diag, "exclude that part with `where` or `if`; for a delay, extend the domain and "
                     "give the history with `where`");
@@ -47,6 +50,15 @@ static ExprId is_outside(Checker *c, ExprId place, const Variable *range) {
   return expr_unary(g, OP_NOT, expr_binary(g, OP_AND, above, below));
 }
 
+// The equations of a large system read their outputs at the same few places.
+static bool is_somewhere(Checker *c, const Region *region, ExprId condition, Point *point) {
+  ExprId *known = &c->nowhere[condition % (sizeof c->nowhere / sizeof *c->nowhere)];
+  if (*known == condition) return false;
+  if (find_point(c, region, condition, SEARCH_POINTS, point)) return true;
+  if (region->count == c->problem->variable_count) *known = condition;
+  return false;
+}
+
 static bool check_call(Checker *c, const Region *region, const Expr *call, ExprId guard) {
   unsigned variables = c->problem->outputs[call->index].variables;
   for (int i = 0; i < call->operand_count; i++, variables &= variables - 1) {
@@ -60,7 +72,7 @@ static bool check_call(Checker *c, const Region *region, const Expr *call, ExprI
     }
     Point point;
     ExprId wrong = expr_binary(c->graph, OP_AND, guard, is_outside(c, place, own));
-    if (!find_point(c, region, wrong, SEARCH_POINTS, &point)) continue;
+    if (!is_somewhere(c, region, wrong, &point)) continue;
     reject_outside(c, region, &point, call, place, variable);
     return false;
   }

@@ -129,7 +129,7 @@ static bool add_relation(Checker *c, const Turn *turn, const Piece *piece, Relat
   if (!check_spend(c, (relation.span.end - relation.span.begin) / 8)) return false;
   kind_of_term(item->kind, &relation.term.kind);
   relation.term.label = relation_label(c, turn, piece, relation.span);
-  relation.term.line = span_line(item->span);
+  relation.term.line = check_line(c, item->span);
   relation.term.weight = turn->weight;
   PINN_PUSH(c->arena, p->relations, p->relation_count, relation);
   return true;
@@ -230,7 +230,7 @@ static void check_label(Checker *c, SymbolTable *labels, Name label) {
   const Symbol *earlier = symbols_find(labels, label.text);
   if (earlier)
     check_error(c, label.span, "the label `%s` is already used on line %d", label.text,
-                span_line(earlier->name.span));
+                check_line(c, earlier->name.span));
   else
     symbols_add(c->arena, labels, label);
 }

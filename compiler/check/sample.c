@@ -34,7 +34,8 @@ typedef struct {
   Checker *checker;
   const Region *region;
   ExprId condition;
-  ExprList nodes; // The condition's.
+  ExprList nodes;    // The condition's.
+  int function_size; // The nodes of the function whose roots are sought.
   SearchKind kind;
   Point *point;
   int stop_count;
@@ -43,7 +44,8 @@ typedef struct {
 
 // At the point as far as it is set: up to and including `axis`.
 static double evaluate(Search *s, ExprId expr, int axis) {
-  if (!check_spend(s->checker, 1 + s->nodes.count / 4)) return 0;
+  int size = expr == s->condition ? s->nodes.count : s->function_size;
+  if (!check_spend(s->checker, 1 + size / 4)) return 0;
   return expr_evaluate(s->checker->graph, expr, axis + 1, s->point->vars, s->point->values);
 }
 
@@ -63,6 +65,7 @@ static void stop_at_roots(Search *s, ExprId function, int axis) {
   Checker *c = s->checker;
   int count = s->stop_count;
   if (expr_is_const(c->graph, function, NULL) || c->exhausted) return;
+  s->function_size = check_nodes(c, function).count;
   bool left = is_negative_at(s, function, axis, s->stops[0]);
   for (int i = 1; i < count; i++) {
     double low = s->stops[i - 1];
@@ -102,11 +105,15 @@ static bool search_only_axis(Search *s, int axis, double lower, double upper) {
     PINN_PUSH(s->checker->arena, s->stops, s->stop_count,
               i == CELLS ? upper : lower + (upper - lower) * i / CELLS);
   stop_at_switches(s, axis);
-  for (int i = 0; i < s->stop_count; i++) {
-    if (s->kind == SEARCH_POINTS && holds_with(s, axis, s->stops[i])) return true;
-    double gap = i + 1 < s->stop_count ? s->stops[i + 1] - s->stops[i] : 0;
-    if (gap > 1e-13 * (upper - lower) && holds_with(s, axis, s->stops[i] + gap / 2)) return true;
+  // The stops come last: one at a root would meet the condition by too little to show in a message.
+  bool points = s->kind == SEARCH_POINTS;
+  if (points && (holds_with(s, axis, lower) || holds_with(s, axis, upper))) return true;
+  for (int i = 1; i < s->stop_count; i++) {
+    double gap = s->stops[i] - s->stops[i - 1];
+    if (gap > 1e-13 * (upper - lower) && holds_with(s, axis, s->stops[i] - gap / 2)) return true;
   }
+  for (int i = 0; i < s->stop_count && points; i++)
+    if (holds_with(s, axis, s->stops[i])) return true;
   return false;
 }
 

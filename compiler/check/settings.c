@@ -58,7 +58,7 @@ static int choose_once(Checker *c, Name key, const char *const *keys, const char
   if (index < 0) return -1;
   if (given->spans[index].source) {
     check_error(c, key.span, "`%s` is already set on line %d", key.text,
-                span_line(given->spans[index]));
+                check_line(c, given->spans[index]));
     return -1;
   }
   given->spans[index] = key.span;
