@@ -13,7 +13,10 @@ static const char PREAMBLE[] = C_TRAINER_MARK
     "\n"
     "#ifndef _GNU_SOURCE\n"
     "#define _GNU_SOURCE\n"
-    "#endif\n";
+    "#endif\n"
+    "// The headers' inline functions are in the main file here, where clang warns of unused "
+    "ones.\n"
+    "#pragma GCC diagnostic ignored \"-Wunused-function\"\n";
 
 static const char MAIN[] = "\nint main(int argc, char **argv) { return pinn_trainer_main(argc, "
                            "argv, &trainer_problem); }\n";

@@ -9,6 +9,7 @@ typedef struct {
   FILE *out;
   const KernelSet *kernels;
   int depth;
+  bool after_value; // On the same line.
 } Writer;
 
 typedef void ItemWriter(Writer *w, const void *item);
@@ -17,27 +18,32 @@ typedef void ItemWriter(Writer *w, const void *item);
 // element.
 
 static void begin(Writer *w, const char *field) {
+  if (w->after_value) fputc(' ', w->out);
   if (field) fprintf(w->out, ".%s = ", field);
+  w->after_value = true;
 }
 
-static void new_line(Writer *w) { fprintf(w->out, "\n%*s", 2 * w->depth, ""); }
+static void new_line(Writer *w) {
+  fprintf(w->out, "\n%*s", 2 * w->depth, "");
+  w->after_value = false;
+}
 
 static void write_integer(Writer *w, const char *field, long value) {
   begin(w, field);
-  fprintf(w->out, "%ld, ", value);
+  fprintf(w->out, "%ld,", value);
 }
 
 // Hexadecimal is exact, and keeps the sign of a zero.
 static void write_real(Writer *w, const char *field, double value) {
   begin(w, field);
   if (isnan(value))
-    fputs("NAN, ", w->out);
+    fputs("NAN,", w->out);
   else if (isinf(value))
-    fputs(value < 0 ? "-INFINITY, " : "INFINITY, ", w->out);
+    fputs(value < 0 ? "-INFINITY," : "INFINITY,", w->out);
   else if (value == 0 && !signbit(value))
-    fputs("0, ", w->out);
+    fputs("0,", w->out);
   else
-    fprintf(w->out, "%a /* %g */, ", value, value);
+    fprintf(w->out, "%a /* %g */,", value, value);
 }
 
 // All ASCII, so no compiler's idea of the encoding matters. `?` could begin a trigraph.
@@ -52,7 +58,7 @@ static void write_string(Writer *w, const char *field, const char *text) {
     else
       fprintf(w->out, *s >= ' ' && *s <= '~' ? "%c" : "\\%03o", *s);
   }
-  fputs("\", ", w->out);
+  fputs("\",", w->out);
 }
 
 static void write_kernel(Writer *w, const char *field, PinnKernel *const *slot) {
@@ -60,22 +66,26 @@ static void write_kernel(Writer *w, const char *field, PinnKernel *const *slot) 
   for (int i = 0; i < w->kernels->count; i++)
     if (w->kernels->slots[i] == slot) name = kernel_name(w->kernels->kernels[i]);
   begin(w, field);
-  fprintf(w->out, "%s, ", name);
+  fprintf(w->out, "%s,", name);
 }
 
 static void open_braces(Writer *w, const char *field) {
   begin(w, field);
   fputc('{', w->out);
+  w->after_value = false;
 }
 
-static void close_braces(Writer *w) { fputs("}, ", w->out); }
+static void close_braces(Writer *w) {
+  fputs("},", w->out);
+  w->after_value = true;
+}
 
 static void write_array(Writer *w, const char *field, const char *type, const void *items,
                         int count, size_t size, ItemWriter *write_item) {
   new_line(w);
   begin(w, field);
   if (!count) {
-    fputs("NULL, ", w->out);
+    fputs("NULL,", w->out);
     return;
   }
   fprintf(w->out, "(%s const[]){", type);
@@ -253,7 +263,7 @@ static void write_settings(Writer *w, const PinnSettings *it) {
 }
 
 void c_trainer_write_problem(FILE *out, const Plan *plan, const char *name) {
-  Writer *w = &(Writer){out, &plan->kernels, 1};
+  Writer *w = &(Writer){out, &plan->kernels, 1, false};
   const PinnProblem *it = &plan->problem;
   fprintf(out, "static const PinnProblem %s = {", name);
   new_line(w);

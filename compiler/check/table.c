@@ -8,6 +8,7 @@
 #include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 #include <utf8proc.h>
 
 enum { HEADER_SEARCH_LINES = 1000, MAX_NUMBER_BYTES = 400, MAX_QUOTED_BYTES = 60 };
@@ -281,6 +282,8 @@ typedef struct {
   MarkUse point, comma;
   Table table;
   size_t value_count;
+  int last_line;
+  int total_line; // Of the first row with a cell that says "total", or 0.
 } Body;
 
 static const char *cell_error(const Body *b, int line, int name, const char *complaint) {
@@ -305,8 +308,15 @@ static const char *add_cell(Body *b, const Reader *r, int name) {
   return NULL;
 }
 
+static bool has_total(const Reader *r) {
+  for (int c = 0; c < r->count; c++)
+    if (!strcasecmp(cell(r, c), "total") || !strcasecmp(cell(r, c), "sum")) return true;
+  return false;
+}
+
 static const char *add_row(Body *b, const Reader *r) {
-  if (is_blank_from(r, 0) || !strncmp(cell(r, 0), "# ", 2)) return NULL;
+  bool lone_cell = r->count == 1 && b->header->width == 1; // Then `""` is a cell, and no blank row.
+  if ((is_blank_from(r, 0) && !lone_cell) || !strncmp(cell(r, 0), "# ", 2)) return NULL;
   if (!is_blank_from(r, b->header->width))
     return pinn_format(b->q->arena,
                        "%s:%d: this row has %d cells and the header has %d; quote any cell that "
@@ -316,6 +326,8 @@ static const char *add_row(Body *b, const Reader *r) {
     const char *error = add_cell(b, r, name);
     if (error) return error;
   }
+  b->last_line = r->line;
+  if (!b->total_line && has_total(r)) b->total_line = r->line;
   PINN_PUSH(b->q->arena, b->table.lines, b->table.row_count, r->line);
   return NULL;
 }
@@ -353,6 +365,9 @@ static Table read_body(const Request *q, const Header *header) {
   csv_free(&r.parser);
   if (!error && !b.table.row_count)
     error = pinn_format(q->arena, "%s:%d: no rows follow the header", q->file->path, header->line);
+  if (!error && b.total_line == b.last_line)
+    error = pinn_format(q->arena, "%s:%d: the last row is marked as a total; remove it",
+                        q->file->path, b.total_line);
   if (!error) error = mark_error(&b);
   return error ? (Table){.error = error} : b.table;
 }

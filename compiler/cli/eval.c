@@ -140,7 +140,7 @@ static PinnExit print_table(const Eval *e) {
 }
 
 PinnExit command_eval(const PinnCall *call) {
-  Eval e = {.call = call};
+  Eval e = {.call = call, .model_path = ""};
   PinnExit status = read_options(&e);
   if (!status) status = load_model(&e);
   if (status) return status;

@@ -29,9 +29,11 @@ static const struct {
 } COMMANDS[] = {{"run", command_run},   {"check", command_check}, {"show", command_show},
                 {"eval", command_eval}, {"emit", command_emit},   {"sweep", command_sweep}};
 
-static bool has_option(const PinnCall *call, const char *option) {
+// A later `-h` may be an expression of eval's.
+static bool asks_for_help(const PinnCall *call) {
+  if (!strcmp(call->argv[1], "help")) return true;
   for (int i = 1; i < call->argc && strcmp(call->argv[i], "--") != 0; i++)
-    if (!strcmp(call->argv[i], option)) return true;
+    if (!strcmp(call->argv[i], "--help") || (i <= 2 && !strcmp(call->argv[i], "-h"))) return true;
   return false;
 }
 
@@ -52,7 +54,7 @@ static PinnExit dispatch(PinnCall *call, const void *context) {
     return PINN_EXIT_WRONG_INPUT;
   }
   const char *word = call->argv[first];
-  if (!strcmp(word, "help") || has_option(call, "--help") || has_option(call, "-h")) {
+  if (asks_for_help(call)) {
     fputs(HELP, stdout);
     return PINN_EXIT_OK;
   }

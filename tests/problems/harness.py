@@ -45,6 +45,7 @@ def call(*command: object, status: int = 0, says: str = "", **options: Any) -> D
         encoding="utf-8",
         errors="replace",
         timeout=PATIENCE,
+        check=False,
         **options,
     )
     assert done.returncode == status and says in done.stderr, (
@@ -117,7 +118,7 @@ def main(modules: list[str]) -> int:
                 with contextlib.chdir(tempfile.mkdtemp(dir=scratch)):
                     test()
                 passed += 1
-            except Exception:
+            except Exception:  # noqa: BLE001 - any failure of a test is counted
                 failed += 1
                 print(f"FAIL {name}\n{traceback.format_exc()}", flush=True)
     print(f"{passed} passed, {failed} failed")

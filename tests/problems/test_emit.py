@@ -90,7 +90,7 @@ def test_emit_names_every_field_of_the_problem() -> None:
     initialiser = text[text.index("static const PinnProblem trainer_problem") :]
     fields = {
         field
-        for body, name in re.findall(r"^typedef struct \{(.*?)^\} ?(\w*)", header, re.S | re.M)
+        for body, name in re.findall(r"(?ms)^typedef struct \{(.*?)^\} ?(\w*)", header)
         if name != "PinnShape"
         for field in re.findall(r"(\w+)(?:\[\w+\])?[,;]", body)
     }

@@ -76,6 +76,8 @@ static void test_errors(void **state) {
       {"y,t\n1,2\n3,\n", "f.csv:3: in row 3, column 2 (`t`), the cell is empty"},
       {"y,t\n1\n", "the cell is empty"},
       {"t,y\n#N/A,1\n", "f.csv:2: in row 2, column 1 (`t`), `#N/A` is not a finite number"},
+      {"t\n1\n\"\"\n2\n", "f.csv:3: in row 3, column 1 (`t`), the cell is empty"},
+      {"run,t\na,1\nb,2\nTotal,3\n", "f.csv:4: the last row is marked as a total"},
       {"t\nnan\n", "`nan` is not a finite number"},
       {"t\n1e999\n", "is not a finite number"},
       {"t\n0x10\n", "is not a finite number"},
