@@ -76,6 +76,9 @@ static PinnExit load_model(Eval *e) {
   e->saved = saved_read(call->arena, &file);
   if (e->saved.error)
     return pinn_fail(call, PINN_EXIT_WRONG_INPUT, "`%s` %s", e->model_path, e->saved.error);
+  if (strcmp(e->saved.status, pinn_status_name(PINN_SOLVED)) != 0)
+    fprintf(stderr, "%s: warning: the run that saved this solution was %s\n", call->program,
+            e->saved.status);
   e->request.path = e->saved.sources[0].name;
   e->request.source_count = e->saved.source_count;
   e->request.sources = e->saved.sources;
@@ -158,8 +161,5 @@ PinnExit command_eval(const PinnCall *call) {
   e.ends = pinn_domain_ends(call->arena, e.problem, &e.saved.state);
   status = e.side ? print_grid(&e) : print_table(&e);
   jit_free(jit);
-  if (!status && strcmp(e.saved.status, pinn_status_name(PINN_SOLVED)) != 0)
-    fprintf(stderr, "%s: warning: these values come from a run that was %s\n", call->program,
-            e.saved.status);
   return status;
 }
