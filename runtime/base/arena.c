@@ -17,6 +17,11 @@ enum { ARENA_CHUNK_BYTES = 0 }; // A chunk for each allocation, so that overruns
 enum { ARENA_CHUNK_BYTES = 1 << 16 };
 #endif
 
+void pinn_arena_fail(PinnArena *arena) {
+  if (arena->escape) longjmp(*arena->escape, 1);
+  abort();
+}
+
 static PinnChunk *arena_take_chunk(PinnArena *arena, size_t bytes) {
   while (arena->spare) {
     PinnChunk *chunk = arena->spare;
@@ -26,10 +31,7 @@ static PinnChunk *arena_take_chunk(PinnArena *arena, size_t bytes) {
   }
   size_t room = bytes > ARENA_CHUNK_BYTES ? bytes : ARENA_CHUNK_BYTES;
   void *memory = NULL;
-  if (posix_memalign(&memory, 64, sizeof(PinnChunk) + room)) {
-    if (arena->escape) longjmp(*arena->escape, 1);
-    abort();
-  }
+  if (posix_memalign(&memory, 64, sizeof(PinnChunk) + room)) pinn_arena_fail(arena);
   PinnChunk *chunk = memory;
   chunk->size = room;
   return chunk;
@@ -90,6 +92,18 @@ void pinn_arena_free(PinnArena *arena) {
     free(arena->spare);
     arena->spare = previous;
   }
+}
+
+void pinn_arena_adopt(PinnArena *arena, PinnArena *other) {
+  if (other->chunk) {
+    PinnChunk *oldest = other->chunk;
+    while (oldest->previous) oldest = oldest->previous;
+    oldest->previous = arena->chunk;
+    arena->chunk = other->chunk;
+    arena->used = other->used;
+    other->chunk = NULL;
+  }
+  pinn_arena_free(other);
 }
 
 void *pinn_grow(PinnArena *arena, const void *items, size_t count, size_t size) {

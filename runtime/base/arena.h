@@ -28,6 +28,12 @@ char *pinn_vformat(PinnArena *arena, const char *format, va_list arguments)
 void pinn_arena_rewind(PinnArena *arena, PinnArena mark);
 void pinn_arena_free(PinnArena *arena);
 
+// Makes all that `other` holds part of `arena`, and leaves `other` empty.
+void pinn_arena_adopt(PinnArena *arena, PinnArena *other);
+
+// Takes the arena's escape, as a failed allocation does.
+_Noreturn void pinn_arena_fail(PinnArena *arena);
+
 // Returns `items`, moved if need be, with room for one more. It must have grown only this way.
 void *pinn_grow(PinnArena *arena, const void *items, size_t count, size_t size);
 

@@ -15,9 +15,11 @@ typedef struct {
   double *weights;     // For an integral or a mean over the domain; 1 for a lone point or a seam.
   double *values;      // [row][count]
   double *multipliers; // [row][count], or NULL for all 0.
+  double *estimates;   // Likewise: the forces that the last Newton step predicted.
   // For PINN_SET_NODES. The owners are the parent's points, or else there is one.
   int owner_count;
   int *owners;
+  const double *limits;     // [2][owner]: where along the axis its own coordinate is 0 and 1.
   double *sums, *sum_seeds; // [owner]: the integral, and a loss's derivative along it.
 } PinnBatch;
 

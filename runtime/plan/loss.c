@@ -59,9 +59,11 @@ double pinn_loss_value(const PinnProblem *problem, const PinnLoss *loss, const P
 }
 
 void pinn_multipliers_new(PinnArena *arena, const PinnProblem *problem, PinnBatch *batches) {
-  for (int b = 0; b < problem->block_count; b++)
-    batches[b].multipliers =
-        PINN_NEW(arena, double, (size_t)batches[b].count * problem->blocks[b].row_count);
+  for (int b = 0; b < problem->block_count; b++) {
+    size_t count = (size_t)batches[b].count * problem->blocks[b].row_count;
+    batches[b].multipliers = PINN_NEW(arena, double, count);
+    batches[b].estimates = PINN_NEW(arena, double, count);
+  }
 }
 
 void pinn_multipliers_update(const PinnProblem *problem, const PinnLoss *loss, PinnBatch *batches) {

@@ -55,7 +55,7 @@ static inline double pinn_multiplier(const PinnBatch *batch, size_t index) {
 double pinn_loss_value(const PinnProblem *problem, const PinnLoss *loss, const PinnBatch *batches,
                        double *terms);
 
-// Gives each batch multipliers of 0.
+// Gives each batch multipliers and estimates of 0.
 void pinn_multipliers_new(PinnArena *arena, const PinnProblem *problem, PinnBatch *batches);
 
 // Replaces each multiplier by the force at the batches' present values.

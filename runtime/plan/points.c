@@ -15,7 +15,7 @@ PinnPanels pinn_panels(PinnArena *arena, const PinnState *state, int parts, doub
     for (int i = 0; i < pieces; i++)
       PINN_PUSH(arena, breaks, count, state->breaks[s] + length * i / pieces);
   }
-  PINN_PUSH(arena, breaks, count, 1);
+  PINN_PUSH(arena, breaks, count, state->breaks[state->segment_count]);
   return (PinnPanels){count - 1, nodes, breaks};
 }
 
@@ -32,13 +32,13 @@ static PinnBatch points_batch(PinnArena *arena, const PinnBlock *block, int coun
   return batch;
 }
 
-static PinnBatch points_domain(PinnArena *arena, PinnEngine *engine, const PinnBlock *block,
-                               const PinnRule *rule) {
+PinnBatch pinn_domain_batch(PinnArena *arena, PinnEngine *engine, const PinnBlock *block,
+                            const PinnRule *rule) {
   int nodes = rule->domain.nodes;
   PinnBatch batch = points_batch(arena, block, rule->domain.count * nodes);
   int *order = PINN_NEW(arena, int, batch.count);
   for (int k = 0; k < batch.count; k++) order[k] = k;
-  if (rule->shuffled) pinn_shuffle(pinn_key(rule->key, UINT64_MAX), batch.count, order);
+  if (rule->shuffle) pinn_shuffle(rule->shuffle, batch.count, order);
   double *drawn = PINN_NEW(arena, double, nodes);
   const double *gauss = rule->sampling ? NULL : pinn_engine_gauss(engine, nodes);
   for (int p = 0; p < rule->domain.count; p++) {
@@ -47,6 +47,7 @@ static PinnBatch points_domain(PinnArena *arena, PinnEngine *engine, const PinnB
     for (int i = 0; i < nodes; i++) {
       int k = order[p * nodes + i];
       batch.coordinates[k] = start + length * (gauss ? gauss[i] : drawn[i]);
+      if (rule->places) batch.coordinates[k] = rule->places[p * nodes + i];
       batch.weights[k] = length * (gauss ? gauss[nodes + i] : 1.0 / nodes);
     }
   }
@@ -102,9 +103,10 @@ static PinnBatch points_nodes(PinnArena *arena, PinnEngine *engine, const PinnBl
   size_t count = 0;
   for (int o = 0; o < owners->count; o++)
     count += (size_t)points_cut(panels, limits[o], limits[owners->count + o], cuts) * panels->nodes;
-  if (count > INT32_MAX) pinn_allocate(arena, SIZE_MAX, 1); // It is out of memory in any case.
+  if (count > INT32_MAX) pinn_arena_fail(arena);
   PinnBatch batch = points_batch(arena, block, (int)count);
   batch.owner_count = owners->count;
+  batch.limits = limits;
   batch.owners = PINN_NEW(arena, int, count);
   batch.sums = PINN_NEW(arena, double, owners->count);
   batch.sum_seeds = PINN_NEW(arena, double, owners->count);
@@ -148,7 +150,7 @@ PinnBatch *pinn_training_batches(PinnArena *arena, PinnEngine *engine, const Pin
     if (!block->trained) continue;
     switch (block->set) {
     case PINN_SET_ONE: batches[b] = points_batch(arena, block, 1); break;
-    case PINN_SET_DOMAIN: batches[b] = points_domain(arena, engine, block, rule); break;
+    case PINN_SET_DOMAIN: batches[b] = pinn_domain_batch(arena, engine, block, rule); break;
     case PINN_SET_SEAMS: batches[b] = points_seams(arena, engine->state, block, rule); break;
     case PINN_SET_NODES: continue;
     }

@@ -17,7 +17,8 @@ typedef struct {
   // For `domain`, whose points are Gauss's by default.
   PinnSampling sampling;
   uint64_t key;
-  bool shuffled;
+  const double *places;     // If not NULL, the points that `sampling` has led to.
+  uint64_t shuffle;         // If not 0, the key of their order.
   int first_seam, end_seam; // Among the state's breaks.
 } PinnRule;
 
@@ -27,6 +28,10 @@ PinnPanels pinn_panels(PinnArena *arena, const PinnState *state, int parts, doub
 
 // The same panels for relations and integrals, and all the seams.
 PinnRule pinn_rule(const PinnState *state, PinnPanels panels);
+
+// The points of one block over PINN_SET_DOMAIN, panel by panel unless they are shuffled.
+PinnBatch pinn_domain_batch(PinnArena *arena, PinnEngine *engine, const PinnBlock *block,
+                            const PinnRule *rule);
 
 // Returns a batch for each block, with points for the trained ones.
 PinnBatch *pinn_training_batches(PinnArena *arena, PinnEngine *engine, const PinnRule *rule);

@@ -1,0 +1,271 @@
+#include "newton/newton.h"
+
+#include "newton/jacobian.h"
+#include "plan/points.h"
+
+#include <math.h>
+#include <string.h>
+
+enum { NEWTON_CORRECTIONS = 3, NEWTON_HALVINGS = 3, NEWTON_REFACTORINGS = 40 };
+
+// A row of a block that the loss prices.
+typedef struct {
+  PinnTariff tariff;
+  const PinnBatch *batch;
+  int block;
+  size_t offset; // Of its first point in a PinnPointTable.
+} NewtonRow;
+
+typedef struct {
+  PinnArena *arena;
+  PinnEngine *engine;
+  const PinnLoss *loss;
+  PinnBatch *batches;
+  const PinnNewton *settings;
+  PinnUnknowns unknowns;
+  int row_count;
+  NewtonRow *rows;
+  double damping, least_damping;
+  // At the origin of the step. Stiffness and factors are along a row's value, times the weight.
+  PinnJacobian jacobian;
+  PinnBlocked *matrix;
+  PinnPointTable values, stiffness, factors, changes, work;
+  double merit, length, promise, cost;
+  double *gradient, *direction, *step, *correction, *best;
+} NewtonWork;
+
+static void newton_list_rows(NewtonWork *w) {
+  const PinnProblem *problem = w->engine->problem;
+  for (int b = 0; b < problem->block_count; b++)
+    for (int r = 0; w->batches[b].count && r < problem->blocks[b].row_count; r++)
+      if (problem->blocks[b].rows[r].term >= 0)
+        PINN_PUSH(w->arena, w->rows, w->row_count,
+                  (NewtonRow){pinn_tariff(problem, w->loss, b, r), &w->batches[b], b,
+                              (size_t)r * w->batches[b].count});
+}
+
+static double newton_domain_length(NewtonWork *w) {
+  if (!w->engine->problem->param_count) return 1;
+  return pinn_axis_value(w->arena, w->engine, 1) - pinn_axis_value(w->arena, w->engine, 0);
+}
+
+// The price at point k after `fraction` of the step, if the row were linear.
+static PinnPrice newton_price(const NewtonWork *w, const NewtonRow *row, int k, double fraction) {
+  size_t i = row->offset + k;
+  double value = w->values[row->block][i] + (fraction ? fraction * w->changes[row->block][i] : 0);
+  return pinn_price(&row->tariff, row->tariff.unit * value, row->batch->multipliers[i]);
+}
+
+// The second derivative of a price, as the estimate of its force has it.
+static double newton_stiffness(const PinnTariff *tariff, PinnPrice price, double *estimate) {
+  if (tariff->kind == PINN_ROW_ZERO) return tariff->penalty;
+  if (tariff->kind != PINN_ROW_NEGATIVE) return 0;
+  if (tariff->barrier == 0) return price.force > 0 ? tariff->penalty : 0;
+  double force = tariff->barrier / price.slack;
+  *estimate = *estimate > 0 ? fmin(fmax(*estimate, 1e-3 * force), 1e8 * force) : force;
+  return 1 / (1 / tariff->penalty + price.slack / *estimate);
+}
+
+static void newton_linearise(NewtonWork *w) {
+  pinn_unknowns_anchor(&w->unknowns);
+  w->jacobian = pinn_jacobian(w->arena, &w->unknowns, w->batches, w->settings->curved);
+  w->merit = 0;
+  w->length = newton_domain_length(w);
+  for (const NewtonRow *row = w->rows; row < w->rows + w->row_count; row++) {
+    const PinnBatch *batch = row->batch;
+    for (int k = batch->begin; k < batch->end; k++) {
+      size_t i = row->offset + k;
+      w->values[row->block][i] = batch->values[i];
+      PinnPrice price = newton_price(w, row, k, 0);
+      double weight = batch->weights[k] * row->tariff.unit;
+      w->merit += batch->weights[k] * price.value;
+      w->work[row->block][i] = weight * price.force;
+      w->stiffness[row->block][i] =
+          weight * row->tariff.unit * newton_stiffness(&row->tariff, price, &batch->estimates[i]);
+      w->factors[row->block][i] =
+          weight * (row->tariff.kind == PINN_ROW_OBJECTIVE ? 1 : batch->estimates[i]);
+    }
+  }
+  pinn_jacobian_transposed(&w->jacobian, w->work, w->gradient);
+  w->matrix = pinn_newton_matrix(w->arena, &w->jacobian, w->stiffness, w->factors);
+}
+
+// Finds the direction at the least damping, from the present one up, that makes the matrix
+// positive.
+static bool newton_direction(NewtonWork *w) {
+  size_t count = w->unknowns.count;
+  for (int i = 0; i < NEWTON_REFACTORINGS; i++) {
+    w->cost += pinn_blocked_cost(w->matrix);
+    if (pinn_blocked_factor(w->matrix, w->engine->pool, w->damping)) {
+      for (size_t k = 0; k < count; k++) w->direction[k] = -w->gradient[k];
+      pinn_blocked_solve(w->matrix, w->direction);
+      w->promise = -pinn_dot(count, w->gradient, w->direction) / 2;
+      return isfinite(w->promise);
+    }
+    w->damping *= i < 2 ? 5 : 30;
+  }
+  return false;
+}
+
+// How much of the step the inequalities allow: beyond it their prices rise faster than the matrix
+// knows, by more than the rest gains.
+static double newton_reach(const NewtonWork *w) {
+  double low = 0, high = 1, fraction = 1;
+  for (int i = 0; i < 30; i++) {
+    double slope = -2 * w->promise * (1 - fraction);
+    for (const NewtonRow *row = w->rows; row < w->rows + w->row_count; row++)
+      for (int k = row->batch->begin; row->tariff.kind == PINN_ROW_NEGATIVE && k < row->batch->end;
+           k++) {
+        size_t at = row->offset + k;
+        double change = w->changes[row->block][at];
+        double force =
+            row->batch->weights[k] * row->tariff.unit * newton_price(w, row, k, fraction).force;
+        slope += change * (force - w->work[row->block][at] -
+                           fraction * w->stiffness[row->block][at] * change);
+      }
+    if (fabs(slope) <= w->promise * 0.5 || (i == 0 && slope < 0)) return fraction;
+    *(slope > 0 ? &high : &low) = fraction;
+    if (high - low < 0.02 * high) return low;
+    fraction = (low + high) / 2;
+  }
+  return fraction;
+}
+
+// The loss after `step`. A step may not change the domain's length more than twofold.
+static double newton_try(NewtonWork *w, const double *step) {
+  pinn_unknowns_move(&w->unknowns, step);
+  double ratio = newton_domain_length(w) / w->length;
+  if (!(ratio >= 0.5 && ratio <= 2)) return INFINITY;
+  pinn_forward(w->engine, w->batches);
+  double merit = pinn_loss_value(w->engine->problem, w->loss, w->batches, NULL);
+  return isfinite(merit) ? merit : INFINITY;
+}
+
+// Bends the step so that the rows land where the linear model put them, with the same factor.
+static void newton_correct(NewtonWork *w, double fraction) {
+  for (const NewtonRow *row = w->rows; row < w->rows + w->row_count; row++)
+    for (int k = row->batch->begin; k < row->batch->end; k++) {
+      size_t i = row->offset + k;
+      double defect =
+          row->batch->values[i] - w->values[row->block][i] - fraction * w->changes[row->block][i];
+      w->factors[row->block][i] = w->stiffness[row->block][i] * defect;
+    }
+  pinn_jacobian_transposed(&w->jacobian, w->factors, w->correction);
+  pinn_blocked_solve(w->matrix, w->correction);
+  pinn_axpy(w->unknowns.count, -1, w->correction, w->step);
+}
+
+// Tries `fraction` of the direction, and corrections of it. Leaves the best of them in `best`, and
+// returns its gain over the model's.
+static double newton_follow(NewtonWork *w, double fraction) {
+  size_t count = w->unknowns.count;
+  for (size_t k = 0; k < count; k++) w->step[k] = fraction * w->direction[k];
+  double expected = w->promise * fraction * (2 - fraction), least = INFINITY;
+  for (int i = 0; i <= NEWTON_CORRECTIONS && w->merit - least < 0.75 * expected; i++) {
+    if (i) newton_correct(w, fraction);
+    double merit = newton_try(w, w->step);
+    if (!(merit < least)) break;
+    least = merit;
+    memcpy(w->best, w->step, count * sizeof *w->best);
+  }
+  return (w->merit - least) / expected;
+}
+
+static void newton_update_estimates(NewtonWork *w, double fraction) {
+  for (const NewtonRow *row = w->rows; row < w->rows + w->row_count; row++)
+    for (int k = row->batch->begin; row->tariff.unit != 0 && k < row->batch->end; k++) {
+      size_t i = row->offset + k;
+      double force =
+          (w->work[row->block][i] + w->stiffness[row->block][i] * w->changes[row->block][i]) /
+          (row->batch->weights[k] * row->tariff.unit);
+      double *estimate = &row->batch->estimates[i];
+      if (row->tariff.kind == PINN_ROW_NEGATIVE)
+        *estimate = fmax(force, 0.02 * *estimate);
+      else
+        *estimate += fraction * (force - *estimate);
+    }
+}
+
+// Searches along the direction, and sets the damping by how far it got. Returns whether it moved.
+static bool newton_search(NewtonWork *w) {
+  pinn_jacobian_times(&w->jacobian, w->direction, w->changes);
+  double fraction = newton_reach(w), quality = 0;
+  int halvings = 0;
+  while (!((quality = newton_follow(w, fraction)) > 0.01) && halvings < NEWTON_HALVINGS) {
+    fraction /= 2;
+    halvings++;
+  }
+  bool moved = quality > 0.01;
+  // Damping of this much would have halved the direction.
+  double curvature = 2 * w->promise / pinn_dot(w->unknowns.count, w->direction, w->direction);
+  if (!moved)
+    w->damping = fmax(16 * w->damping, 8 * curvature);
+  else if (halvings)
+    w->damping = fmax(w->damping * (1 << halvings), 0.1 * curvature);
+  else if (quality > 0.5)
+    w->damping = fmax(w->damping / (quality > 0.9 ? 10 : 3), w->least_damping);
+  pinn_unknowns_move(&w->unknowns, moved ? w->best : NULL);
+  if (moved) newton_update_estimates(w, fraction);
+  return moved;
+}
+
+// A small promise means little if heavy damping made it so. Then this looks again with less, and
+// leaves that direction if it is the better.
+static bool newton_has_converged(NewtonWork *w) {
+  double enough = w->settings->gain + w->settings->share * fabs(w->merit);
+  while (w->promise <= enough) {
+    double before = w->damping;
+    if (before <= fmax(100 * enough, w->least_damping)) return true;
+    w->damping = fmax(before / 100, w->least_damping);
+    if (!newton_direction(w)) return false;
+    if (w->damping > before / 2) return w->promise <= enough && w->damping < 1e-4;
+  }
+  return false;
+}
+
+static PinnNewtonEnd newton_step(NewtonWork *w) {
+  newton_linearise(w);
+  if (!isfinite(w->merit) || !newton_direction(w)) return PINN_NEWTON_STUCK;
+  bool converged = newton_has_converged(w);
+  for (int i = 0; i < 8; i++) {
+    double damping = w->damping;
+    bool moved = w->promise > 0 && newton_search(w);
+    if (converged) w->damping = damping;
+    if (converged) return PINN_NEWTON_CONVERGED;
+    if (moved) return PINN_NEWTON_UNFINISHED;
+    if (!newton_direction(w)) break;
+  }
+  return PINN_NEWTON_STUCK;
+}
+
+PinnNewtonOutcome pinn_newton(PinnArena *scratch, PinnEngine *engine, const PinnLoss *loss,
+                              PinnBatch *batches, const PinnNewton *settings) {
+  PinnArena start = *scratch;
+  NewtonWork w = {
+      .arena = scratch, .engine = engine, .loss = loss, .batches = batches, .settings = settings};
+  w.unknowns = pinn_unknowns_new(scratch, engine, &settings->freedom);
+  w.least_damping = settings->curved ? 1e-11 : 1e-17 * loss->penalty;
+  w.damping = fmax(settings->damping, w.least_damping);
+  newton_list_rows(&w);
+  PinnPointTable *tables[] = {&w.values, &w.stiffness, &w.factors, &w.changes, &w.work};
+  double **vectors[] = {&w.gradient, &w.direction, &w.step, &w.correction, &w.best};
+  for (int i = 0; i < 5; i++) {
+    *tables[i] = pinn_point_table(scratch, engine->problem, batches);
+    *vectors[i] = PINN_NEW(scratch, double, w.unknowns.count);
+  }
+  PinnNewtonOutcome outcome = {.end = PINN_NEWTON_UNFINISHED};
+  for (bool go = true;
+       go && outcome.end == PINN_NEWTON_UNFINISHED && outcome.steps < settings->most_steps;) {
+    PinnArena mark = *scratch;
+    w.cost = 0;
+    outcome.end = newton_step(&w);
+    outcome.steps++;
+    pinn_arena_rewind(scratch, mark);
+    go = settings->stepped(settings->context, loss, batches, w.cost);
+  }
+  pinn_forward(engine, batches);
+  outcome.damping = w.damping;
+  outcome.promise = w.promise;
+  pinn_arena_rewind(scratch, start);
+  return outcome;
+}

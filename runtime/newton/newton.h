@@ -1,0 +1,41 @@
+// Damped Newton steps on a loss, at fixed points, multipliers, penalty and barrier.
+//
+// The matrix has the rows' exact second derivatives along jets, params and integrals. Its stiffness
+// and curvature use the forces that the last step predicted, not those of the present point: this
+// is the primal-dual form, which takes a sharper barrier or a larger penalty in a step or two.
+#ifndef PINN_NEWTON_H
+#define PINN_NEWTON_H
+
+#include "newton/unknowns.h"
+#include "plan/loss.h"
+
+typedef struct {
+  PinnFreedom freedom;
+  bool curved; // Otherwise it is Gauss-Newton.
+  // It has converged when a step promises less than `gain` plus `share` of the loss.
+  double gain, share;
+  int most_steps;
+  double damping; // To start from.
+  // Called after each step with the multiplications that it took. Returns false to stop.
+  bool (*stepped)(void *context, const PinnLoss *loss, const PinnBatch *batches, double cost);
+  void *context;
+} PinnNewton;
+
+typedef enum {
+  PINN_NEWTON_CONVERGED,
+  PINN_NEWTON_UNFINISHED, // Out of steps, or stopped.
+  PINN_NEWTON_STUCK,      // No step lowers the loss, or the loss is not a number.
+} PinnNewtonEnd;
+
+typedef struct {
+  PinnNewtonEnd end;
+  int steps;
+  double damping;
+  double promise; // The gain that the last step promised.
+} PinnNewtonOutcome;
+
+// The batches need multipliers and estimates. On return they hold the final state's values.
+PinnNewtonOutcome pinn_newton(PinnArena *scratch, PinnEngine *engine, const PinnLoss *loss,
+                              PinnBatch *batches, const PinnNewton *settings);
+
+#endif

@@ -1,0 +1,130 @@
+#include "newton/unknowns.h"
+
+#include "dense/dense.h"
+#include "newton/basis.h"
+
+#include <math.h>
+#include <string.h>
+
+static int unknowns_per_segment(const PinnUnknowns *unknowns) {
+  const PinnProblem *problem = unknowns->engine->problem;
+  return problem->output_count + (unknowns->freedom.hidden ? problem->network_count : 0);
+}
+
+int pinn_output_slot(const PinnUnknowns *unknowns, int segment, int output) {
+  const PinnFreedom *freedom = &unknowns->freedom;
+  if (segment < freedom->first_segment || segment >= freedom->end_segment) return -1;
+  return (segment - freedom->first_segment) * unknowns_per_segment(unknowns) + output;
+}
+
+int pinn_hidden_slot(const PinnUnknowns *unknowns, int segment, int network) {
+  if (!unknowns->freedom.hidden) return -1;
+  return pinn_output_slot(unknowns, segment, unknowns->engine->problem->output_count + network);
+}
+
+int pinn_param_slot(const PinnUnknowns *unknowns) {
+  return unknowns->engine->problem->param_count ? unknowns->slot_count - 1 : -1;
+}
+
+double pinn_output_unit(const PinnUnknowns *unknowns, int output) {
+  return unknowns->freedom.sizes[output] / unknowns->engine->state->scale[output];
+}
+
+double pinn_param_unit(const PinnUnknowns *unknowns, int param) {
+  return unknowns->freedom.sizes[unknowns->engine->problem->output_count + param];
+}
+
+static void unknowns_add_slot(PinnArena *arena, PinnUnknowns *unknowns, int size,
+                              const double *basis) {
+  PinnSlot slot = {unknowns->block_count, unknowns->count, size, basis};
+  PINN_PUSH(arena, unknowns->slots, unknowns->slot_count, slot);
+  unknowns->count += size;
+}
+
+// While the hidden layers move, a basis would go stale, so the units serve as they are.
+static const double *unknowns_identity(PinnArena *arena, size_t size) {
+  double *identity = PINN_NEW(arena, double, size *size);
+  for (size_t i = 0; i < size; i++) identity[i * size + i] = 1;
+  return identity;
+}
+
+static void unknowns_add_segment(PinnArena *arena, PinnUnknowns *unknowns, int segment) {
+  PinnEngine *engine = unknowns->engine;
+  const PinnOutput *outputs = engine->problem->outputs;
+  int first = unknowns->slot_count;
+  for (int o = 0; o < engine->problem->output_count; o++) {
+    int size = pinn_feature_count(&engine->state->shapes[outputs[o].network]) + 1, twin = 0;
+    while (outputs[twin].network != outputs[o].network || outputs[twin].order != outputs[o].order)
+      twin++;
+    const double *basis;
+    if (twin < o)
+      basis = unknowns->slots[first + twin].basis;
+    else if (unknowns->freedom.hidden)
+      basis = unknowns_identity(arena, size);
+    else
+      basis = pinn_basis(arena, engine, segment, outputs[o].network, outputs[o].order,
+                         unknowns->freedom.rate, PINN_BASIS_FLOOR);
+    unknowns_add_slot(arena, unknowns, size, basis);
+  }
+  for (int n = 0; unknowns->freedom.hidden && n < engine->problem->network_count; n++)
+    unknowns_add_slot(arena, unknowns, (int)pinn_hidden_weight_count(&engine->state->shapes[n]),
+                      NULL);
+}
+
+static size_t unknowns_weight_count(const PinnUnknowns *unknowns) {
+  return (size_t)(unknowns->freedom.end_segment - unknowns->freedom.first_segment) *
+         pinn_network_offset(unknowns->engine->state, unknowns->engine->problem->network_count);
+}
+
+static double *unknowns_state_weights(const PinnUnknowns *unknowns) {
+  const PinnEngine *engine = unknowns->engine;
+  return pinn_weights(engine->problem, engine->state, unknowns->freedom.first_segment, 0);
+}
+
+PinnUnknowns pinn_unknowns_new(PinnArena *arena, PinnEngine *engine, const PinnFreedom *freedom) {
+  PinnUnknowns unknowns = {.engine = engine, .freedom = *freedom};
+  unknowns.block_starts = PINN_NEW(arena, int, freedom->end_segment - freedom->first_segment + 2);
+  for (int s = freedom->first_segment; s < freedom->end_segment; s++) {
+    unknowns_add_segment(arena, &unknowns, s);
+    unknowns.block_starts[++unknowns.block_count] = unknowns.count;
+  }
+  if (engine->problem->param_count) {
+    unknowns_add_slot(arena, &unknowns, engine->problem->param_count, NULL);
+    unknowns.block_starts[++unknowns.block_count] = unknowns.count;
+  }
+  unknowns.weights = PINN_NEW(arena, double, unknowns_weight_count(&unknowns));
+  unknowns.params = PINN_NEW(arena, double, engine->problem->param_count);
+  pinn_unknowns_anchor(&unknowns);
+  return unknowns;
+}
+
+void pinn_unknowns_anchor(PinnUnknowns *unknowns) {
+  const PinnEngine *engine = unknowns->engine;
+  memcpy(unknowns->weights, unknowns_state_weights(unknowns),
+         unknowns_weight_count(unknowns) * sizeof(double));
+  memcpy(unknowns->params, engine->state->params, engine->problem->param_count * sizeof(double));
+}
+
+void pinn_unknowns_move(const PinnUnknowns *unknowns, const double *step) {
+  PinnEngine *engine = unknowns->engine;
+  const PinnProblem *problem = engine->problem;
+  const PinnFreedom *freedom = &unknowns->freedom;
+  memcpy(unknowns_state_weights(unknowns), unknowns->weights,
+         unknowns_weight_count(unknowns) * sizeof(double));
+  for (int s = freedom->first_segment; step && s < freedom->end_segment; s++) {
+    for (int o = 0; o < problem->output_count; o++) {
+      const PinnSlot *slot = &unknowns->slots[pinn_output_slot(unknowns, s, o)];
+      pinn_basis_add(problem, engine->state, s, o, slot->basis, pinn_output_unit(unknowns, o),
+                     step + slot->start);
+    }
+    for (int n = 0; freedom->hidden && n < problem->network_count; n++) {
+      const PinnSlot *slot = &unknowns->slots[pinn_hidden_slot(unknowns, s, n)];
+      pinn_axpy(slot->size, 1, step + slot->start, pinn_weights(problem, engine->state, s, n));
+    }
+  }
+  for (int i = 0; i < problem->param_count; i++) {
+    double change = step ? step[unknowns->count - problem->param_count + i] : 0;
+    engine->state->params[i] = unknowns->params[i] + pinn_param_unit(unknowns, i) * change;
+  }
+  pinn_engine_load(engine, freedom->first_segment, freedom->end_segment);
+}

@@ -1,0 +1,49 @@
+// The coordinates in which Newton's method steps. A unit step along any of them changes an output,
+// or a param, by about its size, whatever the problem's units and the segments' lengths.
+//
+// They come in slots: for each free segment, one for each output and one for each network's hidden
+// layers; then one for the params. A segment's slots make one block of the matrix.
+#ifndef PINN_UNKNOWNS_H
+#define PINN_UNKNOWNS_H
+
+#include "plan/engine.h"
+
+typedef struct {
+  int first_segment, end_segment; // The others are frozen.
+  bool hidden;                    // Hidden layers move too, and not only output layers.
+  const double *sizes;            // Of each output, then each param.
+  double rate; // A function that varies faster than this counts as a longer step.
+} PinnFreedom;
+
+typedef struct {
+  int block, start, size; // `start` counts from the first unknown of all.
+  const double *basis;    // An output's.
+} PinnSlot;
+
+typedef struct {
+  PinnEngine *engine;
+  PinnFreedom freedom;
+  int count, slot_count, block_count;
+  PinnSlot *slots;
+  int *block_starts;
+  double *weights, *params; // From which steps are taken.
+} PinnUnknowns;
+
+PinnUnknowns pinn_unknowns_new(PinnArena *arena, PinnEngine *engine, const PinnFreedom *freedom);
+
+// Each is -1 where those unknowns are frozen.
+int pinn_output_slot(const PinnUnknowns *unknowns, int segment, int output);
+int pinn_hidden_slot(const PinnUnknowns *unknowns, int segment, int network);
+int pinn_param_slot(const PinnUnknowns *unknowns);
+
+// The change in a network's value, or in a param, for a unit step.
+double pinn_output_unit(const PinnUnknowns *unknowns, int output);
+double pinn_param_unit(const PinnUnknowns *unknowns, int param);
+
+// Takes the engine's state as the origin of the next steps.
+void pinn_unknowns_anchor(PinnUnknowns *unknowns);
+
+// Sets and loads the engine's state: the origin plus `step`, or the origin for NULL.
+void pinn_unknowns_move(const PinnUnknowns *unknowns, const double *step);
+
+#endif

@@ -1,0 +1,299 @@
+// Adam and L-BFGS on all the weights and params, and the penalty method that is made of them.
+#include "newton/basis.h"
+#include "optim/optim.h"
+#include "plan/gradient.h"
+#include "sample/sample.h"
+#include "solve/stages.h"
+#include "solve/start.h"
+
+#include <math.h>
+#include <string.h>
+
+enum {
+  DESCENT_POINTS = 1000,
+  DESCENT_HISTORY = 50,
+  DESCENT_SNAPSHOT_STEPS = 64,    // Between the states that Adam can go back to after a NaN.
+  DESCENT_MULTIPLIER_STEPS = 200, // Of L-BFGS, between updates of the multipliers.
+  DESCENT_CANDIDATES = 4,         // For each point that adaptive sampling keeps.
+  DESCENT_NEWTON_WEIGHTS = 2000,  // Past this, Newton's method moves only the output layers.
+};
+
+typedef struct {
+  PinnRun *run;
+  const PinnSettings *settings;
+  bool constrained;
+  PinnEngine *engine;
+  PinnGradient *work;
+  PinnLoss loss;
+  PinnArena points_mark;
+  PinnBatch *batches;
+  size_t weight_count, count;
+  double *x, *gradient; // The weights, then each param over its unit.
+  double *units;
+} Descent;
+
+static int descent_or(int setting, int otherwise) { return setting ? setting : otherwise; }
+
+static PinnRule descent_rule(Descent *d, long draw, int oversampling) {
+  PinnRun *run = d->run;
+  int segments = run->state.segment_count;
+  PinnRule rule = pinn_constrained_rule(run, 0, segments);
+  rule.key = pinn_key(pinn_key(run->key, UINT64_MAX), draw);
+  if (d->constrained && !d->settings->sampling && !d->settings->points) return rule;
+  int points = descent_or(d->settings->points, DESCENT_POINTS);
+  rule.sampling = descent_or(d->settings->sampling, PINN_HAMMERSLEY);
+  if (rule.sampling == PINN_ADAPTIVE) rule.sampling = PINN_RANDOM;
+  rule.domain.nodes = oversampling * ((points + segments - 1) / segments);
+  rule.integrals = pinn_panels(run->scratch, &run->state, 1, 16.0 / fmax(points, 16), 16);
+  rule.nested = pinn_panels(run->scratch, &run->state, 1, 0.25, 16);
+  return rule;
+}
+
+// Draws points with a probability of |r| / mean |r| + 1 (Wu, Zhu, Tan, Kartha and Lu 2023), from a
+// larger random set.
+static void descent_adapt(Descent *d, long draw, PinnRule *rule) {
+  PinnArena *scratch = d->run->scratch;
+  const PinnProblem *problem = d->run->problem;
+  PinnRule wide = descent_rule(d, draw, DESCENT_CANDIDATES);
+  PinnBatch *batches = pinn_training_batches(scratch, d->engine, &wide);
+  pinn_engine_load_all(d->engine);
+  pinn_forward(d->engine, batches);
+  int count = wide.domain.count * wide.domain.nodes, kept = count / DESCENT_CANDIDATES;
+  double *misses = PINN_NEW(scratch, double, count), total = 0;
+  const double *places = NULL;
+  for (int b = 0; b < problem->block_count; b++) {
+    const PinnBlock *block = &problem->blocks[b];
+    if (!block->trained || block->set != PINN_SET_DOMAIN) continue;
+    places = batches[b].coordinates;
+    for (int i = 0; i < block->row_count * count; i++) {
+      double miss = pinn_miss(block->rows[i / count].kind, batches[b].values[i],
+                              d->loss.scales[b][i / count]);
+      misses[i % count] += miss;
+      total += miss;
+    }
+  }
+  if (!(total > 0 && isfinite(total))) return;
+  double *chosen = PINN_NEW(scratch, double, kept), reached = 0;
+  for (int k = 0, i = 0; k < kept; k++) {
+    for (; i < count - 1 && reached < 2 * (k + 0.5) / kept; i++)
+      reached += misses[i] / total + 1.0 / count;
+    chosen[k] = places[i - 1];
+  }
+  rule->places = chosen;
+}
+
+static void descent_draw(Descent *d, long draw, long shuffle) {
+  pinn_arena_rewind(d->run->scratch, d->points_mark);
+  PinnRule rule = descent_rule(d, draw, 1);
+  if (d->settings->sampling == PINN_ADAPTIVE && draw) descent_adapt(d, draw, &rule);
+  rule.shuffle = shuffle ? pinn_key(rule.key, shuffle) : 0;
+  d->batches = pinn_training_batches(d->run->scratch, d->engine, &rule);
+}
+
+static void descent_set_params(const Descent *d, const double *x) {
+  for (int i = 0; i < d->run->problem->param_count; i++)
+    d->run->state.params[i] = d->units[i] * x[d->weight_count + i];
+}
+
+static double descent_objective(void *context, const double *x, double *gradient) {
+  Descent *d = context;
+  PinnState *state = &d->run->state;
+  double *weights = state->weights;
+  state->weights = (double *)x;
+  descent_set_params(d, x);
+  double loss = pinn_gradient(d->work, &d->loss, d->batches, gradient, d->run->terms);
+  state->weights = weights;
+  for (int i = 0; i < d->run->problem->param_count; i++)
+    gradient[d->weight_count + i] *= d->units[i];
+  return loss;
+}
+
+static void descent_store(const Descent *d) {
+  memcpy(d->run->state.weights, d->x, d->weight_count * sizeof *d->x);
+  descent_set_params(d, d->x);
+}
+
+static void descent_clamp_params(const Descent *d) {
+  for (int i = 0; i < d->run->problem->param_count; i++) {
+    const PinnParam *param = &d->run->problem->params[i];
+    double *x = &d->x[d->weight_count + i];
+    *x = fmin(fmax(*x, param->lower / d->units[i]), param->upper / d->units[i]);
+  }
+}
+
+// ---- Adam
+
+// Takes one pass over the points, in batches or whole, and returns its mean loss.
+static double descent_epoch(Descent *d, PinnAdam *adam, double rate) {
+  const PinnProblem *problem = d->run->problem;
+  int count = 1, steps = 0;
+  for (int b = 0; b < problem->block_count; b++)
+    if (problem->blocks[b].set == PINN_SET_DOMAIN && d->batches[b].count)
+      count = d->batches[b].count;
+  int size = descent_or(d->settings->adam.batch, count);
+  double sum = 0;
+  for (int begin = 0; begin < count && isfinite(sum); begin += size, steps++) {
+    for (int b = 0; b < problem->block_count && size < count; b++)
+      if (problem->blocks[b].set == PINN_SET_DOMAIN && d->batches[b].count)
+        pinn_batch_select(problem, d->batches, b, begin,
+                          count - begin < size ? count : begin + size);
+    sum += descent_objective(d, d->x, d->gradient);
+    if (isfinite(sum)) pinn_adam_step(adam, rate, d->gradient, d->x);
+    descent_clamp_params(d);
+  }
+  return sum / steps;
+}
+
+static void descent_adam(Descent *d, int steps, double rate) {
+  PinnRun *run = d->run;
+  double started = pinn_now();
+  PinnAdam *adam = pinn_adam_new(run->arena, run->pool, d->count);
+  double *snapshot = pinn_duplicate(run->arena, d->x, d->count, sizeof *d->x);
+  double *candidate = pinn_duplicate(run->arena, d->x, d->count, sizeof *d->x);
+  int resample = d->settings->resample, every = descent_or(d->settings->adam.decay_every, 1000);
+  if (d->settings->sampling == PINN_ADAPTIVE) resample = descent_or(resample, 100);
+  for (int step = 0, failures = 0; step < steps && failures < 8; step++) {
+    if (!step || d->settings->adam.batch || (resample && step % resample == 0)) {
+      if (d->settings->sampling == PINN_ADAPTIVE) descent_store(d);
+      descent_draw(d, resample ? step / resample : 0, d->settings->adam.batch ? step + 1 : 0);
+    }
+    if (step && step % every == 0 && d->settings->adam.decay > 0) rate *= d->settings->adam.decay;
+    bool snapping = step % DESCENT_SNAPSHOT_STEPS == 0;
+    if (snapping) memcpy(candidate, d->x, d->count * sizeof *d->x);
+    double loss = descent_epoch(d, adam, rate);
+    if (!isfinite(loss)) {
+      // Go back to weights that had a value, and on more gently, with no memory of the NaN.
+      memcpy(d->x, snapshot, d->count * sizeof *d->x);
+      adam = pinn_adam_new(run->arena, run->pool, d->count);
+      rate /= 2;
+      failures++;
+    } else if (snapping)
+      memcpy(snapshot, candidate, d->count * sizeof *d->x);
+    if (!pinn_run_step(run, PINN_ADAM, loss)) break;
+  }
+  descent_store(d);
+  run->seconds[PINN_ADAM] += pinn_now() - started;
+}
+
+// ---- L-BFGS
+
+static void descent_lbfgs(Descent *d, int steps) {
+  PinnRun *run = d->run;
+  double started = pinn_now();
+  int resample = d->settings->resample;
+  descent_draw(d, resample ? run->steps[PINN_ADAM] / resample : 0, 0);
+  if (d->constrained) pinn_multipliers_new(run->scratch, run->problem, d->batches);
+  PinnLbfgs *lbfgs =
+      pinn_lbfgs_new(run->scratch, run->pool, d->count,
+                     descent_or(d->settings->lbfgs.history, DESCENT_HISTORY), descent_objective, d);
+  double loss = pinn_lbfgs_restart(lbfgs, d->x);
+  for (int step = 1, fresh = 1; step <= steps; step++) {
+    bool moved = pinn_lbfgs_step(lbfgs, d->x, &loss);
+    if (moved ? !pinn_run_step(run, PINN_LBFGS, loss) : !d->constrained || step == fresh) break;
+    if (!d->constrained || (moved && step % DESCENT_MULTIPLIER_STEPS)) continue;
+    descent_objective(d, d->x, d->gradient);
+    pinn_multipliers_update(run->problem, &d->loss, d->batches);
+    d->loss.penalty *= 1.2;
+    loss = pinn_lbfgs_restart(lbfgs, d->x);
+    fresh = step + 1;
+  }
+  descent_clamp_params(d);
+  descent_store(d);
+  run->seconds[PINN_LBFGS] += pinn_now() - started;
+}
+
+// ---- Whole methods
+
+static Descent descent_new(PinnRun *run, PinnLoss loss) {
+  const PinnProblem *problem = run->problem;
+  Descent d = {.run = run, .settings = &problem->settings, .loss = loss};
+  d.constrained = d.settings->method == PINN_CONSTRAINED;
+  d.engine = run->engine;
+  if (d.settings->precision != PINN_DOUBLE)
+    d.engine = pinn_engine_new(run->arena, problem, &run->state, d.settings->precision, run->pool);
+  d.work = pinn_gradient_new(run->scratch, d.engine);
+  d.weight_count =
+      run->state.segment_count * pinn_network_offset(&run->state, problem->network_count);
+  d.count = d.weight_count + problem->param_count;
+  d.x = PINN_NEW(run->scratch, double, d.count);
+  d.gradient = PINN_NEW(run->scratch, double, d.count);
+  d.units = PINN_NEW(run->scratch, double, problem->param_count);
+  memcpy(d.x, run->state.weights, d.weight_count * sizeof *d.x);
+  for (int i = 0; i < problem->param_count; i++) {
+    d.units[i] = d.constrained ? run->sizes[problem->output_count + i] : 1;
+    d.x[d.weight_count + i] = run->state.params[i] / d.units[i];
+  }
+  d.points_mark = *run->scratch;
+  return d;
+}
+
+static void descent_stages(Descent *d, int adam_steps, int lbfgs_steps) {
+  const PinnSettings *settings = d->settings;
+  if (pinn_runs_stage(settings, PINN_ADAM) && pinn_run_may_continue(d->run))
+    descent_adam(d, descent_or(settings->adam.steps, adam_steps),
+                 settings->adam.rate > 0 ? settings->adam.rate : 1e-3);
+  if (pinn_runs_stage(settings, PINN_LBFGS) && pinn_run_may_continue(d->run))
+    descent_lbfgs(d, descent_or(settings->lbfgs.steps, lbfgs_steps));
+  pinn_engine_load_all(d->run->engine);
+}
+
+void pinn_descend(PinnRun *run) {
+  PinnArena mark = *run->scratch;
+  PinnLoss loss = pinn_constrained_loss(run);
+  loss.penalty = 10;
+  loss.weights = pinn_row_table(run->scratch, run->problem, 1);
+  Descent d = descent_new(run, loss);
+  bool last = !pinn_runs_stage(d.settings, PINN_NEWTON);
+  descent_stages(&d, last ? 2000 : 20, last ? 5000 : 20);
+  pinn_arena_rewind(run->scratch, mark);
+}
+
+static void descent_newton(Descent *d) {
+  PinnRun *run = d->run;
+  double started = pinn_now();
+  descent_draw(d, 0, 0);
+  pinn_multipliers_new(run->scratch, run->problem, d->batches);
+  PinnNewton newton = {.freedom = {0, 1, d->count <= DESCENT_NEWTON_WEIGHTS, run->sizes, 8},
+                       .curved = pinn_has_objective(run->problem),
+                       .share = 1e-9,
+                       .most_steps = descent_or(d->settings->newton.steps, 100),
+                       .damping = 1e-3};
+  pinn_run_newton(run, &d->loss, d->batches, newton);
+  run->seconds[PINN_NEWTON] += pinn_now() - started;
+}
+
+// Swaps the starting function for plain random weights, fitted to it where the user gave a guess.
+static void descent_plain_start(PinnRun *run) {
+  const PinnProblem *problem = run->problem;
+  run->state = pinn_initial_state(run->arena, problem, run->key, true);
+  for (int o = 0; o < problem->output_count; o++) {
+    const PinnOutput *output = &problem->outputs[o];
+    if (!isnan(output->around) && !output->squashed) run->state.around[o] = output->around;
+    if (!isnan(output->scale) && !output->squashed) run->state.scale[o] = output->scale;
+  }
+  run->engine = pinn_engine_new(run->arena, problem, &run->state, PINN_DOUBLE, run->pool);
+  if (problem->guess_block < 0) return;
+  double places[PINN_MAX_NODES];
+  int nodes = pinn_segment_nodes(run->engine, 0, places);
+  double *values =
+      pinn_block_values(run->scratch, run->engine, problem->guess_block, nodes, places);
+  for (int i = 0; i < problem->output_count * nodes; i++)
+    if (!isfinite(values[i])) values[i] = run->state.around[i / nodes];
+  pinn_segment_fit(run->scratch, run->engine, 0, values, 1e-2);
+}
+
+void pinn_train_penalty(PinnRun *run) {
+  const PinnProblem *problem = run->problem;
+  PinnArena mark = *run->scratch;
+  descent_plain_start(run);
+  PinnLoss loss = {pinn_row_table(run->scratch, problem, 1),
+                   pinn_row_table(run->scratch, problem, 1), 2, 0};
+  for (int b = 0; b < problem->block_count; b++)
+    for (int r = 0; r < problem->blocks[b].row_count; r++)
+      if (problem->blocks[b].rows[r].term >= 0)
+        loss.weights[b][r] = problem->terms[problem->blocks[b].rows[r].term].weight;
+  Descent d = descent_new(run, loss);
+  descent_stages(&d, 2000, 5000);
+  if (pinn_runs_stage(d.settings, PINN_NEWTON)) descent_newton(&d);
+  pinn_arena_rewind(run->scratch, mark);
+}

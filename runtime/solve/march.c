@@ -1,0 +1,199 @@
+// Initial-value problems, one segment at a time.
+//
+// Trained all at once over a long horizon, a network can leave the true solution for another and
+// pay only a small residual. Trained window by window, it cannot, and the cost is linear in the
+// horizon.
+#include "newton/basis.h"
+#include "solve/stages.h"
+#include "solve/start.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+enum { MARCH_MOST_SEGMENTS = 20000, MARCH_NEWTON_STEPS = 12, MARCH_MOST_CORNERS_IN_A_ROW = 20 };
+
+// Errors add up and may grow along the way, so each window aims this far below the tolerance.
+static const double MARCH_AIM = 1e-3;
+static const double MARCH_SHORTEST = 1e-12;
+
+typedef struct {
+  PinnRun *run;
+  PinnLoss loss;
+  bool *at_origin; // [block]: its rows are conditions at the place where the march starts.
+  int direction;
+  bool first;     // No window has been solved yet.
+  int corner_run; // Windows in a row that met the tolerance only in their integral.
+} March;
+
+// Finds the one place of all the conditions. Returns NaN if the problem does not run from one.
+static double march_origin(March *m) {
+  PinnRun *run = m->run;
+  const PinnProblem *problem = run->problem;
+  if (problem->param_count || pinn_has_objective(problem) ||
+      pinn_count_rows(problem, PINN_ROW_ZERO) < problem->output_count)
+    return NAN;
+  PinnRule rule = pinn_constrained_rule(run, 0, run->state.segment_count);
+  PinnBatch *batches = pinn_training_batches(run->scratch, run->engine, &rule);
+  double origin = NAN;
+  for (int b = 0; b < problem->block_count; b++) {
+    const PinnBlock *block = &problem->blocks[b];
+    if (block->trained && block->set == PINN_SET_NODES && block->parent < 0) return NAN;
+    for (int r = 0; block->set == PINN_SET_ONE && r < block->row_count; r++)
+      m->at_origin[b] |= block->rows[r].kind == PINN_ROW_ZERO;
+    if (!m->at_origin[b]) continue;
+    pinn_tile_run(run->engine, run->engine->tiles, batches, b, 0, 1);
+    for (int p = 0; p < block->probe_count; p++) {
+      double place = run->engine->tiles->columns[block->probes[p].column][0];
+      if (fabs(place - origin) > PINN_SAME_PLACE) return NAN;
+      origin = place;
+    }
+  }
+  return isnan(origin) ? 0 : fmin(fmax(origin, 0), 1);
+}
+
+static PinnBatch *march_batches(const March *m, int segment, PinnRule rule) {
+  PinnRun *run = m->run;
+  rule.first_seam = segment + (m->direction < 0);
+  rule.end_seam = rule.first_seam + !m->first;
+  PinnBatch *batches = pinn_training_batches(run->scratch, run->engine, &rule);
+  for (int b = 0; b < run->problem->block_count; b++)
+    if (run->problem->blocks[b].set == PINN_SET_ONE && !(m->first && m->at_origin[b]))
+      batches[b].end = 0;
+  return batches;
+}
+
+// Starts a window on the tangent at its neighbour's end. The first starts from the run's start.
+static void march_extrapolate(const March *m, int segment, const double *start) {
+  PinnRun *run = m->run;
+  int outputs = run->problem->output_count, from = segment - m->direction;
+  double places[PINN_MAX_NODES], edge = run->state.breaks[segment + (m->direction < 0)];
+  int nodes = pinn_segment_nodes(run->engine, segment, places);
+  double *values = PINN_NEW(run->scratch, double, (size_t)outputs *nodes);
+  double *ends = PINN_NEW(run->scratch, double, outputs),
+         *slopes = PINN_NEW(run->scratch, double, outputs);
+  if (!m->first) {
+    pinn_segment_values(run->engine, from, 0, 1, &edge, ends);
+    start = ends;
+  }
+  for (int o = 0; o < outputs; o++)
+    for (int k = 0; k < nodes; k++)
+      values[o * nodes + k] = start[o] + slopes[o] * (places[k] - edge);
+  pinn_segment_fit(run->scratch, run->engine, segment, values, PINN_BASIS_FLOOR);
+}
+
+typedef struct {
+  double aimed; // The largest miss, against the smaller of a row's scale and its present terms.
+  double judged, integral; // Against its scale.
+} MarchError;
+
+static MarchError march_error(const March *m, int segment) {
+  PinnRun *run = m->run;
+  PinnRule rule =
+      pinn_fresh_rule(run->scratch, run->engine, (PinnLandmarks){0}, segment, segment + 1, 1);
+  PinnBatch *batches = march_batches(m, segment, rule);
+  pinn_forward(run->engine, batches);
+  PinnRowTable sizes = pinn_term_sizes(run, batches, 1e-3);
+  MarchError error = {0};
+  for (int b = 0; b < run->problem->block_count; b++) {
+    const PinnBlock *block = &run->problem->blocks[b];
+    for (int r = 0; r < block->row_count; r++)
+      for (int k = 0; block->rows[r].kind == PINN_ROW_ZERO && k < batches[b].end; k++) {
+        double miss = pinn_miss(PINN_ROW_ZERO, batches[b].values[r * batches[b].count + k], 1);
+        error.aimed = fmax(error.aimed, miss / sizes[b][r]);
+        error.judged = fmax(error.judged, miss / run->scales[b][r]);
+        error.integral += batches[b].weights[k] * miss / run->scales[b][r];
+      }
+  }
+  return error;
+}
+
+static MarchError march_window(const March *m, int segment, const double *start) {
+  PinnRun *run = m->run;
+  PinnArena mark = *run->scratch;
+  double length = run->state.breaks[segment + 1] - run->state.breaks[segment];
+  march_extrapolate(m, segment, start);
+  PinnBatch *batches = march_batches(m, segment, pinn_constrained_rule(run, segment, segment + 1));
+  pinn_multipliers_new(run->scratch, run->problem, batches);
+  double enough = 1e-4 * MARCH_AIM * run->call->tolerance;
+  PinnNewton newton = {.freedom = {segment, segment + 1, false, run->sizes, 8 / length},
+                       .gain = enough * enough * length,
+                       .share = 0.05,
+                       .most_steps = MARCH_NEWTON_STEPS};
+  PinnNewtonOutcome o = pinn_run_newton(run, &m->loss, batches, newton);
+  MarchError error = march_error(m, segment);
+  if (getenv("TRACE"))
+    fprintf(stderr, "window %.6g +%.3g steps %d end %d aimed %.1e judged %.1e int %.1e\n",
+            run->state.breaks[segment], length, o.steps, o.end, error.aimed, error.judged,
+            error.integral);
+  pinn_arena_rewind(run->scratch, mark);
+  return error;
+}
+
+// Solves a window of at most `*length` at the near end of `*segment`, shortening it until it is
+// accurate. Moves on to the next segment and suggests its length, or returns false.
+static bool march_advance(March *m, int *segment, double *length, const double *start) {
+  PinnRun *run = m->run;
+  double tolerance = run->call->tolerance, aim = MARCH_AIM * tolerance;
+  double edge = run->state.breaks[*segment + (m->direction < 0)];
+  double room = run->state.breaks[*segment + 1] - run->state.breaks[*segment], previous = INFINITY;
+  *length = room / ceil(room / *length - 0.1);
+  for (bool cut = false; pinn_run_has_newton_steps(run);) {
+    if (!cut && *length < room) {
+      cut = true;
+      pinn_state_split(run->arena, run->problem, &run->state, *segment, edge);
+      *segment += m->direction < 0;
+      pinn_engine_load(run->engine, *segment - (m->direction < 0), run->state.segment_count);
+    }
+    if (cut) run->state.breaks[*segment + (m->direction > 0)] = edge + m->direction * *length;
+    MarchError error = march_window(m, *segment, start);
+    double factor = pow(0.3 * aim / error.aimed, 1.0 / 12);
+    // A shorter window that is no better has met rounding, a corner or a jump.
+    bool stalled = error.aimed > 0.3 * previous;
+    bool corner =
+        *length <= PINN_CORNER_LENGTH && error.integral <= aim && error.judged > 0.3 * tolerance;
+    if (error.aimed <= aim || (stalled && error.judged <= 0.3 * tolerance) || (stalled && corner)) {
+      m->corner_run = corner ? m->corner_run + 1 : 0;
+      *length *= error.aimed <= aim ? fmin(fmax(factor, 0.9), 4) : 3;
+      *segment += m->direction;
+      m->first = false;
+      return m->corner_run < MARCH_MOST_CORNERS_IN_A_ROW;
+    }
+    if (*length < MARCH_SHORTEST) break;
+    previous = error.aimed;
+    *length *= fmin(fmax(factor, 0.25), 0.7);
+  }
+  return false;
+}
+
+static bool march_from(March *m, double origin) {
+  PinnRun *run = m->run;
+  double *start = PINN_NEW(run->scratch, double, run->problem->output_count);
+  int at = pinn_find_segment(&run->state, origin, false);
+  pinn_segment_values(run->engine, at, 0, 1, &origin, start);
+  for (int side = 0; side < 2; side++)
+    if (fabs(origin - run->state.breaks[at + side]) <= PINN_SAME_PLACE)
+      run->state.breaks[at + side] = origin;
+  if (origin > run->state.breaks[at] && origin < run->state.breaks[at + 1])
+    pinn_segment_split(run->scratch, run->engine, at, origin);
+  for (m->direction = 1; m->direction >= -1; m->direction -= 2) {
+    if (origin == (m->direction > 0)) continue;
+    double length = fmin(1, 8 / run->rate);
+    for (int s = pinn_find_segment(&run->state, origin, m->direction < 0);
+         s >= 0 && s < run->state.segment_count;)
+      if (run->state.segment_count > MARCH_MOST_SEGMENTS || !march_advance(m, &s, &length, start))
+        return false;
+  }
+  return true;
+}
+
+bool pinn_march(PinnRun *run) {
+  PinnArena mark = *run->scratch;
+  March m = {.run = run, .loss = pinn_constrained_loss(run), .first = true};
+  m.at_origin = PINN_NEW(run->scratch, bool, run->problem->block_count);
+  double origin = march_origin(&m);
+  bool arrived = !isnan(origin) && march_from(&m, origin);
+  pinn_engine_load_all(run->engine);
+  pinn_arena_rewind(run->scratch, mark);
+  return arrived;
+}

@@ -1,0 +1,129 @@
+#include "solve/run.h"
+
+#include "newton/basis.h"
+
+#include <math.h>
+#include <string.h>
+
+enum { RUN_HISTORY_ROWS = 1024 };
+
+// Linear conditions at one point can be met exactly, so holding them hard costs nothing.
+static const double RUN_CONDITION_WEIGHT = 100, RUN_SEAM_WEIGHT = 1000;
+
+void pinn_run_begin(PinnRun *run) {
+  run->terms = PINN_NEW(run->arena, double, run->problem->term_count);
+  run->history = PINN_NEW(run->arena, PinnProgress, RUN_HISTORY_ROWS);
+  run->history_stride = 1;
+  run->goal = (PinnGoalCheck){.error = NAN};
+}
+
+void pinn_run_restore(PinnRun *run, const PinnState *state) {
+  run->state = pinn_state_copy(run->arena, run->problem, state);
+  pinn_engine_load_all(run->engine);
+}
+
+bool pinn_run_may_continue(PinnRun *run) {
+  PinnCall *call = run->call;
+  if (run->on_caller_thread && call->host->cancelled && call->host->cancelled(call->host->context))
+    call->cancelled = true;
+  return !call->cancelled && (isinf(call->deadline) || pinn_now() < call->deadline);
+}
+
+// Keeps evenly spaced steps, and the latest. When the rows run out, every second one goes.
+static void run_record(PinnRun *run, PinnProgress progress) {
+  PinnProgress *rows = run->history;
+  if (run->history_count && (rows[run->history_count - 1].step - 1) % run->history_stride)
+    run->history_count--;
+  if (run->history_count == RUN_HISTORY_ROWS) {
+    run->history_count /= 2;
+    run->history_stride *= 2;
+    for (size_t i = 1; i < RUN_HISTORY_ROWS / 2; i++) {
+      PinnProgress spare = rows[i];
+      rows[i] = rows[2 * i];
+      rows[2 * i] = spare;
+    }
+  }
+  PinnProgress *row = &rows[run->history_count++];
+  size_t count = run->problem->term_count;
+  double *terms = row->terms ? (double *)row->terms : PINN_NEW(run->arena, double, count);
+  *row = progress;
+  row->terms = memcpy(terms, progress.terms, count * sizeof *terms);
+}
+
+bool pinn_run_step(PinnRun *run, PinnStage stage, double loss) {
+  run->steps[stage]++;
+  PinnProgress progress = {stage, 0, loss, run->terms};
+  for (int s = 0; s < PINN_STAGE_COUNT; s++) progress.step += run->steps[s];
+  run_record(run, progress);
+  const PinnHost *host = run->call->host;
+  if (run->on_caller_thread && host->progress) host->progress(host->context, &progress);
+  return pinn_run_may_continue(run);
+}
+
+bool pinn_run_has_newton_steps(PinnRun *run) {
+  int most = run->problem->settings.newton.steps;
+  return (!most || run->steps[PINN_NEWTON] < most) && pinn_run_may_continue(run);
+}
+
+// Reports the plain sum of squares, which, unlike a Lagrangian, says how far there is to go.
+static bool run_newton_stepped(void *context, const PinnLoss *loss, const PinnBatch *batches,
+                               double cost) {
+  PinnRun *run = context;
+  PinnArena mark = *run->scratch;
+  PinnBatch *plain =
+      pinn_duplicate(run->scratch, batches, run->problem->block_count, sizeof *plain);
+  for (int b = 0; b < run->problem->block_count; b++) {
+    plain[b].multipliers = NULL;
+    cost += 2000.0 * batches[b].count * run->problem->blocks[b].row_count;
+  }
+  run->cost += cost;
+  PinnLoss squares = {loss->scales, loss->weights, 2, 0};
+  if (run->problem->settings.method == PINN_CONSTRAINED)
+    squares.weights = pinn_row_table(run->scratch, run->problem, 1);
+  double total = pinn_loss_value(run->problem, &squares, plain, run->terms);
+  pinn_arena_rewind(run->scratch, mark);
+  return pinn_run_step(run, PINN_NEWTON, total) && pinn_run_has_newton_steps(run);
+}
+
+PinnNewtonOutcome pinn_run_newton(PinnRun *run, const PinnLoss *loss, PinnBatch *batches,
+                                  PinnNewton settings) {
+  settings.stepped = run_newton_stepped;
+  settings.context = run;
+  if (!pinn_run_has_newton_steps(run)) settings.most_steps = 0;
+  return pinn_newton(run->scratch, run->engine, loss, batches, &settings);
+}
+
+PinnLoss pinn_constrained_loss(PinnRun *run) {
+  const PinnProblem *problem = run->problem;
+  PinnLoss loss = {.penalty = 1};
+  loss.scales = pinn_row_table(run->scratch, problem, 1);
+  loss.weights = pinn_row_table(run->scratch, problem, 1);
+  for (int b = 0; b < problem->block_count; b++) {
+    const PinnBlock *block = &problem->blocks[b];
+    for (int r = 0; r < block->row_count; r++) {
+      loss.scales[b][r] = run->scales[b][r];
+      if (block->set == PINN_SET_SEAMS) loss.weights[b][r] = RUN_SEAM_WEIGHT;
+      if (block->set == PINN_SET_ONE && !block->curvature_count && block->rows[r].term >= 0 &&
+          problem->terms[block->rows[r].term].kind != PINN_REACH)
+        loss.weights[b][r] = RUN_CONDITION_WEIGHT;
+    }
+  }
+  return loss;
+}
+
+PinnRule pinn_constrained_rule(PinnRun *run, int first, int end) {
+  const PinnState *state = &run->state;
+  PinnPanels panels = {state->segment_count, pinn_basis_nodes(run->problem, state), state->breaks};
+  PinnRule rule = pinn_rule(state, panels);
+  rule.domain.breaks += first;
+  rule.domain.count = end - first;
+  return rule;
+}
+
+int pinn_count_rows(const PinnProblem *problem, PinnRowKind kind) {
+  int count = 0;
+  for (int b = 0; b < problem->block_count; b++)
+    for (int r = 0; r < problem->blocks[b].row_count; r++)
+      count += problem->blocks[b].set == PINN_SET_DOMAIN && problem->blocks[b].rows[r].kind == kind;
+  return count;
+}

@@ -1,0 +1,82 @@
+// One training run from one seed: what its stages share.
+#ifndef PINN_RUN_H
+#define PINN_RUN_H
+
+#include "newton/newton.h"
+#include "verify/audit.h"
+
+#include <stdatomic.h>
+
+// What all the runs of one call share.
+typedef struct {
+  const PinnProblem *problem;
+  const PinnHost *host;
+  double tolerance;
+  double deadline; // By pinn_now, or infinite.
+  atomic_bool cancelled;
+} PinnCall;
+
+// What is known of a minimum's quality, beyond its residuals.
+typedef enum {
+  PINN_GOAL_UNCHECKED,
+  PINN_GOAL_STATIONARY,
+  PINN_GOAL_MOVING,
+  PINN_GOAL_DIVERGES,
+  PINN_GOAL_COLLAPSES,
+} PinnGoalState;
+
+typedef struct {
+  PinnGoalState state;
+  double error;        // Of the goal, in its own units.
+  const char *unknown; // The one that diverges.
+} PinnGoalCheck;
+
+typedef struct {
+  PinnCall *call;
+  const PinnProblem *problem;
+  PinnArena *arena;   // Lasts as long as the run.
+  PinnArena *scratch; // A stage rewinds what it takes.
+  PinnPool *pool;
+  bool on_caller_thread; // Only then may it use the host.
+  uint64_t key;
+  PinnState state;
+  PinnEngine *engine; // On `state`, in double precision.
+  // From the problem's data alone.
+  PinnRowTable scales;
+  double *sizes; // Of each output, then each param.
+  double rate;   // How fast the equations let an output vary.
+  // So far.
+  PinnGoalCheck goal;
+  double cost; // In multiplications, roughly. Effort is budgeted in these, so that runs repeat.
+  long steps[PINN_STAGE_COUNT];
+  double seconds[PINN_STAGE_COUNT];
+  int history_count;
+  long history_stride;
+  PinnProgress *history;
+  double *terms;
+} PinnRun;
+
+void pinn_run_begin(PinnRun *run);
+
+// Makes the run's state a copy of `state`, which has the same shapes.
+void pinn_run_restore(PinnRun *run, const PinnState *state);
+
+// Counts and reports a step whose loss has the parts `run->terms`. Returns false to stop.
+bool pinn_run_step(PinnRun *run, PinnStage stage, double loss);
+bool pinn_run_may_continue(PinnRun *run);
+
+// Runs Newton's method, with the run's bookkeeping and within its limit on steps.
+PinnNewtonOutcome pinn_run_newton(PinnRun *run, const PinnLoss *loss, PinnBatch *batches,
+                                  PinnNewton settings);
+bool pinn_run_has_newton_steps(PinnRun *run);
+
+// The loss of the constrained method, with a penalty of 1.
+PinnLoss pinn_constrained_loss(PinnRun *run);
+
+// The training points of the constrained method, for the segments from `first` up to `end`.
+PinnRule pinn_constrained_rule(PinnRun *run, int first, int end);
+
+// How many relations of this kind hold all along the axis, bounds included.
+int pinn_count_rows(const PinnProblem *problem, PinnRowKind kind);
+
+#endif

@@ -1,0 +1,292 @@
+// Scales from the problem's data: the starting function is nudged, and the rows' responses are
+// compared. Every rule here is a ratio of like to like, so other units give the same problem.
+#include "solve/start.h"
+
+#include <math.h>
+#include <string.h>
+
+// An unknown's size is where it moves some equation by this share of the equation's other terms.
+static const double SCALES_SHARE = 0.25;
+// A size that conditions suggest yields to the equations if they need this much more.
+static const double SCALES_OVERRULE = 30;
+static const double SCALES_SMALL_NUDGE = 0.01;
+
+typedef struct {
+  PinnRun *run;
+  int count; // Of unknowns: the outputs, then the params.
+  PinnBatch *batches;
+  double **base;           // [block]: its values at the start.
+  PinnRowTable misses;     // Their mean size.
+  PinnRowTable *responses; // [unknown]: to a nudge of its size, if that is known.
+} Scaler;
+
+static double scales_mean(const PinnBatch *batch, int r, const double *base) {
+  double sum = 0, measure = 0;
+  for (int k = 0; k < batch->count; k++) {
+    size_t i = (size_t)r * batch->count + k;
+    if (base && !isfinite(base[i])) continue;
+    sum += batch->weights[k] * fabs(batch->values[i] - (base ? base[i] : 0));
+    measure += batch->weights[k];
+  }
+  return measure > 0 ? sum / measure : 0;
+}
+
+// Raises each row of `table` to its mean change, over `divisor`, under the nudge of `unknown`.
+static void scales_nudge(const Scaler *sc, int unknown, PinnNudge nudge, double amplitude,
+                         double divisor, PinnRowTable table) {
+  PinnRun *run = sc->run;
+  const PinnProblem *problem = run->problem;
+  double *amplitudes = PINN_NEW(run->scratch, double, sc->count);
+  amplitudes[unknown] = amplitude;
+  nudge.amplitudes = amplitudes;
+  run->engine->nudge = &nudge;
+  double *params = run->state.params;
+  run->state.params = pinn_duplicate(run->scratch, params, problem->param_count, sizeof *params);
+  for (int i = 0; i < problem->param_count; i++)
+    run->state.params[i] += amplitudes[problem->output_count + i];
+  pinn_forward(run->engine, sc->batches);
+  run->state.params = params;
+  run->engine->nudge = NULL;
+  for (int b = 0; b < problem->block_count; b++)
+    for (int r = 0; r < problem->blocks[b].row_count; r++) {
+      double change = scales_mean(&sc->batches[b], r, sc->base[b]) / divisor;
+      table[b][r] = isnan(change) ? INFINITY : fmax(table[b][r], change);
+    }
+}
+
+// The most that each row changes under nudges of three shapes. No one equation is blind to them
+// all.
+static PinnRowTable scales_response(const Scaler *sc, int unknown, double amplitude,
+                                    double divisor) {
+  static const PinnNudge shapes[] = {{0}, {.growth = -1}, {.frequency = 1.5, .phase = 1}};
+  PinnRowTable table = pinn_row_table(sc->run->scratch, sc->run->problem, 0);
+  for (int s = 0; s < (unknown < sc->run->problem->output_count ? 3 : 1); s++)
+    scales_nudge(sc, unknown, shapes[s], amplitude, divisor, table);
+  return table;
+}
+
+// The response to a change of the unknown's size: by the slope, or by the whole change for a row
+// that is flat at the start, as a square is at 0.
+static void scales_measure(Scaler *sc, int unknown) {
+  const PinnProblem *problem = sc->run->problem;
+  double size = sc->run->sizes[unknown];
+  PinnRowTable small = scales_response(sc, unknown, SCALES_SMALL_NUDGE * size, SCALES_SMALL_NUDGE);
+  PinnRowTable tiny =
+      scales_response(sc, unknown, 1e-3 * SCALES_SMALL_NUDGE * size, 1e-3 * SCALES_SMALL_NUDGE);
+  PinnRowTable whole = scales_response(sc, unknown, size, 1);
+  for (int b = 0; b < problem->block_count; b++)
+    for (int r = 0; r < problem->blocks[b].row_count; r++) {
+      double *response = &small[b][r];
+      if (isfinite(whole[b][r]) && tiny[b][r] < 0.1 * *response) *response = whole[b][r];
+      if (!isfinite(*response)) *response = isfinite(tiny[b][r]) ? tiny[b][r] : 0;
+    }
+  sc->responses[unknown] = small;
+}
+
+// The largest known term of each row, leaving out those of `except`.
+static PinnRowTable scales_terms(const Scaler *sc, int except) {
+  const PinnProblem *problem = sc->run->problem;
+  PinnRowTable terms = pinn_row_table(sc->run->scratch, problem, 0);
+  for (int b = 0; b < problem->block_count; b++)
+    for (int r = 0; r < problem->blocks[b].row_count; r++) {
+      for (int u = 0; u < sc->count; u++)
+        if (u != except && sc->responses[u])
+          terms[b][r] = fmax(terms[b][r], sc->responses[u][b][r]);
+      if (problem->blocks[b].rows[r].kind == PINN_ROW_ZERO || except >= 0 || terms[b][r] == 0)
+        terms[b][r] = fmax(terms[b][r], sc->misses[b][r]);
+    }
+  return terms;
+}
+
+typedef enum { SCALES_BY_EQUATIONS, SCALES_BY_EQUALITIES, SCALES_BY_ANY_ROW } ScalesEvidence;
+
+// Says whether a nudge of this amplitude moves some row by its share of `terms`.
+static bool scales_matters(const Scaler *sc, int unknown, double amplitude, PinnRowTable terms,
+                           ScalesEvidence evidence) {
+  const PinnProblem *problem = sc->run->problem;
+  PinnArena mark = *sc->run->scratch;
+  PinnRowTable response = scales_response(sc, unknown, SCALES_SHARE * amplitude, SCALES_SHARE);
+  bool matters = false;
+  for (int b = 0; b < problem->block_count; b++)
+    for (int r = 0; r < problem->blocks[b].row_count; r++) {
+      const PinnRow *row = &problem->blocks[b].rows[r];
+      bool counts = evidence == SCALES_BY_ANY_ROW ? row->term >= 0 : row->kind == PINN_ROW_ZERO;
+      if (evidence == SCALES_BY_EQUATIONS) counts &= problem->blocks[b].set == PINN_SET_DOMAIN;
+      // A size that is already known holds up any equation that has no other terms.
+      bool weighed = terms[b][r] > 0 || evidence == SCALES_BY_EQUATIONS;
+      matters |= counts && weighed && response[b][r] > terms[b][r];
+    }
+  pinn_arena_rewind(sc->run->scratch, mark);
+  return matters;
+}
+
+// The least amplitude at which the unknown matters, or 0 if there is none.
+static double scales_balance(const Scaler *sc, int unknown, ScalesEvidence evidence) {
+  PinnRowTable terms = scales_terms(sc, unknown);
+  double low = -40, high = 40;
+  if (!scales_matters(sc, unknown, pow(10, high), terms, evidence)) return 0;
+  while (high - low > 0.02) {
+    double middle = (low + high) / 2;
+    *(scales_matters(sc, unknown, pow(10, middle), terms, evidence) ? &high : &low) = middle;
+  }
+  return low > -40 && high < 30 ? pow(10, high) : 0;
+}
+
+static double scales_half_width(const PinnProblem *problem, int unknown) {
+  if (unknown < problem->output_count)
+    return (problem->outputs[unknown].upper - problem->outputs[unknown].lower) / 2;
+  const PinnParam *param = &problem->params[unknown - problem->output_count];
+  return (param->upper - param->lower) / 2;
+}
+
+// Sizes whichever unknowns the evidence of this rank allows, and says whether there were any. The
+// last two ranks have no evidence at all for what they size, so they take one unknown at a time.
+static bool scales_sweep(Scaler *sc, int rank) {
+  double *sizes = sc->run->sizes;
+  bool found = false;
+  for (int u = 0; u < sc->count && !(found && rank > 1); u++) {
+    if (sizes[u] > 0) continue;
+    double half = scales_half_width(sc->run->problem, u);
+    if (rank == 0) sizes[u] = scales_balance(sc, u, SCALES_BY_EQUALITIES);
+    if (rank == 2) sizes[u] = scales_balance(sc, u, SCALES_BY_ANY_ROW);
+    if (rank == 3) sizes[u] = 1;
+    if (isfinite(half)) sizes[u] = rank ? half : fmin(half, SCALES_OVERRULE * sizes[u]);
+    found |= sizes[u] > 0;
+  }
+  for (int u = 0; u < sc->count; u++)
+    if (sizes[u] > 0 && !sc->responses[u]) scales_measure(sc, u);
+  return found;
+}
+
+// A condition such as y(0) = 1e-12 says nothing about the size of y if y' = 1.
+static void scales_overrule(Scaler *sc) {
+  const PinnProblem *problem = sc->run->problem;
+  for (int o = 0; o < problem->output_count; o++) {
+    double *size = &sc->run->sizes[o];
+    if (!isnan(problem->outputs[o].scale) || problem->outputs[o].squashed || *size == 0 ||
+        scales_matters(sc, o, SCALES_OVERRULE * *size, scales_terms(sc, o), SCALES_BY_EQUATIONS))
+      continue;
+    *size = fmax(*size,
+                 fmin(scales_balance(sc, o, SCALES_BY_EQUATIONS), scales_half_width(problem, o)));
+    scales_measure(sc, o);
+  }
+}
+
+// ---- By the slopes
+
+// Returns, for each slope of a block, the mean of its size, or the largest of it times its input.
+static double *scales_slopes(PinnRun *run, PinnBatch *batches, int b, bool times_input) {
+  const PinnBlock *block = &run->problem->blocks[b];
+  double *sizes = PINN_NEW(run->scratch, double, block->slope_count);
+  PinnTile *tile = run->engine->tiles;
+  for (int begin = batches[b].begin; begin < batches[b].end; begin += tile->count) {
+    pinn_tile_run(run->engine, tile, batches, b, begin, batches[b].end);
+    for (int s = 0; s < block->slope_count; s++) {
+      const double *slope = tile->results[block->row_count + s];
+      const double *input = tile->columns[block->first_input + block->slopes[s].second];
+      for (int k = 0; k < tile->count; k++)
+        sizes[s] = times_input ? fmax(sizes[s], fabs(slope[k] * input[k]))
+                               : sizes[s] + batches[b].weights[begin + k] * fabs(slope[k]);
+    }
+  }
+  return sizes;
+}
+
+// A bound on the roots of the characteristic polynomials of the output's own equations.
+static double scales_rate(const Scaler *sc, int output) {
+  const PinnProblem *problem = sc->run->problem;
+  double rate = 1;
+  for (int b = 0; b < problem->block_count && problem->outputs[output].order > 1; b++) {
+    const PinnBlock *block = &problem->blocks[b];
+    if (block->set != PINN_SET_DOMAIN || !block->trained) continue;
+    const double *sizes = scales_slopes(sc->run, sc->batches, b, false);
+    for (int top = 0; top < block->slope_count; top++)
+      for (int low = 0; low < block->slope_count; low++) {
+        const PinnInput *a = &block->inputs[block->slopes[top].second];
+        const PinnInput *c = &block->inputs[block->slopes[low].second];
+        if (block->slopes[top].first == block->slopes[low].first && a->kind == PINN_INPUT_JET &&
+            c->kind == PINN_INPUT_JET && a->item == output && c->item == output &&
+            a->stream == problem->outputs[output].order && c->stream < a->stream && sizes[top] > 0)
+          rate = fmax(rate, pow(sizes[low] / sizes[top], 1.0 / (a->stream - c->stream)));
+      }
+  }
+  return isfinite(rate) ? rate : 1;
+}
+
+// Nudges are continuous, so a seam's scale comes from the derivative that it joins.
+static void scales_seams(const Scaler *sc, const PinnBlock *block, double *scales) {
+  for (int s = 0; s < block->slope_count; s += 2) {
+    const PinnInput *jet = &block->inputs[block->slopes[s].second];
+    double rate = jet->stream ? scales_rate(sc, jet->item) : 1;
+    scales[block->slopes[s].first] = sc->run->sizes[jet->item] * pow(rate, jet->stream);
+    sc->run->rate = fmax(sc->run->rate, rate);
+  }
+}
+
+static void scales_rows(const Scaler *sc) {
+  PinnRun *run = sc->run;
+  const PinnProblem *problem = run->problem;
+  PinnRowTable terms = scales_terms(sc, -1);
+  run->scales = pinn_row_table(run->arena, problem, 1);
+  double goal = 0; // Objectives add up, so they share one scale.
+  for (int b = 0; b < problem->block_count; b++)
+    for (int r = 0; r < problem->blocks[b].row_count; r++) {
+      const PinnRow *row = &problem->blocks[b].rows[r];
+      if (terms[b][r] > 0) run->scales[b][r] = terms[b][r];
+      if (row->kind == PINN_ROW_OBJECTIVE) goal += problem->terms[row->term].weight * terms[b][r];
+    }
+  for (int b = 0; b < problem->block_count; b++) {
+    if (problem->blocks[b].set == PINN_SET_SEAMS)
+      scales_seams(sc, &problem->blocks[b], run->scales[b]);
+    for (int r = 0; r < problem->blocks[b].row_count; r++)
+      if (problem->blocks[b].rows[r].kind == PINN_ROW_OBJECTIVE)
+        run->scales[b][r] = goal > 0 ? goal : 1;
+  }
+}
+
+void pinn_choose_scales(PinnRun *run) {
+  const PinnProblem *problem = run->problem;
+  PinnArena mark = *run->scratch;
+  Scaler sc = {.run = run, .count = problem->output_count + problem->param_count};
+  PinnRule rule = pinn_constrained_rule(run, 0, run->state.segment_count);
+  sc.batches = pinn_training_batches(run->scratch, run->engine, &rule);
+  pinn_forward(run->engine, sc.batches);
+  sc.base = PINN_NEW(run->scratch, double *, problem->block_count);
+  sc.misses = pinn_row_table(run->scratch, problem, 0);
+  sc.responses = PINN_NEW(run->scratch, PinnRowTable, sc.count);
+  for (int b = 0; b < problem->block_count; b++) {
+    int rows = problem->blocks[b].row_count;
+    sc.base[b] = pinn_duplicate(run->scratch, sc.batches[b].values,
+                                (size_t)rows * sc.batches[b].count, sizeof(double));
+    for (int r = 0; r < rows; r++) {
+      double miss = scales_mean(&sc.batches[b], r, NULL);
+      sc.misses[b][r] = isfinite(miss) && problem->blocks[b].set != PINN_SET_SEAMS ? miss : 0;
+    }
+  }
+  for (int u = 0; u < sc.count; u++)
+    if (run->sizes[u] > 0) scales_measure(&sc, u);
+  scales_overrule(&sc);
+  for (int rank = 0; rank < 4;) rank = scales_sweep(&sc, rank) ? 0 : rank + 1;
+  scales_overrule(&sc);
+  run->rate = 1;
+  scales_rows(&sc);
+  pinn_arena_rewind(run->scratch, mark);
+}
+
+PinnRowTable pinn_term_sizes(PinnRun *run, PinnBatch *batches, double least) {
+  const PinnProblem *problem = run->problem;
+  PinnRowTable table = pinn_row_table(run->scratch, problem, 0);
+  for (int b = 0; b < problem->block_count; b++) {
+    const PinnBlock *block = &problem->blocks[b];
+    bool along = block->set == PINN_SET_DOMAIN && block->trained;
+    const double *sizes = along ? scales_slopes(run, batches, b, true) : NULL;
+    for (int s = 0; along && s < block->slope_count; s++)
+      table[b][block->slopes[s].first] = fmax(table[b][block->slopes[s].first], sizes[s]);
+    for (int r = 0; r < block->row_count; r++) {
+      double scale = run->scales[b][r];
+      bool equation = along && block->rows[r].kind == PINN_ROW_ZERO;
+      table[b][r] = equation ? fmin(fmax(table[b][r], least * scale), scale) : scale;
+    }
+  }
+  return table;
+}

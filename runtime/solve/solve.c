@@ -1,0 +1,119 @@
+// The runtime's entry: one run, or an ensemble of them, with the threads and memory that they need.
+#include "solve/ensemble.h"
+#include "solve/stages.h"
+#include "solve/start.h"
+#include "solve/verdict.h"
+
+#include "sample/sample.h"
+
+#include <math.h>
+
+static const double SOLVE_TOLERANCE = 1e-6;
+
+typedef struct {
+  PinnArena arena, scratch;
+  PinnResult result;
+  bool failed; // Memory ran out.
+} SolveMember;
+
+typedef struct {
+  PinnCall call;
+  const PinnOptions *options;
+  PinnPool *pool;
+  int count;
+  SolveMember *members;
+  atomic_int next;
+} Solver;
+
+static PinnCall solve_call(const PinnProblem *problem, const PinnHost *host, double time_limit) {
+  double tolerance = problem->settings.tolerance;
+  return (PinnCall){.problem = problem,
+                    .host = host,
+                    .tolerance = tolerance > 0 ? tolerance : SOLVE_TOLERANCE,
+                    .deadline = time_limit > 0 ? pinn_now() + time_limit : INFINITY};
+}
+
+static void solve_train(Solver *solver, int index, PinnPool *pool, bool on_caller_thread) {
+  SolveMember *member = &solver->members[index];
+  uint64_t seed = solver->options->seed + index;
+  PinnRun run = {.call = &solver->call,
+                 .problem = solver->call.problem,
+                 .arena = &member->arena,
+                 .scratch = &member->scratch,
+                 .pool = pool,
+                 .on_caller_thread = on_caller_thread,
+                 .key = pinn_key(seed, 0)};
+  pinn_run_begin(&run);
+  pinn_start_run(&run);
+  if (run.problem->settings.method == PINN_PENALTY)
+    pinn_train_penalty(&run);
+  else
+    pinn_train_constrained(&run, index);
+  member->result = pinn_judge(&run);
+  member->result.seed = seed;
+}
+
+static void solve_member(Solver *solver, int index, PinnPool *pool, bool on_caller_thread) {
+  SolveMember *member = &solver->members[index];
+  jmp_buf escape;
+  member->arena.escape = member->scratch.escape = &escape;
+  if (setjmp(escape))
+    member->failed = solver->call.cancelled = true;
+  else
+    solve_train(solver, index, pool, on_caller_thread);
+  member->arena.escape = member->scratch.escape = NULL;
+  pinn_arena_free(&member->scratch);
+}
+
+// Each member runs on one thread, so its numbers do not depend on which.
+static void solve_job(void *context, int thread, int thread_count) {
+  (void)thread_count;
+  Solver *solver = context;
+  for (int index = solver->next++; index < solver->count; index = solver->next++)
+    solve_member(solver, index, NULL, thread == 0);
+}
+
+PinnResult pinn_solve(PinnArena *arena, const PinnProblem *problem, const PinnOptions *options,
+                      const PinnHost *host) {
+  Solver solver = {.call = solve_call(problem, host, options->time_limit),
+                   .options = options,
+                   .count = options->ensemble > 1 ? options->ensemble : 1};
+  solver.members = PINN_NEW(arena, SolveMember, solver.count);
+  PinnResult *results = PINN_NEW(arena, PinnResult, solver.count);
+  solver.pool = pinn_pool_start(arena, options->threads);
+  if (solver.count == 1)
+    solve_member(&solver, 0, solver.pool, true);
+  else
+    pinn_pool_run(solver.pool, solve_job, &solver);
+  pinn_pool_stop(solver.pool);
+
+  bool failed = false;
+  for (int i = 0; i < solver.count; i++) {
+    pinn_arena_adopt(arena, &solver.members[i].arena);
+    failed |= solver.members[i].failed;
+    results[i] = solver.members[i].result;
+  }
+  if (failed) pinn_arena_fail(arena);
+  for (int i = 0; i < solver.count; i++) pinn_judge_replay(arena, host, &results[i]);
+  PinnResult result =
+      options->ensemble ? pinn_ensemble(arena, problem, solver.count, results) : results[0];
+  if (solver.call.cancelled && result.status == PINN_SOLVED) {
+    result.status = PINN_INTERRUPTED;
+    result.reason = "interrupted";
+  }
+  return result;
+}
+
+PinnResult pinn_start(PinnArena *arena, const PinnProblem *problem) {
+  PinnCall call = solve_call(problem, &(PinnHost){0}, 0);
+  PinnArena *scratch = PINN_NEW(arena, PinnArena, 1);
+  scratch->escape = arena->escape;
+  PinnRun run = {
+      .call = &call, .problem = problem, .arena = arena, .scratch = scratch, .key = pinn_key(0, 0)};
+  pinn_start_run(&run);
+  pinn_arena_adopt(arena, scratch);
+  return (PinnResult){.state = run.state,
+                      .tolerance = call.tolerance,
+                      .residuals =
+                          pinn_audit(arena, run.engine, run.scales, call.tolerance).residuals};
+}

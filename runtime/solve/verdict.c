@@ -1,0 +1,127 @@
+#include "solve/verdict.h"
+
+#include "solve/stages.h"
+
+#include <math.h>
+
+static double verdict_goal(PinnRun *run) {
+  int block = run->problem->goal_block;
+  return block < 0 ? NAN : *pinn_block_values(run->scratch, run->engine, block, 1, NULL);
+}
+
+// First-order stages cannot tell a minimum from a slow descent. So the constrained method goes on
+// from a copy of their result, and the goal is stationary if that hardly moves it.
+static void verdict_check_goal(PinnRun *run, double goal) {
+  PinnProblem problem = *run->problem;
+  problem.settings.newton.steps = 0;
+  PinnRun check = *run;
+  check.problem = &problem;
+  check.on_caller_thread = false;
+  check.state = pinn_state_copy(run->arena, &problem, &run->state);
+  check.engine = pinn_engine_new(run->arena, &problem, &check.state, PINN_DOUBLE, run->pool);
+  pinn_run_begin(&check);
+  pinn_refine(&check, 1e4);
+  double better = verdict_goal(&check);
+  run->goal = check.goal;
+  run->goal.error += fabs(better - goal);
+  if (check.goal.state == PINN_GOAL_STATIONARY &&
+      !(fabs(better - goal) <= run->call->tolerance * fabs(better) + check.goal.error))
+    run->goal.state = PINN_GOAL_MOVING;
+}
+
+static const char *verdict_advice(const PinnRun *run, const PinnTerm *term) {
+  const PinnSettings *settings = &run->problem->settings;
+  if (settings->method == PINN_PENALTY)
+    return "a weighted sum leaves residuals: use the default method, or a looser `tolerance`";
+  if (!pinn_runs_stage(settings, PINN_NEWTON) || settings->newton.steps)
+    return "name no stages in `train`, so that training runs until it converges";
+  if (term->kind == PINN_REACH)
+    return "it may be out of reach: allow more time or wider bounds, or give a `guess`";
+  return "check that the relations agree and that the solution stays finite, or give a `guess` or "
+         "a `scale`";
+}
+
+static const char *verdict_miss(PinnRun *run, const PinnAudit *audit) {
+  const PinnProblem *problem = run->problem;
+  const PinnTerm *term = &problem->terms[audit->worst_term];
+  const PinnResidual *residual = &audit->residuals[audit->worst_term];
+  const char *place = "";
+  if (!isnan(residual->at))
+    place =
+        pinn_format(run->arena, " at %s = %.6g", problem->variables[problem->axis], residual->at);
+  if (isinf(audit->worst))
+    return pinn_format(
+        run->arena,
+        "`%s` (line %d) is not a number%s; keep each function's argument in its range "
+        "and each place in the domain, with bounds or a `guess`",
+        term->label, term->line, place);
+  return pinn_format(run->arena, "`%s` (line %d) misses by %.1e%s, and the tolerance is %g; %s",
+                     term->label, term->line, audit->worst, place, run->call->tolerance,
+                     verdict_advice(run, term));
+}
+
+// Returns NULL if the run is solved.
+static const char *verdict_reason(PinnRun *run, const PinnAudit *audit, double goal) {
+  bool holds = audit->worst <= run->call->tolerance;
+  bool optimises = pinn_has_objective(run->problem);
+  if (holds && optimises && run->goal.state == PINN_GOAL_UNCHECKED) verdict_check_goal(run, goal);
+  if (run->goal.state == PINN_GOAL_DIVERGES)
+    return pinn_format(run->arena,
+                       "the goal has no best value: `%s` grows without limit; bound it, or add its "
+                       "cost to the goal",
+                       run->goal.unknown);
+  if (run->goal.state == PINN_GOAL_COLLAPSES)
+    return pinn_format(run->arena,
+                       "the range of `%s` shrinks to nothing; bound the controls or the param that "
+                       "ends it, or start that nearer to the answer",
+                       run->problem->variables[run->problem->axis]);
+  if (!holds) return verdict_miss(run, audit);
+  if (optimises && run->goal.state != PINN_GOAL_STATIONARY)
+    return "the relations hold, but the goal is not stationary; it may have no best value: bound "
+           "the "
+           "controls, give a `guess`, or loosen `tolerance`";
+  return NULL;
+}
+
+PinnResult pinn_judge(PinnRun *run) {
+  const PinnProblem *problem = run->problem;
+  PinnState *state = &run->state;
+  for (int i = 0; i < problem->param_count; i++)
+    state->params[i] =
+        fmin(fmax(state->params[i], problem->params[i].lower), problem->params[i].upper);
+  PinnAudit audit = pinn_audit(run->arena, run->engine, run->scales, run->call->tolerance);
+  PinnResult result = {
+      .tolerance = run->call->tolerance, .goal = verdict_goal(run), .residuals = audit.residuals};
+  result.reason = verdict_reason(run, &audit, result.goal);
+  result.status = result.reason ? PINN_UNSOLVED : PINN_SOLVED;
+  if (!result.reason)
+    result.reason = "";
+  else if (run->call->cancelled)
+    result.status = PINN_INTERRUPTED;
+  if (result.status != PINN_SOLVED && !pinn_run_may_continue(run))
+    result.reason = pinn_format(
+        run->arena, "%s: %s", run->call->cancelled ? "interrupted" : "out of time", result.reason);
+  result.goal_error = run->goal.error;
+  result.state = *state;
+  result.expectations = pinn_check_expects(run->arena, run->engine);
+  result.history = run->history;
+  result.history_count = run->history_count;
+  for (int s = 0; s < PINN_STAGE_COUNT; s++) {
+    result.steps[s] = run->steps[s];
+    result.seconds[s] = run->seconds[s];
+  }
+  return result;
+}
+
+void pinn_judge_replay(PinnArena *arena, const PinnHost *host, PinnResult *result) {
+  result->replay = (PinnReplay){.drift = NAN, .allowed = NAN};
+  if (!host->replay) return;
+  if (result->status != PINN_SOLVED) {
+    result->replay.note = "the relations or the goal have already failed";
+    return;
+  }
+  result->replay = host->replay(host->context, arena, result);
+  if (!result->replay.done || result->replay.agrees) return;
+  result->status = PINN_UNSOLVED;
+  result->reason = result->replay.note;
+}

@@ -1,0 +1,13 @@
+// Decides whether a run is solved, and says why not.
+#ifndef PINN_VERDICT_H
+#define PINN_VERDICT_H
+
+#include "solve/run.h"
+
+// Judges the run's state by its residuals and goal. The result lives in the run's arena.
+PinnResult pinn_judge(PinnRun *run);
+
+// Has the host replay a result that is solved so far, and withdraws that verdict if it disagrees.
+void pinn_judge_replay(PinnArena *arena, const PinnHost *host, PinnResult *result);
+
+#endif

@@ -1,0 +1,30 @@
+// Measures the relations at points that training never used.
+#ifndef PINN_AUDIT_H
+#define PINN_AUDIT_H
+
+#include "plan/loss.h"
+#include "verify/survey.h"
+
+// A corner or jump must lie in a panel no longer than this to be judged by its integral.
+#define PINN_CORNER_LENGTH 1e-3
+
+// Gauss rules of other orders than training's, on panels no longer than `longest` that are cut at
+// the landmarks, for the segments from `first` up to `end`.
+PinnRule pinn_fresh_rule(PinnArena *arena, PinnEngine *engine, PinnLandmarks landmarks, int first,
+                         int end, double longest);
+
+// How far a row's value misses, over `scale`. A NaN misses infinitely.
+double pinn_miss(PinnRowKind kind, double value, double scale);
+
+typedef struct {
+  PinnResidual *residuals; // [term]
+  int worst_term;          // -1 with no relations.
+  double worst;            // Its miss, as it was judged.
+} PinnAudit;
+
+PinnAudit pinn_audit(PinnArena *arena, PinnEngine *engine, PinnRowTable scales, double tolerance);
+
+// Returns the error of each `expect`.
+PinnExpectation *pinn_check_expects(PinnArena *arena, PinnEngine *engine);
+
+#endif
