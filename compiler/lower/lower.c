@@ -242,6 +242,15 @@ static Draft *outputs_draft(Lowering *l) {
   return d;
 }
 
+static Draft *derivatives_draft(Lowering *l) {
+  if (l->source->variable_count != 1) return NULL;
+  Draft *d = value_draft(l, all_variables(l), false);
+  for (int o = 0; o < l->source->output_count; o++)
+    for (uint8_t order[PINN_MAX_VARIABLES] = {0}; *order <= l->outputs[o].order; ++*order)
+      add_value(l, d, expr_call(l->g, o, 1, &l->source->variables->var, order));
+  return d;
+}
+
 static Draft *query_draft(Lowering *l) {
   Draft *d = l->source->query_count ? value_draft(l, all_variables(l), false) : NULL;
   for (int i = 0; i < l->source->query_count; i++) add_value(l, d, l->source->queries[i].value);
@@ -287,12 +296,13 @@ Plan *lower_problem(PinnArena *arena, const Problem *problem, LowerPurpose purpo
   Lowering l = {.arena = arena, .source = problem, .g = problem->graph, .plan = plan};
   declare_outputs(&l);
 
-  Draft *guess = NULL, *goal = NULL, *survey = NULL;
+  Draft *guess = NULL, *goal = NULL, *survey = NULL, *derivatives = NULL;
   if (purpose == LOWER_TO_TRAIN) {
     add_trained_rows(&l);
     guess = guess_draft(&l);
     goal = goal_draft(&l);
     survey = survey_draft(&l, &p->survey);
+    derivatives = derivatives_draft(&l);
     p->expect_count = problem->expectation_count;
   }
   Draft *ends = ends_draft(&l), *outputs = outputs_draft(&l), *query = query_draft(&l);
@@ -315,5 +325,6 @@ Plan *lower_problem(PinnArena *arena, const Problem *problem, LowerPurpose purpo
   p->guess_block = block_index(guess);
   p->goal_block = block_index(goal);
   p->survey.block = block_index(survey);
+  plan->derivatives_block = block_index(derivatives);
   return plan;
 }
