@@ -1,7 +1,7 @@
 // `pinnc check`: every diagnostic, and no training.
 #include "cli/commands.h"
 
-PinnExit command_check(const PinnCall *call) {
+PinnExit command_check(const PinnCommand *call) {
   static const struct option options[] = {SET_OPTION, {0}};
   CheckRequest request = {0};
   for (int code; (code = pinn_next_option(call, options)) != -1;)

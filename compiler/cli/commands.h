@@ -7,11 +7,11 @@
 #include "io/driver.h"
 #include "lower/lower.h"
 
-PinnExit command_run(const PinnCall *call);
-PinnExit command_check(const PinnCall *call);
-PinnExit command_show(const PinnCall *call);
-PinnExit command_eval(const PinnCall *call);
-PinnExit command_emit(const PinnCall *call);
+PinnExit command_run(const PinnCommand *call);
+PinnExit command_check(const PinnCommand *call);
+PinnExit command_show(const PinnCommand *call);
+PinnExit command_eval(const PinnCommand *call);
+PinnExit command_emit(const PinnCommand *call);
 
 enum { OPTION_SET = PINN_OPTION_OTHER, OPTION_OWN };
 
@@ -22,20 +22,20 @@ enum { OPTION_SET = PINN_OPTION_OTHER, OPTION_OWN };
 // Each of these explains its failure on standard error.
 
 // Adds the `--set NAME=VALUE` in `optarg`.
-bool request_set(const PinnCall *call, CheckRequest *request);
+bool request_set(const PinnCommand *call, CheckRequest *request);
 
 // Takes the one argument that is left after the options as the path.
-bool request_file(const PinnCall *call, CheckRequest *request);
+bool request_file(const PinnCommand *call, CheckRequest *request);
 
 // Prints the warnings too. Returns NULL after an error.
-Problem *request_check(const PinnCall *call, const CheckRequest *request);
+Problem *request_check(const PinnCommand *call, const CheckRequest *request);
 
 // Fills the plan's kernels. Returns NULL after a failure, whose status is PINN_EXIT_SYSTEM.
-Jit *plan_compile(const PinnCall *call, const Plan *plan);
+Jit *plan_compile(const PinnCommand *call, const Plan *plan);
 
 // Reads a whole file, or for "-" standard input. It may hold any bytes.
-PinnExit file_read(const PinnCall *call, const char *path, Source *file);
+PinnExit file_read(const PinnCommand *call, const char *path, Source *file);
 
-PinnExit not_built_yet(const PinnCall *call, const char *what);
+PinnExit not_built_yet(const PinnCommand *call, const char *what);
 
 #endif

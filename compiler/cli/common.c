@@ -12,7 +12,7 @@ static const char *trimmed(PinnArena *arena, const char *begin, const char *end)
   return pinn_format(arena, "%.*s", (int)(end - begin), begin);
 }
 
-bool request_set(const PinnCall *call, CheckRequest *request) {
+bool request_set(const PinnCommand *call, CheckRequest *request) {
   const char *equals = strchr(optarg, '=');
   PinnText set = {"", ""};
   if (equals)
@@ -34,7 +34,7 @@ bool request_set(const PinnCall *call, CheckRequest *request) {
   return true;
 }
 
-bool request_file(const PinnCall *call, CheckRequest *request) {
+bool request_file(const PinnCommand *call, CheckRequest *request) {
   const char *command = call->argv[0];
   if (optind == call->argc)
     pinn_fail(call, PINN_EXIT_WRONG_INPUT, "`%s` needs a file, as in `pinnc %s problem.pinn`",
@@ -47,7 +47,7 @@ bool request_file(const PinnCall *call, CheckRequest *request) {
   return request->path;
 }
 
-Problem *request_check(const PinnCall *call, const CheckRequest *request) {
+Problem *request_check(const PinnCommand *call, const CheckRequest *request) {
   Diags diags = {.arena = call->arena};
   Problem *problem = check_problem(call->arena, &diags, request);
   // A saved solution's warnings were given when it was trained.
@@ -55,14 +55,14 @@ Problem *request_check(const PinnCall *call, const CheckRequest *request) {
   return problem;
 }
 
-Jit *plan_compile(const PinnCall *call, const Plan *plan) {
+Jit *plan_compile(const PinnCommand *call, const Plan *plan) {
   const char *error = NULL;
   Jit *jit = jit_compile(call->arena, &plan->kernels, &error);
   if (!jit) pinn_fail(call, PINN_EXIT_SYSTEM, "LLVM could not compile the problem: %s", error);
   return jit;
 }
 
-PinnExit file_read(const PinnCall *call, const char *path, Source *file) {
+PinnExit file_read(const PinnCommand *call, const char *path, Source *file) {
   bool standard = !strcmp(path, "-");
   FILE *stream = standard ? stdin : fopen(path, "rb");
   if (!stream)
@@ -83,6 +83,6 @@ PinnExit file_read(const PinnCall *call, const char *path, Source *file) {
   return PINN_EXIT_OK;
 }
 
-PinnExit not_built_yet(const PinnCall *call, const char *what) {
+PinnExit not_built_yet(const PinnCommand *call, const char *what) {
   return pinn_fail(call, PINN_EXIT_WRONG_INPUT, "`%s` is not built yet", what);
 }

@@ -19,7 +19,7 @@ static bool may_replace(const char *path) {
   return emitted;
 }
 
-static PinnExit write_trainer(const PinnCall *call, const Plan *plan, const char *path) {
+static PinnExit write_trainer(const PinnCommand *call, const Plan *plan, const char *path) {
   if (!may_replace(path))
     return pinn_fail(call, PINN_EXIT_WRONG_INPUT,
                      "`%s` exists and was not emitted by pinnc; remove it, or name another file",
@@ -36,7 +36,7 @@ static PinnExit write_trainer(const PinnCall *call, const Plan *plan, const char
   return PINN_EXIT_SYSTEM;
 }
 
-PinnExit command_emit(const PinnCall *call) {
+PinnExit command_emit(const PinnCommand *call) {
   static const struct option options[] = {
       SET_OPTION, {"output", required_argument, NULL, 'o'}, {0}};
   CheckRequest request = {0};

@@ -13,7 +13,7 @@ enum { OPTION_AT = OPTION_OWN, OPTION_GRID };
 enum { BATCH_POINTS = 8192, MAX_GRID_POINTS = 1000000000 };
 
 typedef struct {
-  const PinnCall *call;
+  const PinnCommand *call;
   const char *model_path, *points_path;
   uint64_t side; // Of the grid, or 0.
   CheckRequest request;
@@ -24,7 +24,7 @@ typedef struct {
 
 // Words such as `-y` and `-2*y` are expressions, since eval has no short options. Marks them with
 // a leading space, so that getopt takes them for arguments.
-static void shield_expressions(const PinnCall *call) {
+static void shield_expressions(const PinnCommand *call) {
   for (int i = 2; i < call->argc; i++) {
     const char *word = call->argv[i], *before = call->argv[i - 1];
     if (word[0] == '-' && word[1] != '-' && strcmp(before, "--at") != 0 &&
@@ -37,7 +37,7 @@ static PinnExit read_options(Eval *e) {
   static const struct option options[] = {{"at", required_argument, NULL, OPTION_AT},
                                           {"grid", required_argument, NULL, OPTION_GRID},
                                           {0}};
-  const PinnCall *call = e->call;
+  const PinnCommand *call = e->call;
   shield_expressions(call);
   for (int code; (code = pinn_next_option(call, options)) != -1;) {
     if (code == OPTION_AT)
@@ -61,7 +61,7 @@ static PinnExit read_options(Eval *e) {
 }
 
 static PinnExit load_model(Eval *e) {
-  const PinnCall *call = e->call;
+  const PinnCommand *call = e->call;
   const char *extension = strrchr(e->model_path, '.');
   struct stat info;
   if (!stat(e->model_path, &info) && S_ISDIR(info.st_mode))
@@ -123,7 +123,7 @@ static bool is_inside(double value, double lower, double upper) {
 }
 
 static PinnExit print_table(const Eval *e) {
-  const PinnCall *call = e->call;
+  const PinnCommand *call = e->call;
   Source file;
   PinnExit status = file_read(call, e->points_path, &file);
   if (status) return status;
@@ -142,7 +142,7 @@ static PinnExit print_table(const Eval *e) {
   return PINN_EXIT_OK;
 }
 
-PinnExit command_eval(const PinnCall *call) {
+PinnExit command_eval(const PinnCommand *call) {
   Eval e = {.call = call, .model_path = ""};
   PinnExit status = read_options(&e);
   if (!status) status = load_model(&e);

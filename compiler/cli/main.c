@@ -21,23 +21,25 @@ static const char HELP[] =
     "exit status: 0 solved; 1 not solved, or an `expect` failed; 2 a wrong file or call;\n"
     "3 a system failure; 130 interrupted. See pinnc(1), and pinn(5) for the language.\n";
 
-static PinnExit command_sweep(const PinnCall *call) { return not_built_yet(call, "pinnc sweep"); }
+static PinnExit command_sweep(const PinnCommand *call) {
+  return not_built_yet(call, "pinnc sweep");
+}
 
 static const struct {
   const char *name;
-  PinnExit (*run)(const PinnCall *call);
+  PinnExit (*run)(const PinnCommand *call);
 } COMMANDS[] = {{"run", command_run},   {"check", command_check}, {"show", command_show},
                 {"eval", command_eval}, {"emit", command_emit},   {"sweep", command_sweep}};
 
 // A later `-h` may be an expression of eval's.
-static bool asks_for_help(const PinnCall *call) {
+static bool asks_for_help(const PinnCommand *call) {
   if (!strcmp(call->argv[1], "help")) return true;
   for (int i = 1; i < call->argc && strcmp(call->argv[i], "--") != 0; i++)
     if (!strcmp(call->argv[i], "--help") || (i <= 2 && !strcmp(call->argv[i], "-h"))) return true;
   return false;
 }
 
-static PinnExit reject_command(const PinnCall *call, const char *word) {
+static PinnExit reject_command(const PinnCommand *call, const char *word) {
   const char *help = "the commands are run, check, show, eval and emit; see `pinnc --help`";
   if (*word == '-')
     return pinn_fail(call, PINN_EXIT_WRONG_INPUT, "a command must come before `%s`\nhelp: %s", word,
@@ -46,7 +48,7 @@ static PinnExit reject_command(const PinnCall *call, const char *word) {
   return pinn_fail(call, PINN_EXIT_WRONG_INPUT, "`%s` is not a command\nhelp: %s", word, help);
 }
 
-static PinnExit dispatch(PinnCall *call, const void *context) {
+static PinnExit dispatch(PinnCommand *call, const void *context) {
   (void)context;
   int first = call->argc > 1 && !strcmp(call->argv[1], "--jit") ? 2 : 1;
   if (first >= call->argc) {

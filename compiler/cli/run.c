@@ -4,7 +4,7 @@
 
 enum { OPTION_JIT = OPTION_OWN, OPTION_RESUME, OPTION_FROM };
 
-static bool read_options(const PinnCall *call, CheckRequest *request, PinnRun *run) {
+static bool read_options(const PinnCommand *call, CheckRequest *request, PinnRunFlags *run) {
   static const struct option options[] = {PINN_RUN_OPTIONS,
                                           SET_OPTION,
                                           {"jit", no_argument, NULL, OPTION_JIT},
@@ -23,9 +23,9 @@ static bool read_options(const PinnCall *call, CheckRequest *request, PinnRun *r
   return request_file(call, request);
 }
 
-PinnExit command_run(const PinnCall *call) {
+PinnExit command_run(const PinnCommand *call) {
   CheckRequest request = {0};
-  PinnRun run = {0};
+  PinnRunFlags run = {0};
   if (!read_options(call, &request, &run)) return PINN_EXIT_WRONG_INPUT;
   const Problem *problem = request_check(call, &request);
   if (!problem) return PINN_EXIT_WRONG_INPUT;

@@ -136,7 +136,7 @@ static void show_rows(const Show *s) {
       show_row(s, b, row);
 }
 
-PinnExit command_show(const PinnCall *call) {
+PinnExit command_show(const PinnCommand *call) {
   static const struct option options[] = {
       SET_OPTION, {"llvm", no_argument, NULL, OPTION_LLVM}, {0}};
   CheckRequest request = {0};

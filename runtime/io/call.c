@@ -13,7 +13,7 @@
 
 enum { CALL_MAX_THREADS = 1024, CALL_MAX_ENSEMBLE = 10000 };
 
-PinnExit pinn_fail(const PinnCall *call, PinnExit status, const char *format, ...) {
+PinnExit pinn_fail(const PinnCommand *call, PinnExit status, const char *format, ...) {
   va_list arguments;
   va_start(arguments, format);
   fprintf(stderr, "%s: error: ", call->program);
@@ -24,18 +24,18 @@ PinnExit pinn_fail(const PinnCall *call, PinnExit status, const char *format, ..
 }
 
 // Apart from pinn_main, since a jump leaves the changed locals of its target undefined.
-static PinnExit call_guarded(PinnCall *call, PinnExit (*body)(PinnCall *, const void *),
+static PinnExit call_guarded(PinnCommand *call, PinnExit (*body)(PinnCommand *, const void *),
                              const void *context) {
   if (setjmp(*call->arena->escape)) return pinn_fail(call, PINN_EXIT_SYSTEM, "out of memory");
   return body(call, context);
 }
 
 PinnExit pinn_main(const char *program, int argc, char **argv,
-                   PinnExit (*body)(PinnCall *call, const void *context), const void *context) {
+                   PinnExit (*body)(PinnCommand *call, const void *context), const void *context) {
   signal(SIGXFSZ, SIG_IGN); // A limit on file size is then reported, as a full disk is.
   jmp_buf escape;
   PinnArena arena = {.escape = &escape};
-  PinnCall call = {&arena, program, argc, argv, pinn_now()};
+  PinnCommand call = {&arena, program, argc, argv, pinn_now()};
   PinnExit status = call_guarded(&call, body, context);
   if (fflush(stdout) || ferror(stdout))
     status = pinn_fail(&call, PINN_EXIT_SYSTEM, "cannot write the output: %s", strerror(errno));
@@ -43,7 +43,7 @@ PinnExit pinn_main(const char *program, int argc, char **argv,
   return status;
 }
 
-int pinn_next_option(const PinnCall *call, const struct option *options) {
+int pinn_next_option(const PinnCommand *call, const struct option *options) {
   PinnBuffer letters = {.arena = call->arena};
   pinn_put(&letters, ":");
   for (const struct option *o = options; o->name; o++)
@@ -66,7 +66,7 @@ int pinn_next_option(const PinnCall *call, const struct option *options) {
   return PINN_OPTION_WRONG;
 }
 
-bool pinn_count_option(const PinnCall *call, const char *name, uint64_t least, uint64_t most,
+bool pinn_count_option(const PinnCommand *call, const char *name, uint64_t least, uint64_t most,
                        uint64_t *count) {
   char *end = NULL;
   errno = 0;
@@ -79,14 +79,14 @@ bool pinn_count_option(const PinnCall *call, const char *name, uint64_t least, u
   return false;
 }
 
-static bool call_int_option(const PinnCall *call, const char *name, int most, int *value) {
+static bool call_int_option(const PinnCommand *call, const char *name, int most, int *value) {
   uint64_t count = 0;
   if (!pinn_count_option(call, name, 1, most, &count)) return false;
   *value = (int)count;
   return true;
 }
 
-static bool call_time_limit(const PinnCall *call, double *seconds) {
+static bool call_time_limit(const PinnCommand *call, double *seconds) {
   char *end = NULL;
   *seconds = strtod(optarg, &end);
   if (!*end && *seconds > 0 && isfinite(*seconds)) return true;
@@ -95,7 +95,7 @@ static bool call_time_limit(const PinnCall *call, double *seconds) {
   return false;
 }
 
-bool pinn_run_option(const PinnCall *call, int code, PinnRun *run) {
+bool pinn_run_option(const PinnCommand *call, int code, PinnRunFlags *run) {
   PinnOptions *options = &run->options;
   switch (code) {
   case 'o':

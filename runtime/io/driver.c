@@ -38,7 +38,7 @@ static void driver_catch_signals(void) {
 // ---- The solver's host
 
 typedef struct {
-  const PinnRun *run;
+  const PinnRunFlags *run;
   double started, next_line;
   bool live, shown; // A live line is rewritten in place.
 } DriverHost;
@@ -61,7 +61,7 @@ static void driver_progress(void *context, const PinnProgress *progress) {
 }
 
 static PinnReplay driver_replay(void *context, PinnArena *arena, const PinnResult *result) {
-  const PinnRun *run = ((DriverHost *)context)->run;
+  const PinnRunFlags *run = ((DriverHost *)context)->run;
   return run->replay(run->replay_context, arena, result);
 }
 
@@ -70,8 +70,8 @@ static bool driver_has_terminal(void) {
   return isatty(STDERR_FILENO) && !(terminal && !strcmp(terminal, "dumb"));
 }
 
-static PinnResult driver_train(const PinnCall *call, const PinnProblem *problem,
-                               const PinnRun *run) {
+static PinnResult driver_train(const PinnCommand *call, const PinnProblem *problem,
+                               const PinnRunFlags *run) {
   bool live = driver_has_terminal();
   DriverHost state = {run, call->started, .next_line = live ? 0 : 1, .live = live};
   PinnHost host = {.context = &state,
@@ -108,8 +108,9 @@ static PinnExit driver_status(const PinnProblem *problem, const PinnResult *resu
   return result->status == PINN_SOLVED ? PINN_EXIT_OK : PINN_EXIT_UNSOLVED;
 }
 
-static PinnExit driver_finish(const PinnCall *call, const PinnProblem *problem, const PinnRun *run,
-                              const PinnFolder *folder, const PinnResult *result) {
+static PinnExit driver_finish(const PinnCommand *call, const PinnProblem *problem,
+                              const PinnRunFlags *run, const PinnFolder *folder,
+                              const PinnResult *result) {
   PinnArena *arena = call->arena;
   const double *ends = pinn_domain_ends(arena, problem, &result->state);
   PinnBuffer model = pinn_model_file(arena, problem, result, ends);
@@ -136,7 +137,7 @@ static PinnExit driver_finish(const PinnCall *call, const PinnProblem *problem, 
   return driver_status(problem, result);
 }
 
-PinnExit pinn_run(const PinnCall *call, const PinnProblem *problem, const PinnRun *run) {
+PinnExit pinn_run(const PinnCommand *call, const PinnProblem *problem, const PinnRunFlags *run) {
   const char *path =
       run->folder ? run->folder : driver_default_folder(call->arena, problem->sources[0].name);
   driver_catch_signals();
@@ -151,10 +152,10 @@ PinnExit pinn_run(const PinnCall *call, const PinnProblem *problem, const PinnRu
 
 // ---- An emitted trainer
 
-static PinnExit driver_trainer(PinnCall *call, const void *context) {
+static PinnExit driver_trainer(PinnCommand *call, const void *context) {
   static const struct option options[] = {PINN_RUN_OPTIONS, {"help", no_argument, NULL, 'h'}, {0}};
   const PinnProblem *problem = context;
-  PinnRun run = {.no_replay = "an emitted trainer does not replay its solution"};
+  PinnRunFlags run = {.no_replay = "an emitted trainer does not replay its solution"};
   for (int code; (code = pinn_next_option(call, options)) != -1;) {
     if (code == 'h') {
       printf("usage: %s [OPTION]...\nTrains the problem of %s.\n\n" PINN_RUN_OPTIONS_HELP,

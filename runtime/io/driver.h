@@ -16,15 +16,15 @@ typedef struct {
   int argc;
   char **argv;
   double started; // By pinn_now.
-} PinnCall;
+} PinnCommand;
 
 // Runs `body` with an arena, and returns its status, or PINN_EXIT_SYSTEM if memory ran out or
 // standard output could not be written.
 PinnExit pinn_main(const char *program, int argc, char **argv,
-                   PinnExit (*body)(PinnCall *call, const void *context), const void *context);
+                   PinnExit (*body)(PinnCommand *call, const void *context), const void *context);
 
 // Prints "PROGRAM: error: ..." and returns `status`.
-PinnExit pinn_fail(const PinnCall *call, PinnExit status, const char *format, ...)
+PinnExit pinn_fail(const PinnCommand *call, PinnExit status, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
 
 // ---- Options
@@ -69,23 +69,23 @@ typedef struct {
   PinnReplay (*replay)(void *context, PinnArena *arena, const PinnResult *result);
   void *replay_context;
   const char *no_replay;
-} PinnRun;
+} PinnRunFlags;
 
 // As getopt_long, where an option whose code is a letter has that short form too. It explains a
 // mistake before it returns PINN_OPTION_WRONG.
-int pinn_next_option(const PinnCall *call, const struct option *options);
+int pinn_next_option(const PinnCommand *call, const struct option *options);
 
 // Reads `optarg` as a whole number within the limits, or explains why it is not one.
-bool pinn_count_option(const PinnCall *call, const char *name, uint64_t least, uint64_t most,
+bool pinn_count_option(const PinnCommand *call, const char *name, uint64_t least, uint64_t most,
                        uint64_t *count);
 
 // Applies one of PINN_RUN_OPTIONS. Returns false for a mistake, which has been explained.
-bool pinn_run_option(const PinnCall *call, int code, PinnRun *run);
+bool pinn_run_option(const PinnCommand *call, int code, PinnRunFlags *run);
 
 // ---- Running
 
 // Claims the folder, trains, saves and reports.
-PinnExit pinn_run(const PinnCall *call, const PinnProblem *problem, const PinnRun *run);
+PinnExit pinn_run(const PinnCommand *call, const PinnProblem *problem, const PinnRunFlags *run);
 
 // The whole of an emitted trainer's main.
 int pinn_trainer_main(int argc, char **argv, const PinnProblem *problem);

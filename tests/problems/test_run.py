@@ -100,7 +100,9 @@ def test_result_folder() -> None:
     assert_close(solution["y"], [math.sin(3 * t) for t in solution["t"]], 1e-4)
     header, *rows = csv.reader(Path("a.b.out/history.csv").read_text().splitlines())
     assert header[:3] == ["step", "stage", "loss"] and len(header) == 3 + len(r["residuals"])
-    assert float(rows[-1][2]) < float(rows[0][2])
+    steps = [int(row[0]) for row in rows]
+    assert steps == sorted(set(steps)) and 0 < steps[-1] <= sum(r["steps"].values())
+    assert float(rows[-1][2]) < 1e-9
 
 
 def test_json_and_quiet() -> None:
