@@ -47,6 +47,10 @@ def solution(folder: str) -> dict[str, list[float]]:
     return columns(pinnc("eval", folder, "--grid", 21).stdout)
 
 
+def first_loss(folder: str) -> float:
+    return float(Path(folder, "history.csv").read_text().splitlines()[1].split(",")[2])
+
+
 def check_default_method(compiler: str) -> None:
     build(compiler, write('we"ird?.pinn', EVERYTHING), "--set", "far=1")
     assert "does not replay" in call("./trainer").stdout
@@ -66,7 +70,9 @@ def check_same_steps_as_the_jit(compiler: str) -> None:
     build(compiler, write("a.pinn", BRIEF + "train precision = double\n"))
     call("./trainer", "-o", "c", "--seed", 9, "--threads", 1, "--quiet", status=1)
     pinnc("run", "a.pinn", "-o", "jit", "--seed", 9, "--threads", 1, status=1)
-    assert_close(solution("c")["y"], solution("jit")["y"], 1e-9)
+    assert_close([first_loss("c") / first_loss("jit")], [1], 1e-12)
+    # Adam keeps its moments in single precision.
+    assert_close(solution("c")["y"], solution("jit")["y"], 1e-6)
     assert result("c")["steps"] == result("jit")["steps"]
 
 
