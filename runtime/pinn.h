@@ -66,7 +66,64 @@ typedef struct {
   int jet_set; // The one with the most streams.
 } PinnNetwork;
 
+// ---- Shapes and known functions
+
+typedef enum {
+  PINN_SOLID_BOX,     // A rectangle too. Numbers: the lower corner, then the upper.
+  PINN_SOLID_BALL,    // A disk too. Numbers: the centre, then the radius.
+  PINN_SOLID_POLYGON, // Numbers: x and y of each vertex, in either direction.
+  PINN_SOLID_UNION,
+  PINN_SOLID_DIFFERENCE,
+  PINN_SOLID_INTERSECTION,
+} PinnSolidKind;
+
+typedef struct {
+  PinnSolidKind kind;
+  int left, right; // Earlier solids, for a combination.
+  int number_count;
+  const double *numbers;
+} PinnSolid;
+
+// A shape in the user's units, over two or three neighbouring domain variables. The ends of those
+// variables are its bounding box.
+typedef struct {
+  int first_variable, dimensions; // No dimensions where the domain is a product of intervals.
+  int solid_count, root;          // Solids after the root are those of `on boundary of`.
+  const PinnSolid *solids;
+} PinnRegion;
+
+typedef enum {
+  PINN_KNOWN_COLUMN,  // Of a row number, from 0: numbers[row].
+  PINN_KNOWN_SPLINE,  // Of one argument, in the user's units.
+  PINN_KNOWN_INSIDE,  // Of the region's variables, in the user's units: 1 in it or on it, else 0.
+  PINN_KNOWN_NETWORK, // A trained one, of reference coordinates, in segments as in PinnState.
+} PinnKnownKind;
+
+// A function that training reads and does not change.
+typedef struct {
+  PinnKnownKind kind;
+  const char *name;
+  int inputs, outputs;
+  int break_count; // A spline's knots, or a network's breaks.
+  const double *breaks;
+  size_t number_count; // A column's cells, a spline's coefficients, or a network's weights.
+  const double *numbers;
+  // For a network.
+  PinnShape shape;
+  PinnActivation activation;
+  int axis;     // The input that `breaks` divide, or -1.
+  bool bounded; // It has no value outside [0, 1].
+} PinnKnown;
+
 // ---- The problem
+
+// How the kernels map a network's value into an output's bounds.
+typedef enum {
+  PINN_SQUASH_NONE,
+  PINN_SQUASH_SINE,
+  PINN_SQUASH_TANH,
+  PINN_SQUASH_SIGMOID
+} PinnSquash;
 
 typedef struct {
   const char *name;
@@ -74,7 +131,7 @@ typedef struct {
   int order;            // Its highest derivative along the segmented variable.
   double lower, upper;  // May be infinite.
   double around, scale; // NaN where the runtime chooses.
-  bool squashed;        // The kernels map the network's value into the bounds.
+  PinnSquash squash;
 } PinnOutput;
 
 typedef struct {
@@ -117,10 +174,12 @@ typedef struct {
 } PinnRow;
 
 typedef enum {
-  PINN_SET_ONE,    // A single point, with no coordinates.
-  PINN_SET_DOMAIN, // Points over the domain variables in `variables`.
-  PINN_SET_SEAMS,  // The breaks between segments.
-  PINN_SET_NODES,  // For each point of block `parent`, quadrature nodes of one more coordinate.
+  PINN_SET_ONE,      // A single point, with no coordinates.
+  PINN_SET_DOMAIN,   // Points over the domain variables in `variables`.
+  PINN_SET_SEAMS,    // The breaks between segments.
+  PINN_SET_BOUNDARY, // Like the domain's, on its spatial boundary, or on the part on `solid`'s.
+  PINN_SET_ROWS,     // One coordinate, which counts the `table_rows` rows of a table from 0.
+  PINN_SET_NODES,    // For each point of block `parent`, quadrature nodes of one more coordinate.
 } PinnSetKind;
 
 // A network's jet at one place for each point. The place is in the block's columns from `column`
@@ -128,11 +187,13 @@ typedef enum {
 // NULL they are the block's own coordinates.
 typedef struct {
   int network, jet_set, column;
+  bool known; // `network` is a known function, and not a trained network.
+  bool late;  // The place of a known function reads jets or sums.
   PinnKernel *locate;
   bool before; // On a break, take the segment that ends there and not the one that starts.
 } PinnProbe;
 
-typedef enum { PINN_INPUT_PARAM, PINN_INPUT_JET, PINN_INPUT_SUM } PinnInputKind;
+typedef enum { PINN_INPUT_PARAM, PINN_INPUT_JET, PINN_INPUT_SUM, PINN_INPUT_KNOWN } PinnInputKind;
 
 // A column that depends on the unknowns.
 typedef struct {
@@ -154,6 +215,11 @@ typedef struct {
   PinnSetKind set;
   unsigned variables;
   int parent;
+  int solid;      // For a boundary, or -1.
+  int table_rows; // Where the block's own coordinate counts rows; else 0.
+  // Or NULL. out: 1 at the points that the block is for, else 0. It reads only the coordinates and
+  // the known functions of them.
+  PinnKernel *filter;
   bool trained;
   int coordinate_count, first_input;
   int probe_count, input_count, row_count, slope_count, curvature_count;
@@ -246,6 +312,10 @@ typedef struct {
   int guess_block;           // Rows: the guess of each output before squashing, or NaN. Or -1.
   int query_block;           // Rows: what `pinnc eval` was asked. Or -1.
   int goal_block;            // Row: the goal as written. Or -1.
+  int time;                  // The variable that is time, or -1.
+  PinnRegion region;
+  int known_count;
+  const PinnKnown *knowns;
   PinnSurvey survey;
   PinnSettings settings;
 } PinnProblem;
@@ -282,7 +352,10 @@ static inline bool pinn_runs_stage(const PinnSettings *settings, PinnStage stage
 // A term's residual at points that training never used, unweighted and divided by `scale`.
 typedef struct {
   double max, rms, scale;
-  double at;       // Where along the axis `max` is, as the user measures it. NaN for one point.
+  // Where `max` is, as the user measures it. NaN for each variable that the term does not range
+  // over.
+  double at[PINN_MAX_VARIABLES];
+  int row;         // The table's row there, from 1, or 0.
   bool integrated; // It has a corner or jump at `at`, and was judged by its integral there.
 } PinnResidual;
 
@@ -320,6 +393,7 @@ typedef struct {
   double tolerance;
   double goal, goal_error; // NaN where there is no goal, or no estimate.
   PinnState state;
+  double *param_errors;          // Standard errors under `fit`, with NaN for none. Or NULL.
   PinnResidual *residuals;       // One a term. Unused for `minimize` and `maximize`.
   PinnExpectation *expectations; // One an `expect`.
   PinnReplay replay;

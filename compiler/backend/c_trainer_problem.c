@@ -149,7 +149,7 @@ static void write_network(Writer *w, const void *item) {
 static void write_output(Writer *w, const void *item) {
   const PinnOutput *it = item;
   open_braces(w, NULL);
-  STRING(name), INTEGER(network), INTEGER(slot), INTEGER(order), INTEGER(squashed);
+  STRING(name), INTEGER(network), INTEGER(slot), INTEGER(order), INTEGER(squash);
   REAL(lower), REAL(upper), REAL(around), REAL(scale);
   close_braces(w);
 }

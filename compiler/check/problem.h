@@ -12,7 +12,8 @@
 typedef struct {
   const char *name;
   ExprId var;
-  ExprId lower, upper; // May depend on params.
+  ExprId lower, upper; // May depend on params, except in a shape.
+  ExprId normal;       // A variable: this component of the boundary's outward unit normal.
 } Variable;
 
 typedef struct {
@@ -41,7 +42,11 @@ typedef struct {
   Span span;
   bool inequality;
   ExprId residual;
-  ExprId where; // A condition on domain variables and params, or EXPR_ONE.
+  ExprId where; // A condition on domain variables, params, normals and rows, or EXPR_ONE.
+  // With several variables. The relation then ranges over all the spatial ones, and may read their
+  // normals. `solid` is that of `on boundary of`, or -1.
+  bool on_boundary;
+  int solid;
 } Relation;
 
 typedef struct {
@@ -56,6 +61,19 @@ typedef struct {
   const char *text;
   ExprId value;
 } Query;
+
+// A table's column is a known function of a variable that counts its rows. A relation in which that
+// is free holds for every row. `sum(EXPR, obs)` is an integral from 0 to `count` along a bound
+// variable of its own, which is listed here too.
+typedef struct {
+  ExprId var;
+  int count;
+} RowVariable;
+
+// The graph's function `function` is output `slot` of known function `known`.
+typedef struct {
+  int function, known, slot;
+} KnownFunction;
 
 // What one `on boundary` covers, for `pinnc check` to list.
 typedef struct {
@@ -76,6 +94,14 @@ typedef struct {
   Expectation *expectations;
   Query *queries;
   Boundary *boundaries;
+  int row_variable_count, known_count, known_function_count;
+  RowVariable *row_variables;
+  PinnKnown *knowns;
+  KnownFunction *known_functions;
+  // An integral over it is a nest of integrals over its variables' whole ranges, whose innermost
+  // integrand is select(0.5 < inside(the bound variables), EXPR, 0). The same test is part of
+  // `where` on a slice, which leaves only some of its variables free.
+  PinnRegion region;
   PinnText *sources, *overrides; // As in PinnProblem.
   int time;                      // The variable that is time, or -1.
   // The value that is reported, and that `goal` means in `expect`. For one `minimize` or `maximize`

@@ -52,7 +52,7 @@ static void show_unknowns(const Show *s) {
            variable_list(s, s->problem->networks[output->network].variables));
     show_bounds(output->lower, output->upper);
     printf(" around %g scale %g%s\n", s->start.state.around[i], s->start.state.scale[i],
-           output->squashed ? ", squashed into its bounds" : "");
+           output->squash ? ", squashed into its bounds" : "");
   }
 }
 

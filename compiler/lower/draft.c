@@ -149,7 +149,7 @@ static ExprId squashed_jet(Lowering *l, Draft *d, int probe, const Expr *call) {
   ExprId along[PINN_MAX_VARIABLES];
   for (int i = 0; i < call->operand_count; i++) along[i] = expr_var(l->g, "along");
   ExprId raw = expr_call(l->g, call->index, call->operand_count, along, NULL);
-  ExprId value = squash_apply(l, call->index, raw);
+  ExprId value = squash_apply(l->g, &l->outputs[call->index], raw);
   for (int i = 0; i < call->operand_count; i++)
     for (int k = 0; k < call->order[i]; k++) value = expr_diff(l->g, value, along[i]);
   ExprList nodes = expr_reachable(l->g, l->arena, 1, &value);
@@ -181,7 +181,7 @@ static ExprId translate_call(Lowering *l, Draft *d, const Expr *call) {
     i++;
   }
   int probe = find_probe(l, d, call->index, place);
-  if (output->squashed) return expr_div(l->g, squashed_jet(l, d, probe, call), divisor);
+  if (output->squash) return expr_div(l->g, squashed_jet(l, d, probe, call), divisor);
   ExprId value = moving_jet(l, d, probe, call->index, call->order);
   static const uint8_t no_derivative[PINN_MAX_VARIABLES];
   if (d->clamps && !memcmp(call->order, no_derivative, sizeof no_derivative))

@@ -5,6 +5,7 @@
 #define LOWER_DRAFT_H
 
 #include "lower/lower.h"
+#include "symbolic/squash.h"
 
 typedef struct Draft Draft;
 
@@ -73,12 +74,6 @@ ExprId draft_translate(Lowering *l, Draft *d, ExprId root);
 ExprId draft_jet(Lowering *l, Draft *d, int output, const uint8_t *order);
 
 void draft_add_row(Lowering *l, Draft *d, PinnRowKind kind, int term, ExprId value);
-
-// The function of the network's value that keeps a squashed output within its bounds, and its
-// inverse.
-ExprId squash_apply(const Lowering *l, int output, ExprId raw);
-ExprId squash_invert(const Lowering *l, int output, ExprId value);
-bool squash_is_needed(const Lowering *l, int output);
 
 // Adds the survey's rows to a new draft, or returns NULL if the problem has no data to survey.
 Draft *survey_draft(Lowering *l, PinnSurvey *survey);

@@ -142,7 +142,7 @@ static void add_trained_rows(Lowering *l) {
   for (int i = 0; i < source->relation_count; i++) add_relation(&groups, &source->relations[i]);
   for (int o = 0; o < source->output_count; o++) {
     const Output *output = &source->outputs[o];
-    if (!l->outputs[o].squashed)
+    if (!l->outputs[o].squash)
       add_bounds(&groups, output->name, output->span, output_call(l, o), output->lower,
                  output->upper);
   }
@@ -176,6 +176,16 @@ static void find_orders(Lowering *l) {
   }
 }
 
+// A smooth map has zero slope at its bounds, which can make a path infeasible. So bounds stay
+// inequalities unless the user names a map, or a fixed penalty would trade a control's bound away.
+static PinnSquash choose_squash(const Lowering *l, const PinnOutput *output) {
+  if (!isfinite(output->lower) || !isfinite(output->upper)) return PINN_SQUASH_NONE;
+  if (l->source->squash != SQUASH_DEFAULT)
+    return l->source->squash == SQUASH_TANH ? PINN_SQUASH_TANH : PINN_SQUASH_SIGMOID;
+  bool control = l->source->settings.method == PINN_PENALTY && output->order == 0;
+  return control ? PINN_SQUASH_SINE : PINN_SQUASH_NONE;
+}
+
 static void declare_outputs(Lowering *l) {
   PinnProblem *problem = &l->plan->problem;
   l->outputs = PINN_NEW(l->arena, PinnOutput, l->source->output_count);
@@ -195,7 +205,8 @@ static void declare_outputs(Lowering *l) {
                                  .scale = output->scale};
   }
   find_orders(l);
-  for (int o = 0; o < l->source->output_count; o++) l->outputs[o].squashed = squash_is_needed(l, o);
+  for (int o = 0; o < l->source->output_count; o++)
+    l->outputs[o].squash = choose_squash(l, &l->outputs[o]);
   problem->outputs = l->outputs;
   problem->networks = l->networks;
 }
@@ -267,7 +278,9 @@ static Draft *guess_draft(Lowering *l) {
     if (!output->has_guess)
       add_value(l, d, expr_const(l->g, NAN));
     else
-      add_value(l, d, l->outputs[o].squashed ? squash_invert(l, o, output->guess) : output->guess);
+      add_value(l, d,
+                l->outputs[o].squash ? squash_invert(l->g, &l->outputs[o], output->guess)
+                                     : output->guess);
   }
   return d;
 }

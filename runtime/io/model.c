@@ -46,7 +46,7 @@ static void model_put_output(PinnJson *json, const PinnOutput *output) {
   pinn_json_string(json, "name", output->name);
   pinn_json_count(json, "network", output->network);
   pinn_json_count(json, "slot", output->slot);
-  pinn_json_bool(json, "squashed", output->squashed);
+  pinn_json_bool(json, "squashed", output->squash);
   pinn_json_close(json, '}');
 }
 

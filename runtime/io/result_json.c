@@ -47,7 +47,7 @@ static void result_put_residuals(PinnJson *json, const PinnProblem *problem,
     pinn_json_number(json, "max", residual->max);
     pinn_json_number(json, "rms", residual->rms);
     pinn_json_number(json, "scale", residual->scale);
-    pinn_json_number(json, "at", residual->at);
+    pinn_json_number(json, "at", residual->at[0]);
     pinn_json_bool(json, "integrated", residual->integrated);
     pinn_json_close(json, '}');
   }

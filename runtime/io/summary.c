@@ -58,7 +58,7 @@ static void summary_residuals(PinnBuffer *out, const PinnProblem *problem,
     if (!residuals[i].integrated) continue;
     summary_begin(out, "");
     pinn_putf(out, "judged by its integral at a corner or jump near %s = %.6g: %s\n",
-              problem->variables[problem->axis], residuals[i].at, problem->terms[i].label);
+              problem->variables[problem->axis], residuals[i].at[0], problem->terms[i].label);
   }
 }
 

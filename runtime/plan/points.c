@@ -152,7 +152,7 @@ PinnBatch *pinn_training_batches(PinnArena *arena, PinnEngine *engine, const Pin
     case PINN_SET_ONE: batches[b] = points_batch(arena, block, 1); break;
     case PINN_SET_DOMAIN: batches[b] = pinn_domain_batch(arena, engine, block, rule); break;
     case PINN_SET_SEAMS: batches[b] = points_seams(arena, engine->state, block, rule); break;
-    case PINN_SET_NODES: continue;
+    default: continue;
     }
     points_integrals(arena, engine, rule, batches, b);
   }

@@ -268,8 +268,8 @@ static void descent_plain_start(PinnRun *run) {
   run->state = pinn_initial_state(run->arena, problem, run->key, true);
   for (int o = 0; o < problem->output_count; o++) {
     const PinnOutput *output = &problem->outputs[o];
-    if (!isnan(output->around) && !output->squashed) run->state.around[o] = output->around;
-    if (!isnan(output->scale) && !output->squashed) run->state.scale[o] = output->scale;
+    if (!isnan(output->around) && !output->squash) run->state.around[o] = output->around;
+    if (!isnan(output->scale) && !output->squash) run->state.scale[o] = output->scale;
   }
   run->engine = pinn_engine_new(run->arena, problem, &run->state, PINN_DOUBLE, run->pool);
   if (problem->guess_block < 0) return;

@@ -163,7 +163,7 @@ static void scales_overrule(Scaler *sc) {
   const PinnProblem *problem = sc->run->problem;
   for (int o = 0; o < problem->output_count; o++) {
     double *size = &sc->run->sizes[o];
-    if (!isnan(problem->outputs[o].scale) || problem->outputs[o].squashed || *size == 0 ||
+    if (!isnan(problem->outputs[o].scale) || problem->outputs[o].squash || *size == 0 ||
         scales_matters(sc, o, SCALES_OVERRULE * *size, scales_terms(sc, o), SCALES_BY_EQUATIONS))
       continue;
     *size = fmax(*size,

@@ -121,8 +121,8 @@ static double start_size(const StartPlan *plan, int output, const double *values
 }
 
 static double start_level(const PinnOutput *output, double size) {
-  if (!isnan(output->around) && !output->squashed) return output->around;
-  if (output->squashed) return 0;
+  if (!isnan(output->around) && !output->squash) return output->around;
+  if (output->squash) return 0;
   bool below = isfinite(output->lower), above = isfinite(output->upper);
   double margin = fmin(size, output->upper - output->lower) / 2;
   if (below && above && (output->lower >= 0 || output->upper <= 0))
@@ -163,7 +163,7 @@ static void start_known_sizes(StartPlan *plan) {
   for (int o = 0; o < problem->output_count; o++) {
     const PinnOutput *output = &problem->outputs[o];
     run->sizes[o] = isnan(output->scale) ? start_size(plan, o, values, nodes) : output->scale;
-    if (output->squashed) run->sizes[o] = 1;
+    if (output->squash) run->sizes[o] = 1;
   }
   for (int i = 0; i < problem->param_count; i++)
     run->sizes[problem->output_count + i] = fabs(problem->params[i].start);
@@ -186,7 +186,7 @@ void pinn_start_run(PinnRun *run) {
   pinn_choose_scales(run);
   for (int o = 0; o < problem->output_count; o++) {
     double line = start_line(&plan, o, 0.5), around = problem->outputs[o].around;
-    if (isnan(around) || problem->outputs[o].squashed)
+    if (isnan(around) || problem->outputs[o].squash)
       around = isnan(line) ? start_level(&problem->outputs[o], run->sizes[o]) : line;
     run->state.around[o] = around;
     run->state.scale[o] = run->sizes[o];

@@ -46,9 +46,9 @@ static const char *verdict_miss(PinnRun *run, const PinnAudit *audit) {
   const PinnTerm *term = &problem->terms[audit->worst_term];
   const PinnResidual *residual = &audit->residuals[audit->worst_term];
   const char *place = "";
-  if (!isnan(residual->at))
-    place =
-        pinn_format(run->arena, " at %s = %.6g", problem->variables[problem->axis], residual->at);
+  if (!isnan(residual->at[0]))
+    place = pinn_format(run->arena, " at %s = %.6g", problem->variables[problem->axis],
+                        residual->at[0]);
   if (isinf(audit->worst))
     return pinn_format(
         run->arena,

@@ -7,9 +7,15 @@
 // With the constant, the default layer gives an output 16 weights: whole vectors on every machine.
 enum { WEIGHTS_DEFAULT_WIDTH = 15, WEIGHTS_PLAIN_WIDTH = 32, WEIGHTS_PLAIN_DEPTH = 3 };
 
-// The highest frequency of a first sine layer of the default width. Lower ones reproduce
-// polynomials more exactly, and higher ones leave the units less dependent.
-static const double WEIGHTS_TOP_FREQUENCY = 7.5;
+// The highest frequency of a first sine layer of the default width. Higher ones leave the units
+// less dependent, and lower ones reproduce polynomials more exactly, which each derivative needs
+// more.
+static double weights_top_frequency(const PinnProblem *problem) {
+  int order = 1;
+  for (int o = 0; o < problem->output_count; o++)
+    if (problem->outputs[o].order > order) order = problem->outputs[o].order;
+  return 5.5 / pow(1.2, order - 1);
+}
 
 static PinnShape weights_shape(const PinnProblem *problem, int network, bool plain) {
   const PinnSettings *settings = &problem->settings;
@@ -26,12 +32,14 @@ static PinnShape weights_shape(const PinnProblem *problem, int network, bool pla
 
 // Sines get rising frequencies and alternate between odd and even; the first is all but a line.
 // Other units get their bends spread over the segment.
-static void weights_first_layer(PinnActivation activation, int width, uint64_t key,
+static void weights_first_layer(const PinnProblem *problem, int width, uint64_t key,
                                 double *weights) {
+  PinnActivation activation = problem->settings.activation;
   for (int u = 0; u < width; u++) {
     double jitter = pinn_uniform(key, u) - 0.5;
     if (activation == PINN_SIN) {
-      double top = WEIGHTS_TOP_FREQUENCY * fmin(fmax(width, 8), 40) / WEIGHTS_DEFAULT_WIDTH;
+      double top =
+          weights_top_frequency(problem) * fmin(fmax(width, 8), 40) / WEIGHTS_DEFAULT_WIDTH;
       weights[u] = u ? top * (u + 1 + 0.2 * jitter) / width : 0.01;
       weights[width + u] = u % 2 * M_PI / 2;
     } else {
@@ -41,14 +49,14 @@ static void weights_first_layer(PinnActivation activation, int width, uint64_t k
   }
 }
 
-static void weights_network(const PinnShape *shape, PinnActivation activation, uint64_t key,
+static void weights_network(const PinnProblem *problem, const PinnShape *shape, uint64_t key,
                             bool plain, double *weights) {
   for (int layer = 0, in = shape->inputs; layer < shape->depth + plain; layer++) {
     int out = layer < shape->depth ? shape->widths[layer] : shape->outputs;
     uint64_t own = pinn_key(key, layer);
     for (int i = 0; i < out * (in + !plain); i++)
       weights[i] = sqrt(2.0 / (in + out)) * pinn_normal(own, i);
-    if (!layer && !plain) weights_first_layer(activation, out, own, weights);
+    if (!layer && !plain) weights_first_layer(problem, out, own, weights);
     weights += (size_t)out * (in + 1);
     in = out;
   }
@@ -62,7 +70,7 @@ PinnState pinn_initial_state(PinnArena *arena, const PinnProblem *problem, uint6
     state.shapes[n] = weights_shape(problem, n, plain);
   state.weights = PINN_NEW(arena, double, pinn_network_offset(&state, problem->network_count));
   for (int n = 0; n < problem->network_count; n++)
-    weights_network(&state.shapes[n], problem->settings.activation, pinn_key(key, n), plain,
+    weights_network(problem, &state.shapes[n], pinn_key(key, n), plain,
                     pinn_weights(problem, &state, 0, n));
   state.params = PINN_NEW(arena, double, problem->param_count);
   for (int i = 0; i < problem->param_count; i++) state.params[i] = problem->params[i].start;

@@ -36,7 +36,7 @@ static double audit_row(const PinnBlock *block, const PinnBatch *batch, int r, c
     for (int k = first; k < first + nodes; k++) {
       double miss =
           pinn_miss(block->rows[r].kind, batch->values[(size_t)r * batch->count + k], scale);
-      if (miss > residual->max && block->coordinate_count) residual->at = batch->coordinates[k];
+      if (miss > residual->max && block->coordinate_count) *residual->at = batch->coordinates[k];
       residual->max = fmax(residual->max, miss);
       most = fmax(most, miss);
       integral += batch->weights[k] * miss;
@@ -63,7 +63,7 @@ PinnAudit pinn_audit(PinnArena *arena, PinnEngine *engine, PinnRowTable scales, 
   const PinnProblem *problem = engine->problem;
   PinnAudit audit = {.residuals = PINN_NEW(arena, PinnResidual, problem->term_count),
                      .worst_term = -1};
-  for (int t = 0; t < problem->term_count; t++) audit.residuals[t].at = NAN;
+  for (int t = 0; t < problem->term_count; t++) audit.residuals[t].at[0] = NAN;
   PinnArena mark = *arena;
   PinnRule rule = pinn_fresh_rule(arena, engine, pinn_landmarks(arena, engine), 0,
                                   engine->state->segment_count, 1.0 / 32);
@@ -82,7 +82,7 @@ PinnAudit pinn_audit(PinnArena *arena, PinnEngine *engine, PinnRowTable scales, 
       audit.worst_term = term;
     }
   for (int t = 0; t < problem->term_count; t++)
-    audit.residuals[t].at = pinn_axis_value(arena, engine, audit.residuals[t].at);
+    audit.residuals[t].at[0] = pinn_axis_value(arena, engine, audit.residuals[t].at[0]);
   pinn_arena_rewind(arena, mark);
   return audit;
 }

@@ -113,7 +113,7 @@ static PinnResult make_result(PinnArena *arena) {
                 COPY(arena, PinnShape, {2, 2, 2, {3, 4}}, {1, 1, 1, {2}}), weights,
                 COPY(arena, double, M_PI), COPY(arena, double, 0, 1e300, -1e-300),
                 COPY(arena, double, 1, 0.1, 1e20)},
-      .residuals = COPY(arena, PinnResidual, {1e-3, 1e-4, 2, 0.5, true}, {.at = 0}, {.at = NAN}),
+      .residuals = COPY(arena, PinnResidual, {1e-3, 1e-4, 2, {0.5}, 0, true}, {.at = {0}}, {.at = {NAN}}),
       .expectations = COPY(arena, PinnExpectation, {INFINITY, false}),
       .replay = {true, NULL, true, 1e-9, 1e-5},
       .seed = 7,

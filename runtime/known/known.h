@@ -1,0 +1,21 @@
+// Evaluates the functions that training does not change: columns, splines, models and the region.
+#ifndef PINN_KNOWN_H
+#define PINN_KNOWN_H
+
+#include "net/net.h"
+
+// One thread's workspace for one known function.
+typedef struct PinnKnownPass PinnKnownPass;
+
+// `jets` lists the derivatives that are wanted. Only a network's has kernels.
+PinnKnownPass *pinn_known_pass_new(PinnArena *arena, const PinnProblem *problem, int known,
+                                   const PinnJetSet *jets);
+
+// Writes a jet array [output][stream][PINN_TILE] at `count` <= PINN_TILE places, given as one
+// column for each input and in any order. Derivatives are along those inputs. Beyond a spline's or
+// a bounded network's range, by more than rounding, it gives NaN if `strict`, and otherwise
+// continues the function gently so that training can find its way back.
+void pinn_known_jets(PinnKnownPass *pass, int count, const double *const *places, bool strict,
+                     double *jets);
+
+#endif
