@@ -3,6 +3,7 @@
 
 #include <inttypes.h>
 #include <math.h>
+#include <string.h>
 
 enum { SUMMARY_MAX_LIST = 10 }; // result.json has the rest.
 
@@ -19,9 +20,13 @@ static void summary_rest(PinnBuffer *out, int count) {
 static void summary_verdict(PinnBuffer *out, const PinnProblem *problem, const PinnResult *result) {
   int unmet = 0;
   for (int i = 0; i < problem->expect_count; i++) unmet += !result->expectations[i].met;
-  pinn_put(out, pinn_status_name(result->status));
-  if (result->reason && *result->reason)
-    pinn_putf(out, ": %s", result->reason);
+  const char *status = pinn_status_name(result->status);
+  const char *reason = result->reason ? result->reason : "";
+  pinn_put(out, status);
+  if (!strncmp(reason, status, strlen(status))) // As an interrupted run's reason does.
+    pinn_put(out, reason + strlen(status));
+  else if (*reason)
+    pinn_putf(out, ": %s", reason);
   else if (unmet)
     pinn_putf(out, ", but %d of %d `expect` failed", unmet, problem->expect_count);
   pinn_put(out, "\n");
