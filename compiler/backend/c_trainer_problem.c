@@ -49,6 +49,10 @@ static void write_real(Writer *w, const char *field, double value) {
 // All ASCII, so no compiler's idea of the encoding matters. `?` could begin a trigraph.
 static void write_string(Writer *w, const char *field, const char *text) {
   begin(w, field);
+  if (!text) {
+    fputs("NULL,", w->out);
+    return;
+  }
   fputc('"', w->out);
   for (const unsigned char *s = (const unsigned char *)text; *s; s++) {
     if (*s == '\n')
@@ -81,7 +85,7 @@ static void close_braces(Writer *w) {
 }
 
 static void write_array(Writer *w, const char *field, const char *type, const void *items,
-                        int count, size_t size, ItemWriter *write_item) {
+                        size_t count, size_t size, ItemWriter *write_item) {
   new_line(w);
   begin(w, field);
   if (!count) {
@@ -90,7 +94,7 @@ static void write_array(Writer *w, const char *field, const char *type, const vo
   }
   fprintf(w->out, "(%s const[]){", type);
   w->depth++;
-  for (int i = 0; i < count; i++) {
+  for (size_t i = 0; i < count; i++) {
     new_line(w);
     write_item(w, (const char *)items + i * size);
   }
@@ -100,7 +104,7 @@ static void write_array(Writer *w, const char *field, const char *type, const vo
 }
 
 // These write a field of `*it`.
-#define INTEGER(field) write_integer(w, #field, it->field)
+#define INTEGER(field) write_integer(w, #field, (long)it->field)
 #define REAL(field) write_real(w, #field, it->field)
 #define STRING(field) write_string(w, #field, it->field)
 #define KERNEL(field) write_kernel(w, #field, &it->field)
@@ -146,6 +150,51 @@ static void write_network(Writer *w, const void *item) {
   close_braces(w);
 }
 
+static void write_number(Writer *w, const void *item) {
+  write_real(w, NULL, *(const double *)item);
+}
+
+static void write_solid(Writer *w, const void *item) {
+  const PinnSolid *it = item;
+  open_braces(w, NULL);
+  INTEGER(kind), INTEGER(left), INTEGER(right), INTEGER(number_count);
+  ARRAY(numbers, double, number_count, write_number);
+  close_braces(w);
+}
+
+static void write_region(Writer *w, const PinnRegion *it) {
+  new_line(w);
+  open_braces(w, "region");
+  INTEGER(first_variable), INTEGER(dimensions), INTEGER(solid_count), INTEGER(root);
+  ARRAY(solids, PinnSolid, solid_count, write_solid);
+  close_braces(w);
+}
+
+static void write_widths(Writer *w, const int *widths) {
+  open_braces(w, "widths");
+  for (int i = 0; i < PINN_MAX_LAYERS; i++) write_integer(w, NULL, widths[i]);
+  close_braces(w);
+}
+
+static void write_shape(Writer *w, const PinnShape *it) {
+  new_line(w);
+  open_braces(w, "shape");
+  INTEGER(inputs), INTEGER(outputs), INTEGER(depth);
+  write_widths(w, it->widths);
+  close_braces(w);
+}
+
+static void write_known(Writer *w, const void *item) {
+  const PinnKnown *it = item;
+  open_braces(w, NULL);
+  INTEGER(kind), STRING(name), INTEGER(inputs), INTEGER(outputs), INTEGER(activation);
+  INTEGER(axis), INTEGER(bounded), INTEGER(break_count), INTEGER(number_count);
+  write_shape(w, &it->shape);
+  ARRAY(breaks, double, break_count, write_number);
+  ARRAY(numbers, double, number_count, write_number);
+  close_braces(w);
+}
+
 static void write_output(Writer *w, const void *item) {
   const PinnOutput *it = item;
   open_braces(w, NULL);
@@ -179,6 +228,7 @@ static void write_probe(Writer *w, const void *item) {
   const PinnProbe *it = item;
   open_braces(w, NULL);
   INTEGER(network), INTEGER(jet_set), INTEGER(column), KERNEL(locate), INTEGER(before);
+  INTEGER(known), INTEGER(late);
   close_braces(w);
 }
 
@@ -202,12 +252,12 @@ static void write_block(Writer *w, const void *item) {
   w->depth++;
   new_line(w);
   INTEGER(set), INTEGER(variables), INTEGER(parent), INTEGER(trained);
-  INTEGER(coordinate_count), INTEGER(first_input);
+  INTEGER(solid), INTEGER(table_rows), INTEGER(coordinate_count), INTEGER(first_input);
   new_line(w);
   INTEGER(probe_count), INTEGER(input_count), INTEGER(row_count);
   INTEGER(slope_count), INTEGER(curvature_count);
   new_line(w);
-  KERNEL(evaluate), KERNEL(curve), KERNEL(limits);
+  KERNEL(evaluate), KERNEL(curve), KERNEL(limits), KERNEL(filter);
   ARRAY(probes, PinnProbe, probe_count, write_probe);
   ARRAY(inputs, PinnInput, input_count, write_input);
   ARRAY(rows, PinnRow, row_count, write_row);
@@ -245,9 +295,7 @@ static void write_settings(Writer *w, const PinnSettings *it) {
   w->depth++;
   new_line(w);
   INTEGER(depth);
-  open_braces(w, "widths");
-  for (int i = 0; i < PINN_MAX_LAYERS; i++) write_integer(w, NULL, it->widths[i]);
-  close_braces(w);
+  write_widths(w, it->widths);
   new_line(w);
   INTEGER(activation), INTEGER(method), INTEGER(precision), INTEGER(sampling);
   INTEGER(points), INTEGER(resample), REAL(tolerance);
@@ -274,6 +322,8 @@ void c_trainer_write_problem(FILE *out, const Plan *plan, const char *name) {
   INTEGER(source_count), INTEGER(override_count), INTEGER(axis), INTEGER(ends_block);
   new_line(w);
   INTEGER(outputs_block), INTEGER(guess_block), INTEGER(query_block), INTEGER(goal_block);
+  new_line(w);
+  INTEGER(time), INTEGER(known_count);
   ARRAY(variables, const char *, variable_count, write_name);
   ARRAY(networks, PinnNetwork, network_count, write_network);
   ARRAY(outputs, PinnOutput, output_count, write_output);
@@ -282,6 +332,8 @@ void c_trainer_write_problem(FILE *out, const Plan *plan, const char *name) {
   ARRAY(jet_sets, PinnJetSet, jet_set_count, write_jet_set);
   ARRAY(blocks, PinnBlock, block_count, write_block);
   ARRAY(expects, PinnExpect, expect_count, write_expect);
+  write_region(w, &it->region);
+  ARRAY(knowns, PinnKnown, known_count, write_known);
   write_survey(w, &it->survey);
   write_settings(w, &it->settings);
   ARRAY(overrides, PinnText, override_count, write_text);

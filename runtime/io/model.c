@@ -42,11 +42,15 @@ static void model_put_variables(PinnJson *json, const PinnProblem *problem, unsi
 }
 
 static void model_put_output(PinnJson *json, const PinnOutput *output) {
+  static const char *const squashes[] = {[PINN_SQUASH_NONE] = NULL,
+                                         [PINN_SQUASH_SINE] = "sine",
+                                         [PINN_SQUASH_TANH] = "tanh",
+                                         [PINN_SQUASH_SIGMOID] = "sigmoid"};
   pinn_json_open(json, NULL, '{');
   pinn_json_string(json, "name", output->name);
   pinn_json_count(json, "network", output->network);
   pinn_json_count(json, "slot", output->slot);
-  pinn_json_bool(json, "squashed", output->squash);
+  pinn_json_string(json, "squash", squashes[output->squash]);
   pinn_json_close(json, '}');
 }
 

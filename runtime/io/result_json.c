@@ -2,6 +2,8 @@
 #include "io/json.h"
 #include "io/result.h"
 
+#include <math.h>
+
 const char *pinn_status_name(PinnStatus status) {
   static const char *const names[] = {
       [PINN_SOLVED] = "solved", [PINN_UNSOLVED] = "unsolved", [PINN_INTERRUPTED] = "interrupted"};
@@ -26,10 +28,11 @@ bool pinn_term_has_residual(const PinnTerm *term) {
   return term->kind != PINN_MINIMIZE && term->kind != PINN_MAXIMIZE;
 }
 
-static void result_put_params(PinnJson *json, const PinnProblem *problem, const PinnState *state) {
-  pinn_json_open(json, "params", '{');
-  for (int i = 0; i < problem->param_count; i++)
-    pinn_json_number(json, problem->params[i].name, state->params[i]);
+static void result_put_params(PinnJson *json, const char *key, const PinnProblem *problem,
+                              const double *values) {
+  pinn_json_open(json, key, '{');
+  for (int i = 0; values && i < problem->param_count; i++)
+    pinn_json_number(json, problem->params[i].name, values[i]);
   pinn_json_close(json, '}');
 }
 
@@ -47,7 +50,11 @@ static void result_put_residuals(PinnJson *json, const PinnProblem *problem,
     pinn_json_number(json, "max", residual->max);
     pinn_json_number(json, "rms", residual->rms);
     pinn_json_number(json, "scale", residual->scale);
-    pinn_json_number(json, "at", residual->at[0]);
+    pinn_json_open(json, "at", '{');
+    for (int v = 0; v < problem->variable_count; v++)
+      if (!isnan(residual->at[v])) pinn_json_number(json, problem->variables[v], residual->at[v]);
+    pinn_json_close(json, '}');
+    if (residual->row) pinn_json_count(json, "row", residual->row);
     pinn_json_bool(json, "integrated", residual->integrated);
     pinn_json_close(json, '}');
   }
@@ -140,7 +147,8 @@ PinnBuffer pinn_result_json(PinnArena *arena, const PinnProblem *problem, const 
   pinn_json_number(&json, "tolerance", result->tolerance);
   pinn_json_number(&json, "goal", result->goal);
   pinn_json_number(&json, "goal_error", result->goal_error);
-  result_put_params(&json, problem, &result->state);
+  result_put_params(&json, "params", problem, result->state.params);
+  result_put_params(&json, "param_errors", problem, result->param_errors);
   result_put_residuals(&json, problem, result);
   result_put_expectations(&json, problem, result);
   result_put_replay(&json, &result->replay);

@@ -32,16 +32,21 @@ static void summary_verdict(PinnBuffer *out, const PinnProblem *problem, const P
   pinn_put(out, "\n");
 }
 
+static void summary_end_with_error(PinnBuffer *out, double error) {
+  if (isfinite(error)) pinn_putf(out, " +/- %.1e", error);
+  pinn_put(out, "\n");
+}
+
 static void summary_answers(PinnBuffer *out, const PinnProblem *problem, const PinnResult *result) {
   if (problem->goal_block >= 0) {
     summary_begin(out, "goal");
     pinn_putf(out, "%.10g", result->goal);
-    if (isfinite(result->goal_error)) pinn_putf(out, " +/- %.1e", result->goal_error);
-    pinn_put(out, "\n");
+    summary_end_with_error(out, result->goal_error);
   }
   for (int i = 0; i < problem->param_count && i < SUMMARY_MAX_LIST; i++) {
     summary_begin(out, i ? "" : "params");
-    pinn_putf(out, "%s = %.10g\n", problem->params[i].name, result->state.params[i]);
+    pinn_putf(out, "%s = %.10g", problem->params[i].name, result->state.params[i]);
+    summary_end_with_error(out, result->param_errors ? result->param_errors[i] : NAN);
   }
   summary_rest(out, problem->param_count);
 }
@@ -62,8 +67,14 @@ static void summary_residuals(PinnBuffer *out, const PinnProblem *problem,
   for (int i = 0; i < problem->term_count; i++) {
     if (!residuals[i].integrated) continue;
     summary_begin(out, "");
-    pinn_putf(out, "judged by its integral at a corner or jump near %s = %.6g: %s\n",
-              problem->variables[problem->axis], residuals[i].at[0], problem->terms[i].label);
+    pinn_put(out, "judged by its integral at a corner or jump");
+    const char *separator = " near ";
+    for (int v = 0; v < problem->variable_count; v++) {
+      if (isnan(residuals[i].at[v])) continue;
+      pinn_putf(out, "%s%s = %.6g", separator, problem->variables[v], residuals[i].at[v]);
+      separator = ", ";
+    }
+    pinn_putf(out, ": %s\n", problem->terms[i].label);
   }
 }
 

@@ -97,7 +97,7 @@ def test_emit_names_every_field_of_the_problem() -> None:
     fields = {
         field
         for body, name in re.findall(r"(?ms)^typedef struct \{(.*?)^\} ?(\w*)", header)
-        if name != "PinnShape"
+        if name not in ("PinnShape", "PinnSolid", "PinnKnown")  # EVERYTHING has none of these.
         for field in re.findall(r"(\w+)(?:\[\w+\])?[,;]", body)
     }
     assert {"goal_block", "locate", "decay_every"} <= fields

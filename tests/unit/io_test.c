@@ -103,25 +103,26 @@ static PinnResult make_result(PinnArena *arena) {
   double *weights = PINN_NEW(arena, double, WEIGHT_COUNT);
   for (int i = 0; i < WEIGHT_COUNT; i++) weights[i] = sin(i);
   const double *terms = COPY(arena, double, 0.5, 2, NAN);
-  return (PinnResult){
-      .status = PINN_UNSOLVED,
-      .reason = "because",
-      .tolerance = 1e-6,
-      .goal = 0.1 + 0.2,
-      .goal_error = NAN,
-      .state = {2, COPY(arena, double, 0, 1.0 / 3, 1),
-                COPY(arena, PinnShape, {2, 2, 2, {3, 4}}, {1, 1, 1, {2}}), weights,
-                COPY(arena, double, M_PI), COPY(arena, double, 0, 1e300, -1e-300),
-                COPY(arena, double, 1, 0.1, 1e20)},
-      .residuals = COPY(arena, PinnResidual, {1e-3, 1e-4, 2, {0.5}, 0, true}, {.at = {0}}, {.at = {NAN}}),
-      .expectations = COPY(arena, PinnExpectation, {INFINITY, false}),
-      .replay = {true, NULL, true, 1e-9, 1e-5},
-      .seed = 7,
-      .steps = {1, 2, 3},
-      .history_count = 1,
-      .history = COPY(arena, PinnProgress, {PINN_LBFGS, 12, 2.5, terms}),
-      .ensemble = {4, 3, 2, COPY(arena, PinnOptimum, {1, 2, 7}, {1.5, 1, 9}), 0.5,
-                   COPY(arena, double, 0.25, 0.75, 0)}};
+  return (PinnResult){.status = PINN_UNSOLVED,
+                      .reason = "because",
+                      .tolerance = 1e-6,
+                      .goal = 0.1 + 0.2,
+                      .goal_error = NAN,
+                      .state = {2, COPY(arena, double, 0, 1.0 / 3, 1),
+                                COPY(arena, PinnShape, {2, 2, 2, {3, 4}}, {1, 1, 1, {2}}), weights,
+                                COPY(arena, double, M_PI), COPY(arena, double, 0, 1e300, -1e-300),
+                                COPY(arena, double, 1, 0.1, 1e20)},
+                      .residuals = COPY(arena, PinnResidual, {1e-3, 1e-4, 2, {NAN, 0.5}, 4, true},
+                                        {.at = {0}}, {.at = {NAN, NAN}}),
+                      .param_errors = COPY(arena, double, 0.01),
+                      .expectations = COPY(arena, PinnExpectation, {INFINITY, false}),
+                      .replay = {true, NULL, true, 1e-9, 1e-5},
+                      .seed = 7,
+                      .steps = {1, 2, 3},
+                      .history_count = 1,
+                      .history = COPY(arena, PinnProgress, {PINN_LBFGS, 12, 2.5, terms}),
+                      .ensemble = {4, 3, 2, COPY(arena, PinnOptimum, {1, 2, 7}, {1.5, 1, 9}), 0.5,
+                                   COPY(arena, double, 0.25, 0.75, 0)}};
 }
 
 static void test_result_json(void **state) {
@@ -132,11 +133,11 @@ static void test_result_json(void **state) {
       "{\"format\": \"pinnc-result\", \"version\": \"" PINN_VERSION "\", \"file\": \"a.pinn\","
       "\"overrides\": {\"g\": \"1.62\"}, \"status\": \"unsolved\", \"reason\": \"because\","
       "\"tolerance\": 1e-6, \"goal\": 0.30000000000000004, \"goal_error\": null,"
-      "\"params\": {\"T\": 3.141592653589793}, \"residuals\": ["
+      "\"params\": {\"T\": 3.141592653589793}, \"param_errors\": {\"T\": 0.01}, \"residuals\": ["
       "{\"label\": \"-u = f(1, \\\"2\\\")\", \"kind\": \"equation\", \"line\": 3, \"max\": 1e-3,"
-      "\"rms\": 1e-4, \"scale\": 2, \"at\": 0.5, \"integrated\": true},"
+      "\"rms\": 1e-4, \"scale\": 2, \"at\": {\"t\": 0.5}, \"row\": 4, \"integrated\": true},"
       "{\"label\": \"continuity\", \"kind\": \"seam\", \"line\": 2, \"max\": 0, \"rms\": 0,"
-      "\"scale\": 0, \"at\": null, \"integrated\": false}],"
+      "\"scale\": 0, \"at\": {}, \"integrated\": false}],"
       "\"expectations\": [{\"text\": \"T = 2 within 1e-3\", \"line\": 9, \"error\": null,"
       "\"tolerance\": 1e-3, \"absolute\": false, \"met\": false}],"
       "\"replay\": {\"done\": true, \"note\": null, \"agrees\": true, \"drift\": 1e-9,"
@@ -164,7 +165,7 @@ static void test_summary(void **state) {
       pinn_summary(*state, &PROBLEM, &result, (PinnTiming){0.25, 2}, "files").bytes,
       "unsolved: because\n"
       "  goal      0.3\n"
-      "  params    T = 3.141592654\n"
+      "  params    T = 3.141592654 +/- 1.0e-02\n"
       "  residual  1.0e-03 at most (tolerance 1e-06), in -u = f(1, \"2\")\n"
       "            judged by its integral at a corner or jump near t = 0.5: -u = f(1, \"2\")\n"
       "  replay    agrees, with a drift of 1.0e-09 (1.0e-05 allowed)\n"
