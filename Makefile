@@ -9,7 +9,7 @@ LLVM_CONFIG ?= llvm-config-19
 CFLAGS ?= -O2 -g
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes $(WERROR)
 INCLUDES = -Icompiler -Iruntime -I$(BUILD)/gen -D_GNU_SOURCE -isystem $(shell $(LLVM_CONFIG) --includedir)
-LDLIBS = $(shell $(LLVM_CONFIG) --ldflags --libs) -lutf8proc -ljansson -lcsv -lpthread -lm
+LDLIBS = $(shell $(LLVM_CONFIG) --ldflags --libs) -lutf8proc -ljansson -lcsv -lsundials_cvode -lpthread -lm
 COMPILE = $(CC) -std=gnu17 $(CFLAGS) $(WARNINGS) $(INCLUDES) -MMD -MP
 SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 
