@@ -1,5 +1,6 @@
 // Decides which rows a problem has, and which of them share a block.
 #include "lower/draft.h"
+#include "lower/implied.h"
 
 #include <math.h>
 
@@ -303,6 +304,8 @@ static Draft *expect_draft(Lowering *l, const Expectation *e) {
 static int block_index(const Draft *d) { return d ? d->index : -1; }
 
 Plan *lower_problem(PinnArena *arena, const Problem *problem, LowerPurpose purpose) {
+  if (problem->variable_count == 1 && problem->settings.method == PINN_CONSTRAINED)
+    problem = implied_relations(arena, problem);
   Plan *plan = PINN_NEW(arena, Plan, 1);
   PinnProblem *p = &plan->problem;
   *p = declare_problem(arena, problem);

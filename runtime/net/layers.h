@@ -21,7 +21,7 @@ typedef struct {
 typedef struct {
   _Alignas(64) bool used;
   char *reals;
-} PinnGradient;
+} PinnNetGradient;
 
 struct PinnNet {
   const PinnVectorOps *ops;
@@ -29,8 +29,8 @@ struct PinnNet {
   PinnLayer layers[PINN_MAX_LAYERS + 1];
   size_t weight_count, real_count;
   char *reals;
-  PinnGradient *gradients; // One a thread, with their reals `real_count` apart.
-  size_t *offsets;         // Workspace for pinn_net_collect.
+  PinnNetGradient *gradients; // One a thread, with their reals `real_count` apart.
+  size_t *offsets;            // Workspace for pinn_net_collect.
 };
 
 // The stride of padded rows of `width` reals.

@@ -52,7 +52,7 @@ PinnNet *pinn_net_new(PinnArena *arena, const PinnShape *shape, PinnPrecision pr
   net->real_count += -net->real_count % PINN_PAD; // No two threads share a cache line.
   size_t bytes = net->real_count * ops->size;
   net->reals = net->layers[0].forward = pinn_allocate(arena, thread_count + 1, bytes);
-  net->gradients = PINN_NEW(arena, PinnGradient, thread_count);
+  net->gradients = PINN_NEW(arena, PinnNetGradient, thread_count);
   for (int t = 0; t < thread_count; t++) net->gradients[t].reals = net->reals + (t + 1) * bytes;
   net->offsets = PINN_NEW(arena, size_t, thread_count);
   return net;
@@ -152,7 +152,7 @@ static void net_collect_job(void *context, int thread, int thread_count) {
 
 void pinn_net_collect(PinnNet *net, PinnPool *pool, double *gradient) {
   NetCollect collect = {.net = net, .gradient = gradient};
-  for (PinnGradient *g = net->gradients; g < net->gradients + net->thread_count; g++) {
+  for (PinnNetGradient *g = net->gradients; g < net->gradients + net->thread_count; g++) {
     if (!g->used) continue;
     g->used = false;
     if (collect.reals)

@@ -240,7 +240,7 @@ PassAdjoint pinn_pass_step_back(PinnPass *pass, const PinnNet *net, int l, PassA
 }
 
 static void pass_gradient_first(PinnPass *pass, const PinnNet *net, PassAdjoint adjoint,
-                                const PinnGradient *gradient) {
+                                const PinnNetGradient *gradient) {
   const PinnLayer *layer = &net->layers[0];
   pass->ops->multiply(&(PinnProduct){.m = layer->in + 1,
                                      .n = pass_padded(pass, layer->out),
@@ -262,7 +262,7 @@ static void pass_gradient_first(PinnPass *pass, const PinnNet *net, PassAdjoint 
 }
 
 static void pass_gradient(PinnPass *pass, const PinnNet *net, int l, PassAdjoint adjoint,
-                          const PinnGradient *gradient) {
+                          const PinnNetGradient *gradient) {
   const PinnLayer *layer = &net->layers[l];
   const PinnVectorOps *ops = pass->ops;
   PinnProduct p = {.m = layer->out,
@@ -295,7 +295,7 @@ static void pass_gradient(PinnPass *pass, const PinnNet *net, int l, PassAdjoint
 
 void pinn_pass_reverse(PinnPass *pass, PinnNet *net, int thread, const double *seeds) {
   unsigned mode = pass_flush_denormals(pass);
-  PinnGradient *gradient = &net->gradients[thread];
+  PinnNetGradient *gradient = &net->gradients[thread];
   PassAdjoint adjoint = pinn_pass_seed(pass, net, seeds);
   for (int l = pass->depth; l > 0; l--) {
     pass_gradient(pass, net, l, adjoint, gradient);

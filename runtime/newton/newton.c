@@ -30,7 +30,7 @@ typedef struct {
   PinnJacobian jacobian;
   PinnBlocked *matrix;
   PinnPointTable values, stiffness, factors, changes, work;
-  double merit, length, promise, cost;
+  double merit, length, promise, first_promise, cost;
   double *gradient, *direction, *step, *correction, *best;
 } NewtonWork;
 
@@ -224,17 +224,20 @@ static bool newton_has_converged(NewtonWork *w) {
 }
 
 static PinnNewtonEnd newton_step(NewtonWork *w) {
+  w->first_promise = INFINITY;
   newton_linearise(w);
   if (!isfinite(w->merit) || !newton_direction(w)) return PINN_NEWTON_STUCK;
   bool converged = newton_has_converged(w);
+  double damping = w->damping;
+  w->first_promise = w->promise;
   for (int i = 0; i < 8; i++) {
-    double damping = w->damping;
     bool moved = w->promise > 0 && newton_search(w);
     if (converged) w->damping = damping;
     if (converged) return PINN_NEWTON_CONVERGED;
     if (moved) return PINN_NEWTON_UNFINISHED;
     if (!newton_direction(w)) break;
   }
+  w->damping = damping;
   return PINN_NEWTON_STUCK;
 }
 
@@ -265,7 +268,7 @@ PinnNewtonOutcome pinn_newton(PinnArena *scratch, PinnEngine *engine, const Pinn
   }
   pinn_forward(engine, batches);
   outcome.damping = w.damping;
-  outcome.promise = w.promise;
+  outcome.promise = w.first_promise;
   pinn_arena_rewind(scratch, start);
   return outcome;
 }

@@ -22,8 +22,10 @@ typedef struct {
   PinnLoss loss;
   bool *at_origin; // [block]: its rows are conditions at the place where the march starts.
   int direction;
-  bool first;     // No window has been solved yet.
-  int corner_run; // Windows in a row that met the tolerance only in their integral.
+  bool first; // No window has been solved yet.
+  // Windows that met the tolerance only in their integral, and where the first of them was.
+  int corner_run;
+  double corner_start;
 } March;
 
 // Finds the one place of all the conditions. Returns NaN if the problem does not run from one.
@@ -93,14 +95,15 @@ static MarchError march_error(const March *m, int segment) {
       pinn_fresh_rule(run->scratch, run->engine, (PinnLandmarks){0}, segment, segment + 1, 1);
   PinnBatch *batches = march_batches(m, segment, rule);
   pinn_forward(run->engine, batches);
-  PinnRowTable sizes = pinn_term_sizes(run, batches, 1e-3);
+  PinnRowTable sizes = pinn_term_sizes(run, batches, 1e-3, 0.2 / MARCH_AIM);
   MarchError error = {0};
   for (int b = 0; b < run->problem->block_count; b++) {
     const PinnBlock *block = &run->problem->blocks[b];
     for (int r = 0; r < block->row_count; r++)
       for (int k = 0; block->rows[r].kind == PINN_ROW_ZERO && k < batches[b].end; k++) {
         double miss = pinn_miss(PINN_ROW_ZERO, batches[b].values[r * batches[b].count + k], 1);
-        error.aimed = fmax(error.aimed, miss / sizes[b][r]);
+        error.aimed = fmax(error.aimed,
+                           miss / (block->set == PINN_SET_DOMAIN ? sizes[b][r] : 10 * sizes[b][r]));
         error.judged = fmax(error.judged, miss / run->scales[b][r]);
         error.integral += batches[b].weights[k] * miss / run->scales[b][r];
       }
@@ -153,13 +156,15 @@ static bool march_advance(March *m, int *segment, double *length, const double *
     bool corner =
         *length <= PINN_CORNER_LENGTH && error.integral <= aim && error.judged > 0.3 * tolerance;
     if (error.aimed <= aim || (stalled && error.judged <= 0.3 * tolerance) || (stalled && corner)) {
-      m->corner_run = corner ? m->corner_run + 1 : 0;
-      *length *= error.aimed <= aim ? fmin(fmax(factor, 0.9), 4) : 3;
+      if (fabs(edge - m->corner_start) > PINN_CORNER_LENGTH) m->corner_run = 0;
+      if (corner && !m->corner_run++) m->corner_start = edge;
+      *length *= error.aimed <= aim ? fmin(fmax(factor, 1.05), 4) : 3;
+      if (m->corner_run > MARCH_MOST_CORNERS_IN_A_ROW) break;
       *segment += m->direction;
       m->first = false;
-      return m->corner_run < MARCH_MOST_CORNERS_IN_A_ROW;
+      return true;
     }
-    if (*length < MARCH_SHORTEST) break;
+    if (*length < MARCH_SHORTEST * fmax(edge, MARCH_SHORTEST)) break;
     previous = error.aimed;
     *length *= fmin(fmax(factor, 0.25), 0.7);
   }
@@ -181,8 +186,10 @@ static bool march_from(March *m, double origin) {
     double length = fmin(1, 8 / run->rate);
     for (int s = pinn_find_segment(&run->state, origin, m->direction < 0);
          s >= 0 && s < run->state.segment_count;)
-      if (run->state.segment_count > MARCH_MOST_SEGMENTS || !march_advance(m, &s, &length, start))
+      if (run->state.segment_count > MARCH_MOST_SEGMENTS || !march_advance(m, &s, &length, start)) {
+        run->dead_end = run->state.breaks[s + (m->direction < 0)];
         return false;
+      }
   }
   return true;
 }

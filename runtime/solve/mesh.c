@@ -166,7 +166,7 @@ PinnMeshErrors pinn_mesh_errors(PinnRun *run, const PinnLoss *loss, const PinnBa
   PinnBatch *fresh = pinn_training_batches(run->scratch, run->engine, &rule);
   pinn_forward(run->engine, fresh);
   ms.fresh = fresh;
-  PinnRowTable scales = pinn_term_sizes(run, fresh, 1e-2);
+  PinnRowTable scales = pinn_term_sizes(run, fresh, 1e-2, 1);
   for (int b = 0; b < problem->block_count; b++) {
     const PinnBlock *block = &problem->blocks[b];
     if (block->trained && block->set == PINN_SET_NODES && block->parent < 0) mesh_integral(&ms, b);

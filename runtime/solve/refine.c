@@ -12,13 +12,19 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { REFINE_MOST_SEGMENTS = 600, REFINE_MOST_ROUNDS = 120, REFINE_NEWTON_STEPS = 60 };
+enum {
+  REFINE_MOST_SEGMENTS = 600,
+  REFINE_MOST_ROUNDS = 120,
+  REFINE_NEWTON_STEPS = 60,
+  REFINE_APPROACH_STEPS = 8
+};
 
 static const double REFINE_MOST_PENALTY = 1e12;
 static const double REFINE_SHORTEST = 1e-12;
-// An unknown this many times its size has diverged, and a domain this share of its first length has
-// collapsed.
-static const double REFINE_DIVERGED = 1e8, REFINE_COLLAPSED = 1e-6;
+static const double REFINE_DIVERGED = 1e8; // Times an unknown's size.
+static const double REFINE_RESCALE = 100; // The most that the domain's length changes on one scale.
+// A degenerate problem may not let its goal reach the tolerance. It must come within this factor.
+static const double REFINE_GOAL_ALLOWANCE = 20;
 
 typedef struct {
   PinnRun *run;
@@ -30,12 +36,11 @@ typedef struct {
   int rounds;
   PinnNewtonOutcome newton;
   PinnMeshErrors errors;
+  // The state that met the relations with the least error in its goal, over the goal's tolerance.
+  PinnState best;
+  double best_excess, best_error;
+  double previous_objective; // On the last segments that were settled.
 } Refiner;
-
-static double refine_domain_length(PinnRun *run) {
-  return pinn_axis_value(run->scratch, run->engine, 1) -
-         pinn_axis_value(run->scratch, run->engine, 0);
-}
 
 // Updates the sizes. Returns false, with the run's goal check set, if the solution is running away.
 static bool refine_resize(Refiner *rf) {
@@ -53,8 +58,8 @@ static bool refine_resize(Refiner *rf) {
   }
   for (int i = 0, u = problem->output_count; i < problem->param_count; i++, u++)
     rf->sizes[u] = fmax(0.1 * run->sizes[u], fabs(run->state.params[i]));
-  if (refine_domain_length(run) < REFINE_COLLAPSED * rf->first_length) {
-    run->goal.state = PINN_GOAL_COLLAPSES;
+  if (fabs(log(pinn_run_length(run) / rf->first_length)) > log(REFINE_RESCALE)) {
+    run->goal.state = PINN_GOAL_RESCALED;
     return false;
   }
   for (int u = 0; u < problem->output_count + problem->param_count; u++) {
@@ -68,7 +73,7 @@ static bool refine_resize(Refiner *rf) {
 }
 
 // Minimises the loss as it stands, and measures the result. Returns false to give up.
-static bool refine_round(Refiner *rf, bool curved, double gain, double share) {
+static bool refine_round(Refiner *rf, bool curved, double gain, double share, int steps) {
   PinnRun *run = rf->run;
   if (rf->rounds++ >= REFINE_MOST_ROUNDS || !pinn_run_has_newton_steps(run)) return false;
   PinnNewton newton = {
@@ -76,7 +81,7 @@ static bool refine_round(Refiner *rf, bool curved, double gain, double share) {
       .curved = curved,
       .gain = gain,
       .share = share,
-      .most_steps = REFINE_NEWTON_STEPS,
+      .most_steps = steps,
       .damping = rf->damping};
   rf->newton = pinn_run_newton(run, &rf->loss, rf->batches, newton);
   rf->damping = fmin(rf->newton.damping, 1);
@@ -150,31 +155,24 @@ static bool refine_feasible_split(Refiner *rf, double allowed) {
   return refine_split(rf, scores);
 }
 
-// Lowers the sum of squares until the misses are within `aim`, and says whether they are.
-static bool refine_feasible(Refiner *rf, double aim) {
-  const PinnProblem *problem = rf->run->problem;
-  PinnLoss whole = rf->loss;
-  rf->loss = pinn_constrained_loss(rf->run);
-  for (int b = 0; b < problem->block_count; b++)
-    for (int r = 0; r < problem->blocks[b].row_count; r++)
-      if (problem->blocks[b].rows[r].kind == PINN_ROW_OBJECTIVE) rf->loss.scales[b][r] = INFINITY;
+static bool refine_squares(Refiner *rf, int steps) {
+  rf->loss.barrier = 0.1 * rf->gap * rf->gap;
+  return refine_round(rf, false, 1e-3 * rf->gap * rf->gap, 1e-3, steps);
+}
+
+// Lowers the sum of squares until the misses are within the aim, or stop falling.
+static void refine_feasible(Refiner *rf) {
   double best = INFINITY;
-  bool met = false;
-  rf->gap = 1e-2;
-  for (int idle = 0; !met && idle < 12; idle++) {
-    rf->loss.barrier = 0.1 * rf->gap * rf->gap;
-    if (!refine_round(rf, false, 1e-3 * rf->gap * rf->gap, 1e-3)) break;
-    double miss = rf->errors.miss, enough = fmax(rf->gap, aim);
-    met = miss <= aim;
+  for (int idle = 0; idle < 12 && refine_squares(rf, REFINE_NEWTON_STEPS); idle++) {
+    double miss = rf->errors.miss, enough = fmax(rf->gap, rf->aim);
     if (miss < 0.5 * best) best = miss, idle = 0;
-    if (idle >= 3 && miss < 0.3 * rf->run->call->tolerance) break; // It has met rounding.
-    if (met || rf->newton.end == PINN_NEWTON_UNFINISHED) continue;
+    bool rounding = idle >= 2 && miss < 0.3 * rf->run->call->tolerance;
+    if (miss <= rf->aim || rounding) return;
+    if (rf->newton.end == PINN_NEWTON_UNFINISHED) continue;
     if (miss > enough && refine_feasible_split(rf, enough)) continue;
-    if (miss > 1e3 * rf->gap) break;
-    rf->gap = fmin(0.1 * rf->gap, fmax(0.1 * miss, 0.1 * aim));
+    if (miss > 1e3 * rf->gap) return;
+    rf->gap = fmin(0.1 * rf->gap, fmax(0.1 * miss, 0.1 * rf->aim));
   }
-  rf->loss = whole;
-  return met;
 }
 
 // ---- With the objective
@@ -202,22 +200,65 @@ static double refine_goal_tolerance(Refiner *rf) {
   return rf->run->call->tolerance * fmin(fmax(fabs(refine_objective(rf)), 1e-4), 1);
 }
 
-// Goes down the levels from the present gap, and says whether it has settled the last.
-static bool refine_levels(Refiner *rf) {
+// An estimate, in the scaled objective, of what the violations, the barrier and the last step
+// leave.
+static double refine_training_error(const Refiner *rf) {
+  return rf->errors.exchange + rf->newton.promise;
+}
+
+// How much a finer segment might gain: the relations can hold on one too coarse for the best
+// control.
+static double refine_detail(const Refiner *rf, int segment) {
+  const double *breaks = rf->run->state.breaks + segment;
+  return (breaks[1] - breaks[0]) * pow(rf->errors.segments[segment].tail, 2);
+}
+
+// Keeps the state if it is the best so far, and returns its goal's error over the tolerance.
+static double refine_consider(Refiner *rf) {
+  PinnRun *run = rf->run;
+  if (rf->errors.miss > 0.5 * run->call->tolerance) return INFINITY;
+  double detail = 0;
+  for (int s = 0; s < run->state.segment_count; s++) detail += refine_detail(rf, s);
+  double error =
+      refine_training_error(rf) + fmin(detail, fabs(refine_objective(rf) - rf->previous_objective));
+  double excess = error / refine_goal_tolerance(rf);
+  if (excess < rf->best_excess) {
+    rf->best = pinn_state_copy(run->scratch, run->problem, &run->state);
+    rf->best_excess = excess;
+    rf->best_error = error;
+  }
+  return excess;
+}
+
+// Splits the segments with detail, so that the objective's next move measures what they cost it.
+static bool refine_for_goal(Refiner *rf) {
+  double *scores = PINN_NEW(rf->run->scratch, double, rf->run->state.segment_count);
+  double tolerance = refine_goal_tolerance(rf);
+  for (int s = 0; s < rf->run->state.segment_count; s++)
+    scores[s] = refine_detail(rf, s) / (1e-3 * tolerance);
+  rf->previous_objective = refine_objective(rf);
+  return refine_split(rf, scores);
+}
+
+// Goes down the levels until the goal is within its tolerance, or makes no more progress.
+static void refine_levels(Refiner *rf) {
   double previous = INFINITY;
-  for (int stuck = 0; stuck < 6;) {
+  for (int stuck = 0; stuck < 4;) {
     rf->loss.barrier = rf->gap;
-    if (!refine_round(rf, true, 0.1 * rf->gap, 0)) return false;
+    if (!refine_round(rf, true, 0.1 * rf->gap, 0, REFINE_NEWTON_STEPS)) return;
     if (rf->newton.end == PINN_NEWTON_UNFINISHED) continue;
-    double last_gap = 0.02 * refine_goal_tolerance(rf), enough = fmax(rf->aim, rf->gap);
+    double excess = refine_consider(rf), tolerance = refine_goal_tolerance(rf),
+           last_gap = 0.02 * tolerance;
+    if (excess <= 0.3) return;
     bool last = rf->gap <= 2 * last_gap;
-    if (last) enough = rf->aim;
-    stuck += rf->newton.end == PINN_NEWTON_STUCK;
+    double enough = last ? rf->aim : fmax(rf->aim, rf->gap);
+    stuck += rf->newton.end == PINN_NEWTON_STUCK ||
+             (rf->best_excess < REFINE_GOAL_ALLOWANCE && excess > 3 * rf->best_excess &&
+              rf->loss.penalty > 1e9);
     double lag =
         fmax(rf->errors.violation / enough, rf->errors.exchange / (10 * fmax(rf->gap, last_gap)));
-    if (refine_coarse(rf, fmax(enough, 0.3 * rf->errors.violation), last)) continue;
-    if (last && lag <= 1 && rf->errors.miss <= 3 * rf->aim)
-      return rf->newton.end == PINN_NEWTON_CONVERGED;
+    if (refine_coarse(rf, fmax(enough, rf->errors.violation), last)) continue;
+    if (last && lag <= 1 && isfinite(excess) && !refine_for_goal(rf)) return;
     if (lag > 1 && lag * rf->gap > 0.1 * previous) {
       if (rf->loss.penalty >= REFINE_MOST_PENALTY)
         stuck++;
@@ -228,41 +269,26 @@ static bool refine_levels(Refiner *rf) {
     if (lag < 10)
       rf->gap = fmax(rf->gap * (rf->newton.steps <= 3 ? 0.02 : 0.1), fmin(last_gap, rf->gap));
   }
-  return false;
 }
 
-// The relations may hold on segments that are too coarse for the best control. So those with detail
-// are split until the objective no longer moves, and its last move is the estimate of its error.
 static void refine_optimal(Refiner *rf) {
   PinnRun *run = rf->run;
   run->goal.state = PINN_GOAL_MOVING;
-  rf->gap = 1e-2;
-  for (double previous = NAN; refine_levels(rf);) {
-    double objective = refine_objective(rf), tolerance = refine_goal_tolerance(rf), detail = 0;
-    double *scores = PINN_NEW(run->scratch, double, run->state.segment_count);
-    for (int s = 0; s < run->state.segment_count; s++) {
-      double tail = rf->errors.segments[s].tail;
-      detail += scores[s] = (run->state.breaks[s + 1] - run->state.breaks[s]) * tail * tail;
-      scores[s] /= 1e-3 * tolerance;
-    }
-    double error = fmin(detail, fabs(objective - previous));
-    run->goal.error =
-        (error + rf->errors.exchange + rf->newton.promise) * refine_objective_scale(rf);
-    if (fabs(objective - previous) <= 0.3 * tolerance || !refine_split(rf, scores)) {
-      if (error <= tolerance) run->goal.state = PINN_GOAL_STATIONARY;
-      return;
-    }
-    previous = objective;
-  }
+  rf->best_excess = INFINITY;
+  rf->previous_objective = NAN;
+  refine_levels(rf);
+  if (run->goal.state != PINN_GOAL_MOVING || isinf(rf->best_excess)) return;
+  pinn_run_restore(run, &rf->best);
+  run->goal.error = rf->best_error * refine_objective_scale(rf);
+  if (rf->best_excess <= REFINE_GOAL_ALLOWANCE) run->goal.state = PINN_GOAL_STATIONARY;
 }
 
 void pinn_refine(PinnRun *run, double penalty) {
   const PinnProblem *problem = run->problem;
   PinnArena mark = *run->scratch;
-  Refiner rf = {.run = run, .loss = pinn_constrained_loss(run), .damping = 1e-2};
-  rf.loss.penalty = penalty;
+  Refiner rf = {.run = run, .loss = pinn_constrained_loss(run), .gap = 1e-2, .damping = 1e-2};
   rf.sizes = PINN_NEW(run->scratch, double, problem->output_count + problem->param_count);
-  rf.first_length = refine_domain_length(run);
+  rf.first_length = pinn_run_length(run);
   rf.batches = pinn_mesh_batches(run);
   // With no freedom left, accuracy is cheap, and errors may be amplified.
   bool determined = pinn_count_rows(problem, PINN_ROW_ZERO) >= problem->output_count;
@@ -270,12 +296,17 @@ void pinn_refine(PinnRun *run, double penalty) {
   run->goal = (PinnGoalCheck){.error = NAN};
   refine_resize(&rf);
   if (pinn_has_objective(problem)) {
-    refine_feasible(&rf, 1e-2);
+    for (int b = 0; b < problem->block_count; b++)
+      for (int r = 0; r < problem->blocks[b].row_count; r++)
+        if (problem->blocks[b].rows[r].kind == PINN_ROW_OBJECTIVE) rf.loss.scales[b][r] = INFINITY;
+    refine_squares(&rf, REFINE_APPROACH_STEPS);
+    rf.loss = pinn_constrained_loss(run);
+    rf.loss.penalty = penalty;
     rf.batches = pinn_mesh_batches(run);
     rf.damping = 1e-2;
     if (run->goal.state == PINN_GOAL_UNCHECKED) refine_optimal(&rf);
   } else {
-    refine_feasible(&rf, rf.aim);
+    refine_feasible(&rf);
   }
   pinn_arena_rewind(run->scratch, mark);
 }

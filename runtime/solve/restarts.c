@@ -8,16 +8,36 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { RESTARTS_MOST = 24 };
+enum { RESTARTS_MOST = 24, RESTARTS_MOST_RESCALES = 5 };
 
 // No attempt starts after this many multiplications.
 static const double RESTARTS_BUDGET = 2e10;
 
+// A state, with the scales that it is judged by.
 typedef struct {
   PinnState state;
+  PinnRowTable scales;
+  double *sizes, rate;
   PinnGoalCheck goal;
   double miss; // Over the tolerance.
 } RestartsBest;
+
+static RestartsBest restarts_save(PinnRun *run, double miss) {
+  return (RestartsBest){pinn_state_copy(run->arena, run->problem, &run->state),
+                        run->scales,
+                        run->sizes,
+                        run->rate,
+                        run->goal,
+                        miss};
+}
+
+static void restarts_restore(PinnRun *run, const RestartsBest *saved) {
+  pinn_run_restore(run, &saved->state);
+  run->scales = saved->scales;
+  run->sizes = saved->sizes;
+  run->rate = saved->rate;
+  run->goal = saved->goal;
+}
 
 // Keeps the run's state if it is the best so far, and says whether it is solved.
 static bool restarts_consider(PinnRun *run, RestartsBest *best) {
@@ -32,7 +52,7 @@ static bool restarts_consider(PinnRun *run, RestartsBest *best) {
     fprintf(stderr, "attempt: miss %.1e goal state %d cost %.1e\n", miss, run->goal.state,
             run->cost);
   if (!best->state.segment_count || miss < best->miss || (settled && miss <= 1))
-    *best = (RestartsBest){pinn_state_copy(run->arena, run->problem, &run->state), run->goal, miss};
+    *best = restarts_save(run, miss);
   return settled && miss <= 1;
 }
 
@@ -52,15 +72,26 @@ static void restarts_first_segments(PinnRun *run, int count) {
   }
 }
 
-static bool restarts_attempt(PinnRun *run, const PinnState *start, int attempt,
-                             RestartsBest *best) {
+static void restarts_refine(PinnRun *run, int attempt) {
   static const double amounts[] = {0.3, 1, 3}, penalties[] = {1e2, 1e4};
-  pinn_run_restore(run, start);
   restarts_first_segments(run, attempt ? 4 : 2);
   // Even the first start is moved a little, since it is often a saddle by symmetry.
   pinn_perturb(run, pinn_key(run->key, attempt), attempt ? amounts[(attempt - 1) % 3] : 0.01);
   pinn_refine(run, penalties[attempt % 2]);
-  return restarts_consider(run, best);
+}
+
+// A free end may lie far from its start, so the scales follow it. One that never settles has
+// collapsed or diverged.
+static void restarts_attempt(PinnRun *run, int attempt) {
+  double length = pinn_run_length(run);
+  restarts_refine(run, attempt);
+  for (int i = 0; i < RESTARTS_MOST_RESCALES && run->goal.state == PINN_GOAL_RESCALED; i++) {
+    pinn_start_run(run, run->state.params);
+    restarts_refine(run, attempt % 2);
+  }
+  if (run->goal.state != PINN_GOAL_RESCALED) return;
+  run->goal.state = pinn_run_length(run) < length ? PINN_GOAL_COLLAPSES : PINN_GOAL_DIVERGES;
+  run->goal.unknown = run->problem->variables[run->problem->axis];
 }
 
 void pinn_train_constrained(PinnRun *run, int variety) {
@@ -68,19 +99,18 @@ void pinn_train_constrained(PinnRun *run, int variety) {
   if (settings->depth || settings->adam.named || settings->lbfgs.named) pinn_descend(run);
   if (!pinn_runs_stage(settings, PINN_NEWTON)) return;
   double started = pinn_now();
-  PinnState start = pinn_state_copy(run->arena, run->problem, &run->state);
-  RestartsBest best = {0};
-  pinn_march(run);
-  bool solved = run->steps[PINN_NEWTON] && restarts_consider(run, &best);
-  for (int attempt = 0, runaways = 0; !solved && attempt < RESTARTS_MOST && runaways < 3;
-       attempt++) {
+  RestartsBest start = restarts_save(run, INFINITY), best = {0};
+  bool marched = pinn_march(run) || !isnan(run->dead_end);
+  bool solved = marched && restarts_consider(run, &best);
+  if (!isnan(run->dead_end)) best.miss = 1; // The part up to there is right.
+  for (int attempt = 0, runaways = 0;
+       !solved && attempt < (marched ? 2 : RESTARTS_MOST) && runaways < 3; attempt++) {
     if (run->cost > RESTARTS_BUDGET || !pinn_run_has_newton_steps(run)) break;
-    solved = restarts_attempt(run, &start, variety + attempt, &best);
+    restarts_restore(run, &start);
+    restarts_attempt(run, variety + attempt);
+    solved = restarts_consider(run, &best);
     runaways += run->goal.state >= PINN_GOAL_DIVERGES;
   }
-  if (best.state.segment_count) {
-    pinn_run_restore(run, &best.state);
-    run->goal = best.goal;
-  }
+  if (best.state.segment_count) restarts_restore(run, &best);
   run->seconds[PINN_NEWTON] += pinn_now() - started;
 }

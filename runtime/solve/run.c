@@ -14,6 +14,7 @@ void pinn_run_begin(PinnRun *run) {
   run->terms = PINN_NEW(run->arena, double, run->problem->term_count);
   run->history = PINN_NEW(run->arena, PinnProgress, RUN_HISTORY_ROWS);
   run->history_stride = 1;
+  run->dead_end = NAN;
   run->goal = (PinnGoalCheck){.error = NAN};
 }
 
@@ -91,6 +92,11 @@ PinnNewtonOutcome pinn_run_newton(PinnRun *run, const PinnLoss *loss, PinnBatch 
   settings.context = run;
   if (!pinn_run_has_newton_steps(run)) settings.most_steps = 0;
   return pinn_newton(run->scratch, run->engine, loss, batches, &settings);
+}
+
+double pinn_run_length(PinnRun *run) {
+  return pinn_axis_value(run->scratch, run->engine, 1) -
+         pinn_axis_value(run->scratch, run->engine, 0);
 }
 
 PinnLoss pinn_constrained_loss(PinnRun *run) {

@@ -21,6 +21,7 @@ typedef enum {
   PINN_GOAL_UNCHECKED,
   PINN_GOAL_STATIONARY,
   PINN_GOAL_MOVING,
+  PINN_GOAL_RESCALED, // The domain's length has changed so much that the scales are out of date.
   PINN_GOAL_DIVERGES,
   PINN_GOAL_COLLAPSES,
 } PinnGoalState;
@@ -47,7 +48,8 @@ typedef struct {
   double rate;   // How fast the equations let an output vary.
   // So far.
   PinnGoalCheck goal;
-  double cost; // In multiplications, roughly. Effort is budgeted in these, so that runs repeat.
+  double dead_end; // Where a march along the axis could not go on, or NaN.
+  double cost;     // In multiplications, roughly. Effort is budgeted in these, so that runs repeat.
   long steps[PINN_STAGE_COUNT];
   double seconds[PINN_STAGE_COUNT];
   int history_count;
@@ -69,6 +71,9 @@ bool pinn_run_may_continue(PinnRun *run);
 PinnNewtonOutcome pinn_run_newton(PinnRun *run, const PinnLoss *loss, PinnBatch *batches,
                                   PinnNewton settings);
 bool pinn_run_has_newton_steps(PinnRun *run);
+
+// The axis's length, as the user measures it.
+double pinn_run_length(PinnRun *run);
 
 // The loss of the constrained method, with a penalty of 1.
 PinnLoss pinn_constrained_loss(PinnRun *run);

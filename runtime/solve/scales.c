@@ -273,7 +273,7 @@ void pinn_choose_scales(PinnRun *run) {
   pinn_arena_rewind(run->scratch, mark);
 }
 
-PinnRowTable pinn_term_sizes(PinnRun *run, PinnBatch *batches, double least) {
+PinnRowTable pinn_term_sizes(PinnRun *run, PinnBatch *batches, double least, double most) {
   const PinnProblem *problem = run->problem;
   PinnRowTable table = pinn_row_table(run->scratch, problem, 0);
   for (int b = 0; b < problem->block_count; b++) {
@@ -285,7 +285,7 @@ PinnRowTable pinn_term_sizes(PinnRun *run, PinnBatch *batches, double least) {
     for (int r = 0; r < block->row_count; r++) {
       double scale = run->scales[b][r];
       bool equation = along && block->rows[r].kind == PINN_ROW_ZERO;
-      table[b][r] = equation ? fmin(fmax(table[b][r], least * scale), scale) : scale;
+      table[b][r] = equation ? fmin(fmax(table[b][r], least * scale), most * scale) : scale;
     }
   }
   return table;

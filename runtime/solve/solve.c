@@ -44,7 +44,7 @@ static void solve_train(Solver *solver, int index, PinnPool *pool, bool on_calle
                  .on_caller_thread = on_caller_thread,
                  .key = pinn_key(seed, 0)};
   pinn_run_begin(&run);
-  pinn_start_run(&run);
+  pinn_start_run(&run, NULL);
   if (run.problem->settings.method == PINN_PENALTY)
     pinn_train_penalty(&run);
   else
@@ -58,9 +58,10 @@ static void solve_member(Solver *solver, int index, PinnPool *pool, bool on_call
   jmp_buf escape;
   member->arena.escape = member->scratch.escape = &escape;
   if (setjmp(escape))
-    member->failed = solver->call.cancelled = true;
+    member->failed = true;
   else
     solve_train(solver, index, pool, on_caller_thread);
+  if (member->failed) solver->call.cancelled = true;
   member->arena.escape = member->scratch.escape = NULL;
   pinn_arena_free(&member->scratch);
 }
@@ -110,7 +111,7 @@ PinnResult pinn_start(PinnArena *arena, const PinnProblem *problem) {
   scratch->escape = arena->escape;
   PinnRun run = {
       .call = &call, .problem = problem, .arena = arena, .scratch = scratch, .key = pinn_key(0, 0)};
-  pinn_start_run(&run);
+  pinn_start_run(&run, NULL);
   pinn_arena_adopt(arena, scratch);
   return (PinnResult){.state = run.state,
                       .tolerance = call.tolerance,

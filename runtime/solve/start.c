@@ -166,13 +166,14 @@ static void start_known_sizes(StartPlan *plan) {
     if (output->squash) run->sizes[o] = 1;
   }
   for (int i = 0; i < problem->param_count; i++)
-    run->sizes[problem->output_count + i] = fabs(problem->params[i].start);
+    run->sizes[problem->output_count + i] = fabs(run->state.params[i]);
 }
 
-void pinn_start_run(PinnRun *run) {
+void pinn_start_run(PinnRun *run, const double *params) {
   const PinnProblem *problem = run->problem;
   PinnArena mark = *run->scratch;
   run->state = pinn_initial_state(run->arena, problem, run->key, false);
+  if (params) memcpy(run->state.params, params, problem->param_count * sizeof *params);
   run->engine = pinn_engine_new(run->arena, problem, &run->state, PINN_DOUBLE, run->pool);
   StartPlan plan = {.run = run, .levels = PINN_NEW(run->scratch, double, problem->output_count)};
   start_find_anchors(&plan);

@@ -11,7 +11,8 @@ PinnState pinn_initial_state(PinnArena *arena, const PinnProblem *problem, uint6
 
 // Gives the run its engine, the starting function on segments that respect the problem's
 // landmarks, and its scales. That function is the guess, or else joins the conditions by lines.
-void pinn_start_run(PinnRun *run);
+// `params` replaces their starting values, unless it is NULL.
+void pinn_start_run(PinnRun *run, const double *params);
 
 // Adds smooth random functions to the outputs, and moves the params, by `amount` of their sizes.
 void pinn_perturb(PinnRun *run, uint64_t key, double amount);
@@ -20,7 +21,7 @@ void pinn_perturb(PinnRun *run, uint64_t key, double amount);
 void pinn_choose_scales(PinnRun *run);
 
 // Returns the size of the largest term of each equation at the batches' points, limited to between
-// `least` times its scale and its scale. Other rows get their scale.
-PinnRowTable pinn_term_sizes(PinnRun *run, PinnBatch *batches, double least);
+// `least` and `most` times its scale. Other rows get their scale.
+PinnRowTable pinn_term_sizes(PinnRun *run, PinnBatch *batches, double least, double most);
 
 #endif

@@ -63,6 +63,7 @@ static const char *verdict_miss(PinnRun *run, const PinnAudit *audit) {
 // Returns NULL if the run is solved.
 static const char *verdict_reason(PinnRun *run, const PinnAudit *audit, double goal) {
   bool holds = audit->worst <= run->call->tolerance;
+  const PinnTerm *worst = run->problem->terms + (holds ? 0 : audit->worst_term);
   bool optimises = pinn_has_objective(run->problem);
   if (holds && optimises && run->goal.state == PINN_GOAL_UNCHECKED) verdict_check_goal(run, goal);
   if (run->goal.state == PINN_GOAL_DIVERGES)
@@ -75,6 +76,14 @@ static const char *verdict_reason(PinnRun *run, const PinnAudit *audit, double g
                        "the range of `%s` shrinks to nothing; bound the controls or the param that "
                        "ends it, or start that nearer to the answer",
                        run->problem->variables[run->problem->axis]);
+  if (!holds && !isnan(run->dead_end) && pinn_run_may_continue(run) &&
+      !run->problem->settings.newton.steps)
+    return pinn_format(run->arena,
+                       "`%s` (line %d) cannot be followed to the tolerance past %s = %.4g; the "
+                       "solution may be infinite there: end the domain before it, or give the "
+                       "outputs a `scale` if they only grow large",
+                       worst->label, worst->line, run->problem->variables[run->problem->axis],
+                       pinn_axis_value(run->scratch, run->engine, run->dead_end));
   if (!holds) return verdict_miss(run, audit);
   if (optimises && run->goal.state != PINN_GOAL_STATIONARY)
     return "the relations hold, but the goal is not stationary; it may have no best value: bound "

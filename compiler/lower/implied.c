@@ -1,0 +1,202 @@
+#include "lower/implied.h"
+
+#include <math.h>
+#include <string.h>
+
+enum { IMPLIED_MOST_ORDER = 6 };
+
+typedef struct {
+  PinnArena *arena;
+  Problem *problem;
+  ExprGraph *g;
+  ExprId t;
+} Implier;
+
+static void add_relation(Implier *im, Relation like, const char *label, ExprId residual) {
+  like.term.label = label;
+  like.residual = residual;
+  PINN_PUSH(im->arena, im->problem->relations, im->problem->relation_count, like);
+}
+
+static bool is_equality(const Relation *r) {
+  return !r->inequality && r->where == EXPR_ONE && !pinn_is_objective(r->term.kind);
+}
+
+// Lists the calls of outputs in `root`. The count is -1 if it has an integral.
+static ExprList output_calls(const Implier *im, ExprId root) {
+  ExprList nodes = expr_reachable(im->g, im->arena, 1, &root), calls = {nodes.ids, 0};
+  for (int i = 0; i < nodes.count; i++) {
+    Expr e = expr_get(im->g, nodes.ids[i]);
+    if (e.op == OP_INTEGRAL) return (ExprList){NULL, -1};
+    if (e.op == OP_CALL && e.index < im->problem->output_count)
+      calls.ids[calls.count++] = nodes.ids[i];
+  }
+  return calls;
+}
+
+// ---- Hidden constraints
+//
+// A rod's length fixes its tension only through the length's second derivative. Pantelides 1988
+// finds which equations to differentiate so that each can be solved for a highest derivative.
+
+typedef struct {
+  int equation_count, output_count;
+  int *relations; // [equation]
+  int *orders;    // [equation][output]: the highest that it reads, or -1.
+  int *extra;     // [equation]: how often it is differentiated.
+  int *highest;   // [output]
+  int *solved_by; // [output]: an equation, or -1.
+  bool *equation_seen, *output_seen;
+} Structure;
+
+static bool structure_augment(Structure *s, int equation) {
+  s->equation_seen[equation] = true;
+  const int *orders = s->orders + (size_t)equation * s->output_count;
+  for (int o = 0; o < s->output_count; o++) {
+    if (orders[o] < 0 || orders[o] + s->extra[equation] != s->highest[o] || s->output_seen[o])
+      continue;
+    s->output_seen[o] = true;
+    if (s->solved_by[o] >= 0 && !structure_augment(s, s->solved_by[o])) continue;
+    s->solved_by[o] = equation;
+    return true;
+  }
+  return false;
+}
+
+// Returns false where no differentiation helps, as with redundant equations.
+static bool structure_match(Structure *s) {
+  for (int equation = 0; equation < s->equation_count;) {
+    memset(s->equation_seen, 0, s->equation_count * sizeof(bool));
+    memset(s->output_seen, 0, s->output_count * sizeof(bool));
+    if (structure_augment(s, equation)) {
+      equation++;
+      continue;
+    }
+    for (int e = 0; e < s->equation_count; e++)
+      if (s->equation_seen[e] && ++s->extra[e] > IMPLIED_MOST_ORDER) return false;
+    for (int o = 0; o < s->output_count; o++)
+      if (s->output_seen[o] && ++s->highest[o] > IMPLIED_MOST_ORDER) return false;
+  }
+  return true;
+}
+
+static void structure_add(const Implier *im, Structure *s, int relation) {
+  ExprList calls = output_calls(im, im->problem->relations[relation].residual);
+  int *orders = s->orders + (size_t)s->equation_count * s->output_count;
+  bool reads = false;
+  for (int o = 0; o < s->output_count; o++) orders[o] = -1;
+  for (int i = 0; i < calls.count; i++) {
+    Expr call = expr_get(im->g, calls.ids[i]);
+    if (call.operands[0] != im->t) continue;
+    reads = true;
+    if (call.order[0] > orders[call.index]) orders[call.index] = call.order[0];
+    if (call.order[0] > s->highest[call.index]) s->highest[call.index] = call.order[0];
+  }
+  if (reads) s->relations[s->equation_count++] = relation;
+}
+
+static void add_hidden_constraints(Implier *im, int count) {
+  PinnArena *arena = im->arena;
+  int outputs = im->problem->output_count;
+  Structure s = {.output_count = outputs, .relations = PINN_NEW(arena, int, count)};
+  s.orders = PINN_NEW(arena, int, (size_t)(outputs + 1) * outputs);
+  s.extra = PINN_NEW(arena, int, count);
+  s.highest = PINN_NEW(arena, int, outputs);
+  s.solved_by = memset(PINN_NEW(arena, int, outputs), -1, outputs * sizeof(int));
+  s.equation_seen = PINN_NEW(arena, bool, count);
+  s.output_seen = PINN_NEW(arena, bool, outputs);
+  for (int i = 0; i < count && s.equation_count <= outputs; i++)
+    if (is_equality(&im->problem->relations[i])) structure_add(im, &s, i);
+  if (s.equation_count > outputs || !structure_match(&s)) return;
+  for (int e = 0; e < s.equation_count; e++) {
+    Relation r = im->problem->relations[s.relations[e]];
+    for (int k = 1; k <= s.extra[e]; k++) {
+      r.residual = expr_diff(im->g, r.residual, im->t);
+      add_relation(im, r, pinn_format(arena, "(%s)%.*s", r.term.label, k, "''''''"), r.residual);
+    }
+  }
+}
+
+// ---- Starts from rest
+//
+// Where conditions reduce an equation to a sum of squares, as they do an energy balance at rest, a
+// residual of e buys a speed of sqrt(e). Each square is then stated to be 0.
+
+typedef struct {
+  int count;
+  ExprId *calls, *values;
+} Anchors;
+
+// Replaces calls by new variables, along which an expression can be differentiated.
+static ExprId *abstract_calls(const Implier *im, ExprList calls, ExprId *root) {
+  ExprId *vars = PINN_NEW(im->arena, ExprId, calls.count);
+  for (int i = 0; i < calls.count; i++) vars[i] = expr_var(im->g, "jet");
+  *root = expr_substitute(im->g, *root, calls.count, calls.ids, vars);
+  return vars;
+}
+
+// Finds the conditions that are linear in one call.
+static Anchors find_anchors(const Implier *im, int count) {
+  Anchors anchors = {0, PINN_NEW(im->arena, ExprId, count), PINN_NEW(im->arena, ExprId, count)};
+  for (int i = 0; i < count; i++) {
+    ExprId residual = im->problem->relations[i].residual, zero = EXPR_ZERO;
+    if (!is_equality(&im->problem->relations[i]) || expr_depends(im->g, residual, im->t)) continue;
+    ExprList calls = output_calls(im, residual);
+    if (calls.count != 1) continue;
+    ExprId *var = abstract_calls(im, calls, &residual), slope = expr_diff(im->g, residual, *var);
+    if (!expr_is_const(im->g, slope, NULL) || slope == EXPR_ZERO) continue;
+    ExprId offset = expr_substitute(im->g, residual, 1, var, &zero);
+    anchors.calls[anchors.count] = calls.ids[0];
+    anchors.values[anchors.count++] = expr_unary(im->g, OP_NEG, expr_div(im->g, offset, slope));
+  }
+  return anchors;
+}
+
+// Says whether `root` is a sum of the variables' squares, times constants of one sign.
+static bool is_sum_of_squares(const Implier *im, ExprId root, int count, const ExprId *vars) {
+  ExprId *zeros = PINN_NEW(im->arena, ExprId, count);
+  if (expr_substitute(im->g, root, count, vars, zeros) != EXPR_ZERO) return false;
+  double first = 0, factor;
+  for (int i = 0; i < count; i++) {
+    ExprId slope = expr_diff(im->g, root, vars[i]);
+    if (expr_substitute(im->g, slope, 1, &vars[i], zeros) != EXPR_ZERO ||
+        !expr_is_const(im->g, expr_diff(im->g, slope, vars[i]), &factor))
+      return false;
+    if (!i) first = factor;
+    if (!(factor * first > 0)) return false;
+  }
+  return true;
+}
+
+static void add_rests(Implier *im, int count) {
+  Anchors anchors = find_anchors(im, count);
+  const ExprId ends[] = {im->problem->variables->lower, im->problem->variables->upper};
+  for (int i = 0; i < 2 * count; i++) {
+    Relation r = im->problem->relations[i / 2];
+    if (!is_equality(&r) || !expr_depends(im->g, r.residual, im->t)) continue;
+    ExprId at_end = expr_substitute(im->g, r.residual, 1, &im->t, &ends[i % 2]);
+    at_end = expr_substitute(im->g, at_end, anchors.count, anchors.calls, anchors.values);
+    ExprList calls = output_calls(im, at_end);
+    if (calls.count < 1) continue;
+    const ExprId *vars = abstract_calls(im, calls, &at_end);
+    if (!is_sum_of_squares(im, at_end, calls.count, vars)) continue;
+    r.term.kind = PINN_CONSTRAINT;
+    for (int k = 0; k < calls.count; k++)
+      add_relation(im, r,
+                   pinn_format(im->arena, "%s = 0", expr_format(im->g, im->arena, calls.ids[k])),
+                   calls.ids[k]);
+  }
+}
+
+Problem *implied_relations(PinnArena *arena, const Problem *problem) {
+  Problem *copy = pinn_duplicate(arena, problem, 1, sizeof *problem);
+  copy->relations = NULL;
+  copy->relation_count = 0;
+  Implier im = {arena, copy, problem->graph, problem->variables->var};
+  for (const Relation *r = problem->relations; r < problem->relations + problem->relation_count;
+       r++)
+    add_relation(&im, *r, r->term.label, r->residual);
+  add_hidden_constraints(&im, problem->relation_count);
+  add_rests(&im, problem->relation_count);
+  return copy;
+}
