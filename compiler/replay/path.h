@@ -1,0 +1,62 @@
+// The solution under test, and expressions evaluated along it. All is in the user's units.
+//
+// A column is an output or one of its derivatives. A point holds a value for each column, then the
+// variable, then each integral in the equations.
+#ifndef REPLAY_PATH_H
+#define REPLAY_PATH_H
+
+#include "lower/lower.h"
+#include "plan/points.h"
+#include "replay/series.h"
+
+// An equality that holds along the variable, with the params' values put in.
+typedef struct {
+  ExprId residual, where;
+  double slack; // The residual that the tolerance permits.
+  bool corners; // It was judged by its integral at some corners.
+} Equation;
+
+typedef struct {
+  PinnArena *arena;
+  const Problem *problem;
+  const Plan *plan;
+  const PinnResult *result;
+  PinnEngine *engine;
+  ExprGraph *g;
+  ExprId var;
+  double begin, end;
+  double accuracy; // Asked of series and of integration, relative to each column's size.
+  int column_count, equation_count;
+  int *first_column; // [output], and then column_count.
+  double *sizes;     // [column]: at least its range.
+  Equation *equations;
+  ExprList leaves; // What each entry of a point stands for.
+  Series *solution, *integrals;
+  Places landmarks; // Where the equations jump, bend or have a narrow feature.
+  Places switches;  // Those jumps whose place depends on the outputs.
+} Path;
+
+// Returns why the solution cannot be followed, or NULL.
+const char *path_build(Path *path);
+
+// `root` with the params' values put in.
+ExprId path_bind(const Path *path, ExprId root);
+double path_constant(const Path *path, ExprId root);
+
+// Fills `point` from the solution. The second fills only the variable and the integrals.
+void path_read(const Path *path, const Panel *panel, double place, double *point);
+void path_read_place(const Path *path, double place, double *point);
+
+// Sets the landmarks and the switches, given the solution.
+void path_find_landmarks(Path *path);
+
+// Expressions as a list of instructions. Outputs at places other than the variable itself are read
+// from the solution.
+typedef struct Tape Tape;
+
+Tape *tape_new(const Path *path, ExprList leaves, int root_count, const ExprId *roots);
+
+// Returns the roots, given the leaves. They last until the tape's next run.
+const double *tape_run(Tape *tape, const double *point);
+
+#endif

@@ -1,0 +1,45 @@
+// Functions of one variable as piecewise Chebyshev series, to be read quickly at any place.
+#ifndef REPLAY_SERIES_H
+#define REPLAY_SERIES_H
+
+#include "base/arena.h"
+
+#include <stdbool.h>
+
+enum { SERIES_TERMS = 24 };
+
+typedef struct {
+  double begin, end;
+  const double *coefficients; // [column][SERIES_TERMS]
+  const int *terms;           // [column]: how many of them matter.
+} Panel;
+
+typedef struct {
+  int column_count, panel_count;
+  Panel *panels;        // Rising, and end to end.
+  double *least, *most; // [column]
+} Series;
+
+// Returns the functions at `count` places, as [column][place].
+typedef const double *SeriesSampler(void *context, int count, const double *places);
+
+typedef struct {
+  int count;
+  double *at;
+} Places;
+
+// Starts with a panel between each two `cuts`, at which it never samples, and halves those that
+// are not within `accuracy` of each column's range. A column whose `least_range` is infinite asks
+// for no halving. Returns NULL if a function is not finite or varies too fast.
+Series *series_fit(PinnArena *arena, SeriesSampler *sample, void *context, int column_count,
+                   Places cuts, const double *least_range, double accuracy);
+
+// The panel that holds `place`, or the nearest.
+const Panel *series_find(const Series *series, double place);
+double panel_value(const Panel *panel, int column, double place);
+
+static inline double panel_place(const Panel *panel, double fraction) {
+  return fraction == 1 ? panel->end : panel->begin + fraction * (panel->end - panel->begin);
+}
+
+#endif

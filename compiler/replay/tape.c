@@ -1,0 +1,83 @@
+#include "replay/path.h"
+#include "symbolic/graph.h"
+
+#include <math.h>
+
+typedef struct {
+  Op op; // OP_VAR reads the leaf `source`, and OP_CALL the solution's column `source`.
+  int result, source;
+  int operands[3];
+} Instruction;
+
+struct Tape {
+  const Path *path;
+  int count, root_count;
+  Instruction *instructions;
+  int *roots;
+  double *slots, *results;
+};
+
+static int find_leaf(ExprList leaves, ExprId id) {
+  for (int i = 0; i < leaves.count; i++)
+    if (leaves.ids[i] == id) return i;
+  return -1;
+}
+
+// Says whether the node needs an instruction. If not, its slot holds a constant.
+static bool translate(Tape *tape, ExprList leaves, ExprList nodes, int at, Instruction *out) {
+  const Path *path = tape->path;
+  Expr e = expr_get(path->g, nodes.ids[at]);
+  *out = (Instruction){.op = OP_VAR, .result = at, .source = find_leaf(leaves, nodes.ids[at])};
+  tape->slots[at] = e.op == OP_CONST ? e.value : NAN;
+  if (out->source >= 0) return true;
+  if (e.op < OP_SELECT && e.op != OP_CALL) return false;
+  out->op = e.op;
+  for (int i = 0; i < e.operand_count && i < 3; i++)
+    out->operands[i] = expr_list_find(nodes, e.operands[i]);
+  if (e.op != OP_CALL) return true;
+  if (e.index >= path->problem->output_count || e.operand_count != 1) return false;
+  out->source = path->first_column[e.index] + e.order[0];
+  return out->source < path->first_column[e.index + 1];
+}
+
+Tape *tape_new(const Path *path, ExprList leaves, int root_count, const ExprId *roots) {
+  PinnArena *arena = path->arena;
+  ExprList nodes =
+      expr_reachable_above(path->g, arena, root_count, roots, leaves.count, leaves.ids);
+  Tape *tape = PINN_NEW(arena, Tape, 1);
+  *tape = (Tape){.path = path,
+                 .root_count = root_count,
+                 .instructions = PINN_NEW(arena, Instruction, nodes.count),
+                 .roots = PINN_NEW(arena, int, root_count),
+                 .slots = PINN_NEW(arena, double, nodes.count),
+                 .results = PINN_NEW(arena, double, root_count)};
+  for (int at = 0; at < nodes.count; at++)
+    tape->count += translate(tape, leaves, nodes, at, &tape->instructions[tape->count]);
+  for (int r = 0; r < root_count; r++) tape->roots[r] = expr_list_find(nodes, roots[r]);
+  return tape;
+}
+
+static double read_solution(const Path *path, int column, double place) {
+  if (isnan(place)) return NAN;
+  place = fmin(fmax(place, path->begin), path->end);
+  return panel_value(series_find(path->solution, place), column, place);
+}
+
+const double *tape_run(Tape *tape, const double *point) {
+  double *slots = tape->slots;
+  for (int i = 0; i < tape->count; i++) {
+    const Instruction *in = &tape->instructions[i];
+    double a = slots[in->operands[0]], b = slots[in->operands[1]], *result = &slots[in->result];
+    switch (in->op) {
+    case OP_VAR: *result = point[in->source]; break;
+    case OP_CALL: *result = read_solution(tape->path, in->source, a); break;
+    case OP_ADD: *result = a + b; break;
+    case OP_SUB: *result = a - b; break;
+    case OP_MUL: *result = a * b; break;
+    case OP_DIV: *result = a / b; break;
+    default: *result = op_apply(in->op, (double[]){a, b, slots[in->operands[2]]});
+    }
+  }
+  for (int r = 0; r < tape->root_count; r++) tape->results[r] = slots[tape->roots[r]];
+  return tape->results;
+}
