@@ -32,7 +32,15 @@ typedef enum { PINN_DOUBLE, PINN_SINGLE, PINN_PRECISION_COUNT } PinnPrecision;
 // element's inputs are read before any output is written. An unused input may be NULL.
 typedef void PinnKernel(size_t count, const void *const *in, void *const *out);
 
-typedef enum { PINN_TANH, PINN_SIN, PINN_GELU, PINN_SWISH, PINN_SIGMOID } PinnActivation;
+typedef enum {
+  PINN_TANH,
+  PINN_SIN,
+  PINN_GELU,
+  PINN_SWISH,
+  PINN_SIGMOID,
+  PINN_RELU, // This and the next are only for known networks.
+  PINN_SOFTPLUS,
+} PinnActivation;
 
 // One derivative that is carried through a network: `order[i]` times along its input i. A `summed`
 // stream is the sum of the pure derivatives that `order` lists, as a Laplacian is.

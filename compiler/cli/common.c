@@ -1,10 +1,8 @@
 // The steps that several commands take.
 #include "cli/commands.h"
+#include "model/file.h"
 
-#include <errno.h>
 #include <string.h>
-
-enum { MAX_FILE_BYTES = 1 << 29 };
 
 static const char *trimmed(PinnArena *arena, const char *begin, const char *end) {
   while (begin < end && *begin == ' ') begin++;
@@ -63,23 +61,9 @@ Jit *plan_compile(const PinnCommand *call, const Plan *plan) {
 }
 
 PinnExit file_read(const PinnCommand *call, const char *path, Source *file) {
-  bool standard = !strcmp(path, "-");
-  FILE *stream = standard ? stdin : fopen(path, "rb");
-  if (!stream)
-    return pinn_fail(call, PINN_EXIT_WRONG_INPUT, "cannot read `%s`: %s", path, strerror(errno));
-  PinnBuffer text = {.arena = call->arena};
-  char block[1 << 16];
-  do pinn_put_bytes(&text, block, fread(block, 1, sizeof block, stream));
-  while (!feof(stream) && !ferror(stream) && text.length <= MAX_FILE_BYTES);
-  int cause = ferror(stream) ? errno : 0;
-  if (!standard) fclose(stream);
-  if (cause)
-    return pinn_fail(call, cause == EISDIR ? PINN_EXIT_WRONG_INPUT : PINN_EXIT_SYSTEM,
-                     "cannot read `%s`: %s", path, strerror(cause));
-  if (text.length > MAX_FILE_BYTES)
-    return pinn_fail(call, PINN_EXIT_WRONG_INPUT, "`%s` is larger than the limit of %d MiB", path,
-                     MAX_FILE_BYTES >> 20);
-  *file = (Source){path, text.bytes, (uint32_t)text.length};
+  FileBytes read = file_bytes(call->arena, strcmp(path, "-") ? path : NULL);
+  if (read.failure.status) return pinn_fail(call, read.failure.status, "%s", read.failure.message);
+  *file = (Source){path, read.content.bytes, (uint32_t)read.content.length};
   return PINN_EXIT_OK;
 }
 

@@ -1,13 +1,11 @@
 // `pinnc eval`: compiles a saved solution's own source again, and prints its values as CSV.
 #include "check/table.h"
 #include "cli/commands.h"
-#include "cli/saved.h"
-#include "io/model.h"
+#include "model/saved.h"
 
 #include <float.h>
 #include <math.h>
 #include <string.h>
-#include <sys/stat.h>
 
 enum { OPTION_AT = OPTION_OWN, OPTION_GRID };
 enum { BATCH_POINTS = 8192, MAX_GRID_POINTS = 1000000000 };
@@ -63,17 +61,18 @@ static PinnExit read_options(Eval *e) {
 static PinnExit load_model(Eval *e) {
   const PinnCommand *call = e->call;
   const char *extension = strrchr(e->model_path, '.');
-  struct stat info;
-  if (!stat(e->model_path, &info) && S_ISDIR(info.st_mode))
-    e->model_path = pinn_format(call->arena, "%s/" PINN_MODEL_FILE, e->model_path);
-  else if (extension && !strcmp(extension, ".pinn"))
+  const char *path = saved_path(call->arena, e->model_path);
+  if (path == e->model_path && extension && !strcmp(extension, ".pinn"))
     return pinn_fail(call, PINN_EXIT_WRONG_INPUT,
                      "`eval` takes the folder that `pinnc run %s` writes, not the file itself",
                      e->model_path);
+  e->model_path = path;
   Source file;
-  PinnExit status = file_read(call, e->model_path, &file);
+  PinnExit status = file_read(call, path, &file);
   if (status) return status;
-  e->saved = saved_read(call->arena, &file);
+  TensorFile tensors = tensors_open(file.text, file.length);
+  e->saved = saved_read(call->arena, &tensors);
+  tensors_close(&tensors);
   if (e->saved.error)
     return pinn_fail(call, PINN_EXIT_WRONG_INPUT, "`%s` %s", e->model_path, e->saved.error);
   if (strcmp(e->saved.status, pinn_status_name(PINN_SOLVED)) != 0)

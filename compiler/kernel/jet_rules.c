@@ -25,6 +25,8 @@ static ExprId activate(ExprGraph *g, PinnActivation activation, ExprId z) {
   case PINN_TANH: return expr_unary(g, OP_TANH, z);
   case PINN_SIN: return expr_unary(g, OP_SIN, z);
   case PINN_SIGMOID: return expr_unary(g, OP_SIGMOID, z);
+  case PINN_RELU: return expr_select(g, expr_binary(g, OP_LESS, EXPR_ZERO, z), z, EXPR_ZERO);
+  case PINN_SOFTPLUS: return expr_unary(g, OP_SOFTPLUS, z);
   case PINN_SWISH: return expr_mul(g, z, expr_unary(g, OP_SIGMOID, z));
   case PINN_GELU: {
     ExprId error = expr_unary(g, OP_ERF, expr_mul(g, expr_const(g, M_SQRT1_2), z));

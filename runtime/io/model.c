@@ -11,6 +11,22 @@ const char *pinn_model_entry_name(PinnModelEntry entry) {
   return names[entry];
 }
 
+const char *pinn_activation_name(PinnActivation activation) {
+  static const char *const names[] = {
+      [PINN_TANH] = "tanh",        [PINN_SIN] = "sin",         [PINN_GELU] = "gelu",
+      [PINN_SWISH] = "swish",      [PINN_SIGMOID] = "sigmoid", [PINN_RELU] = "relu",
+      [PINN_SOFTPLUS] = "softplus"};
+  return activation < sizeof names / sizeof *names ? names[activation] : NULL;
+}
+
+const char *pinn_squash_name(PinnSquash squash) {
+  static const char *const names[] = {[PINN_SQUASH_NONE] = "none",
+                                      [PINN_SQUASH_SINE] = "sine",
+                                      [PINN_SQUASH_TANH] = "tanh",
+                                      [PINN_SQUASH_SIGMOID] = "sigmoid"};
+  return squash < sizeof names / sizeof *names ? names[squash] : NULL;
+}
+
 static void model_add_tensor(PinnArena *arena, PinnTensors *list, const char *name, size_t rows,
                              size_t columns) {
   PinnTensor tensor = {name, rows, columns, list->weight_count, columns ? rows * columns : rows};
@@ -42,29 +58,20 @@ static void model_put_variables(PinnJson *json, const PinnProblem *problem, unsi
 }
 
 static void model_put_output(PinnJson *json, const PinnOutput *output) {
-  static const char *const squashes[] = {[PINN_SQUASH_NONE] = NULL,
-                                         [PINN_SQUASH_SINE] = "sine",
-                                         [PINN_SQUASH_TANH] = "tanh",
-                                         [PINN_SQUASH_SIGMOID] = "sigmoid"};
   pinn_json_open(json, NULL, '{');
   pinn_json_string(json, "name", output->name);
   pinn_json_count(json, "network", output->network);
   pinn_json_count(json, "slot", output->slot);
-  pinn_json_string(json, "squash", squashes[output->squash]);
+  pinn_json_string(json, "squash", pinn_squash_name(output->squash));
   pinn_json_close(json, '}');
 }
 
 const char *pinn_model_layout(PinnArena *arena, const PinnProblem *problem) {
-  static const char *const activations[] = {[PINN_TANH] = "tanh",
-                                            [PINN_SIN] = "sin",
-                                            [PINN_GELU] = "gelu",
-                                            [PINN_SWISH] = "swish",
-                                            [PINN_SIGMOID] = "sigmoid"};
   PinnJson json = {.text.arena = arena};
   pinn_json_open(&json, NULL, '{');
   model_put_variables(&json, problem, ~0U);
   pinn_json_string(&json, "axis", problem->variables[problem->axis]);
-  pinn_json_string(&json, "activation", activations[problem->settings.activation]);
+  pinn_json_string(&json, "activation", pinn_activation_name(problem->settings.activation));
   pinn_json_open(&json, "networks", '[');
   for (int i = 0; i < problem->network_count; i++) {
     pinn_json_open(&json, NULL, '{');
@@ -116,6 +123,13 @@ static const char *model_state(PinnArena *arena, const PinnProblem *problem, con
   pinn_json_numbers(&json, "around", problem->output_count, state->around);
   pinn_json_numbers(&json, "scale", problem->output_count, state->scale);
   pinn_json_numbers(&json, "ends", 2 * problem->variable_count, ends);
+  pinn_json_bool(&json, "shaped", problem->region.dimensions);
+  pinn_json_open(&json, "bounds", '[');
+  for (int i = 0; i < problem->output_count; i++) {
+    pinn_json_number(&json, NULL, problem->outputs[i].lower);
+    pinn_json_number(&json, NULL, problem->outputs[i].upper);
+  }
+  pinn_json_close(&json, ']');
   pinn_json_close(&json, '}');
   return json.text.bytes;
 }

@@ -22,6 +22,10 @@ typedef enum {
 
 const char *pinn_model_entry_name(PinnModelEntry entry);
 
+// Each of these gives NULL for a value past the last.
+const char *pinn_activation_name(PinnActivation activation);
+const char *pinn_squash_name(PinnSquash squash);
+
 // A matrix of weights, or with no columns a bias.
 typedef struct {
   const char *name;

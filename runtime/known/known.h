@@ -4,10 +4,15 @@
 
 #include "net/net.h"
 
+// A spline's numbers are, for each interval, the coefficients of the powers of x minus its start.
+enum { PINN_SPLINE_TERMS = 4 };
+
 // One thread's workspace for one known function.
 typedef struct PinnKnownPass PinnKnownPass;
 
-// `jets` lists the derivatives that are wanted. Only a network's has kernels.
+// `jets` lists the derivatives that are wanted. Only a network's has kernels: the forward one in
+// double precision, for its own activation. A network that is not `bounded` takes its inputs as
+// they are, and not mapped from [0, 1] to [-1, 1].
 PinnKnownPass *pinn_known_pass_new(PinnArena *arena, const PinnProblem *problem, int known,
                                    const PinnJetSet *jets);
 

@@ -1,8 +1,8 @@
 // The result's files, against printf and against Jansson's reading of them.
-#include "cli/saved.h"
 #include "io/driver.h"
 #include "io/json.h"
 #include "io/model.h"
+#include "model/saved.h"
 #include "net/net.h"
 
 #include <jansson.h>
@@ -195,7 +195,10 @@ static PinnBuffer make_model(PinnArena *arena, const PinnResult *result) {
 
 // From an exact copy, so that the sanitizers see a read past the end.
 static Saved read_model(PinnArena *arena, const char *bytes, size_t length) {
-  return saved_read(arena, &(Source){"m", pinn_duplicate(arena, bytes, length, 1), length});
+  TensorFile file = tensors_open(pinn_duplicate(arena, bytes, length, 1), length);
+  Saved saved = saved_read(arena, &file);
+  tensors_close(&file);
+  return saved;
 }
 
 static void assert_same_state(const Saved *saved, const PinnState *want) {

@@ -1,20 +1,18 @@
-#include "cli/saved.h"
+#include "model/saved.h"
 
 #include "io/model.h"
 
-#include <jansson.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
 enum { MAX_WIDTH = 1 << 20 };
 
 typedef struct {
   PinnArena *arena;
   Saved saved;
-  json_t *header;
-  const char *data; // What follows the header.
-  size_t data_size;
+  const TensorFile *file;
   const char *entries[PINN_MODEL_ENTRY_COUNT];
 } Loader;
 
@@ -34,25 +32,28 @@ static const char *get_text(Loader *l, const json_t *object, const char *key) {
 }
 
 static const char *get_metadata(Loader *l, const char *key) {
-  return get_text(l, json_object_get(l->header, "__metadata__"), key);
+  return get_text(l, tensors_metadata(l->file), key);
 }
 
-static bool read_header(Loader *l, const Source *file) {
-  uint64_t size = 0;
-  if (file->length <= sizeof size) return fail(l, "is truncated");
-  memcpy(&size, file->text, sizeof size);
-  const char *text = file->text + sizeof size;
-  if (*text != '{') return fail(l, "is not a safetensors file");
-  if (size > file->length - sizeof size) return fail(l, "is truncated");
-  l->header = json_loadb(text, size, JSON_REJECT_DUPLICATES, NULL);
-  l->data = text + size;
-  l->data_size = file->length - sizeof size - size;
-  return l->header || corrupt(l, "header");
+// Not a copy.
+static const char *metadata_text(const TensorFile *file, const char *key) {
+  return json_string_value(json_object_get(tensors_metadata(file), key));
+}
+
+const char *saved_path(PinnArena *arena, const char *path) {
+  struct stat info;
+  bool folder = !stat(path, &info) && S_ISDIR(info.st_mode);
+  return folder ? pinn_format(arena, "%s/" PINN_MODEL_FILE, path) : path;
+}
+
+bool saved_is_solution(const TensorFile *file) {
+  const char *format = metadata_text(file, "format");
+  return format && !strcmp(format, PINN_MODEL_FORMAT);
 }
 
 static bool read_metadata(Loader *l) {
-  const char *format = get_metadata(l, "format"), *version = get_metadata(l, "format_version");
-  if (!format || strcmp(format, PINN_MODEL_FORMAT) != 0) return fail(l, "was not written by pinnc");
+  if (!saved_is_solution(l->file)) return fail(l, "was not written by pinnc");
+  const char *version = get_metadata(l, "format_version");
   if (version && strtol(version, NULL, 10) > strtol(PINN_MODEL_VERSION, NULL, 10))
     return fail(l, pinn_format(l->arena,
                                "has format version %s, and this pinnc reads up to %s; use a newer "
@@ -60,10 +61,10 @@ static bool read_metadata(Loader *l) {
                                version, PINN_MODEL_VERSION));
   if (!version || strcmp(version, PINN_MODEL_VERSION) != 0) return corrupt(l, "format version");
   for (PinnModelEntry i = 0; i < PINN_MODEL_ENTRY_COUNT; i++) {
-    l->entries[i] = get_metadata(l, pinn_model_entry_name(i));
+    l->entries[i] = metadata_text(l->file, pinn_model_entry_name(i));
     if (!l->entries[i]) return corrupt(l, "metadata");
   }
-  l->saved.layout = l->entries[PINN_MODEL_LAYOUT];
+  l->saved.layout = pinn_format(l->arena, "%s", l->entries[PINN_MODEL_LAYOUT]);
   l->saved.status = get_metadata(l, "status");
   return l->saved.status || corrupt(l, "metadata");
 }
@@ -115,6 +116,16 @@ static bool read_breaks(Loader *l, const json_t *list) {
   return true;
 }
 
+static bool read_ranges(Loader *l, const json_t *object) {
+  Saved *saved = &l->saved;
+  int end_count = 0, bound_count = 0;
+  saved->ends = read_numbers(l, json_object_get(object, "ends"), &end_count);
+  saved->bounds = read_numbers(l, json_object_get(object, "bounds"), &bound_count);
+  saved->variable_count = end_count / 2;
+  saved->shaped = json_is_true(json_object_get(object, "shaped"));
+  return saved->ends && saved->bounds && bound_count == 2 * saved->output_count;
+}
+
 static bool read_state_from(Loader *l, const json_t *object) {
   Saved *saved = &l->saved;
   PinnState *state = &saved->state;
@@ -128,9 +139,9 @@ static bool read_state_from(Loader *l, const json_t *object) {
   state->around = read_numbers(l, json_object_get(object, "around"), &saved->output_count);
   state->scale = read_numbers(l, json_object_get(object, "scale"), &scale_count);
   return state->params && state->around && state->scale && scale_count == saved->output_count &&
-         read_breaks(l, json_object_get(object, "breaks")) &&
+         read_breaks(l, json_object_get(object, "breaks")) && read_ranges(l, object) &&
          // Each network has tensors in each segment, which bounds the work of listing them.
-         (size_t)state->segment_count * saved->network_count <= json_object_size(l->header);
+         (size_t)state->segment_count * saved->network_count <= json_object_size(l->file->header);
 }
 
 static bool read_state(Loader *l) {
@@ -140,26 +151,19 @@ static bool read_state(Loader *l) {
   return sound || corrupt(l, "description of the networks");
 }
 
-static bool read_tensor(Loader *l, const PinnTensor *tensor) {
-  const char *type = NULL;
-  json_t *shape = NULL;
-  json_int_t begin = 0, end = 0;
-  size_t size = tensor->count * sizeof(double);
-  if (json_unpack(json_object_get(l->header, tensor->name), "{s:s, s:o, s:[II!]}", "dtype", &type,
-                  "shape", &shape, "data_offsets", &begin, &end) ||
-      strcmp(type, "F64") != 0 || json_array_size(shape) != (tensor->columns ? 2U : 1U) ||
-      (size_t)json_integer_value(json_array_get(shape, 0)) != tensor->rows ||
-      (size_t)json_integer_value(json_array_get(shape, 1)) != tensor->columns || begin < 0 ||
-      end < begin || (size_t)(end - begin) != size || (size_t)end > l->data_size)
-    return corrupt(l, pinn_format(l->arena, "tensor `%s`", tensor->name));
-  memcpy(l->saved.state.weights + tensor->first, l->data + begin, size);
+static bool read_tensor(Loader *l, const PinnTensor *wanted) {
+  Tensor tensor = tensors_find(l->file, wanted->name);
+  if (!tensor.data || tensor.single || tensor.rank != (wanted->columns ? 2 : 1) ||
+      tensor.rows != wanted->rows || tensor.count != wanted->count)
+    return corrupt(l, pinn_format(l->arena, "tensor `%s`", wanted->name));
+  tensor_copy(&tensor, l->saved.state.weights + wanted->first);
   return true;
 }
 
 static bool read_weights(Loader *l) {
   PinnState *state = &l->saved.state;
   PinnTensors tensors = pinn_model_tensors(l->arena, l->saved.network_count, state);
-  if (tensors.weight_count > l->data_size / sizeof(double)) return fail(l, "is truncated");
+  if (tensors.weight_count > l->file->data_size / sizeof(double)) return fail(l, "is truncated");
   state->weights = PINN_NEW(l->arena, double, tensors.weight_count);
   for (size_t i = 0; i < tensors.count; i++)
     if (!read_tensor(l, &tensors.items[i])) return false;
@@ -170,16 +174,27 @@ static bool read_weights(Loader *l) {
          fail(l, "is corrupt: its contents do not match its checksum");
 }
 
-Saved saved_read(PinnArena *arena, const Source *file) {
-  Loader l = {.arena = arena};
+Saved saved_read(PinnArena *arena, const TensorFile *file) {
+  Loader l = {.arena = arena, .file = file, .saved.error = file->error};
   Saved *saved = &l.saved;
-  if (read_header(&l, file) && read_metadata(&l) &&
+  if (!file->error && read_metadata(&l) &&
       read_texts(&l, PINN_MODEL_SOURCES, 1, &saved->sources, &saved->source_count) &&
       read_texts(&l, PINN_MODEL_OVERRIDES, 0, &saved->overrides, &saved->override_count) &&
       read_state(&l))
     read_weights(&l);
-  json_decref(l.header);
   return l.saved;
+}
+
+void saved_drop_sources(PinnArena *arena, TensorFile *file, const Saved *saved) {
+  json_t *metadata = tensors_metadata(file);
+  json_object_set_new(metadata, pinn_model_entry_name(PINN_MODEL_SOURCES),
+                      json_string("[{\"name\": \"\", \"text\": \"\"}]"));
+  const char *entries[PINN_MODEL_ENTRY_COUNT];
+  for (PinnModelEntry i = 0; i < PINN_MODEL_ENTRY_COUNT; i++)
+    entries[i] = metadata_text(file, pinn_model_entry_name(i));
+  size_t count = pinn_model_tensors(arena, saved->network_count, &saved->state).weight_count;
+  const char *checksum = pinn_model_checksum(arena, entries, count, saved->state.weights);
+  json_object_set_new(metadata, "checksum", json_string(checksum));
 }
 
 bool saved_fits(PinnArena *arena, const Saved *saved, const PinnProblem *problem) {

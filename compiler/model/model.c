@@ -1,0 +1,274 @@
+// A model's text is its safetensors file in hexadecimal.
+#include "model/model.h"
+
+#include "io/model.h"
+#include "model/file.h"
+#include "model/perceptron.h"
+#include "model/saved.h"
+#include "net/net.h"
+#include "plan/state.h"
+#include "symbolic/squash.h"
+
+#include <math.h>
+#include <string.h>
+
+static const char HEX_DIGITS[] = "0123456789abcdef";
+
+// ---- The text
+
+static void put_hex(PinnBuffer *text, const void *bytes, size_t count) {
+  for (const unsigned char *byte = bytes; count--; byte++)
+    pinn_put_bytes(text, (char[]){HEX_DIGITS[*byte >> 4], HEX_DIGITS[*byte & 15]}, 2);
+}
+
+static const char *file_text(PinnArena *arena, const TensorFile *file) {
+  size_t size = json_dumpb(file->header, NULL, 0, JSON_COMPACT);
+  char *header = PINN_NEW(arena, char, size);
+  json_dumpb(file->header, header, size, JSON_COMPACT);
+  PinnBuffer text = {.arena = arena};
+  put_hex(&text, &(uint64_t){size}, sizeof(uint64_t));
+  put_hex(&text, header, size);
+  put_hex(&text, file->data, file->data_size);
+  return text.bytes;
+}
+
+static TensorFile text_file(PinnArena *arena, const char *text) {
+  size_t size = strspn(text, HEX_DIGITS) / 2;
+  unsigned char *bytes = PINN_NEW(arena, unsigned char, size);
+  for (size_t i = 0; i < 2 * size; i++)
+    bytes[i / 2] = bytes[i / 2] << 4 | (text[i] <= '9' ? text[i] - '0' : text[i] - 'a' + 10);
+  return tensors_open((const char *)bytes, size);
+}
+
+ModelText model_pack(PinnArena *arena, const char *path) {
+  path = saved_path(arena, path);
+  PinnArena scratch = {.escape = arena->escape};
+  FileBytes read = file_bytes(&scratch, path);
+  TensorFile file = tensors_open(read.content.bytes, read.content.length);
+  const char *error = file.error;
+  if (saved_is_solution(&file)) {
+    Saved saved = saved_read(&scratch, &file);
+    error = saved.error;
+    if (!error) saved_drop_sources(&scratch, &file, &saved);
+  }
+  ModelText packed = {0};
+  if (read.failure.status)
+    packed.error = pinn_format(arena, "%s", read.failure.message);
+  else if (error)
+    packed.error = pinn_format(arena, "`%s` %s", path, error);
+  else
+    packed.text = file_text(arena, &file);
+  tensors_close(&file);
+  pinn_arena_free(&scratch);
+  return packed;
+}
+
+// ---- A saved solution
+
+typedef struct {
+  PinnArena *arena;
+  const Saved *saved;
+  Model model;
+  unsigned *network_variables;
+} Reader;
+
+static bool find_activation(const char *name, PinnActivation *activation) {
+  if (!strcmp(name, "silu")) name = pinn_activation_name(PINN_SWISH);
+  for (*activation = 0; pinn_activation_name(*activation); ++*activation)
+    if (!strcmp(pinn_activation_name(*activation), name)) return true;
+  return false;
+}
+
+static bool find_squash(const char *name, PinnSquash *squash) {
+  for (*squash = 0; pinn_squash_name(*squash); ++*squash)
+    if (!strcmp(pinn_squash_name(*squash), name)) return true;
+  return false;
+}
+
+// A copy, which is empty for anything but a string.
+static const char *name_of(Reader *r, const json_t *string) {
+  return pinn_format(r->arena, "%s", json_is_string(string) ? json_string_value(string) : "");
+}
+
+static unsigned variable_bit(const Model *model, const char *name) {
+  for (int v = 0; v < model->variable_count; v++)
+    if (!strcmp(model->variables[v].name, name)) return 1U << v;
+  return 0;
+}
+
+static bool read_variables(Reader *r, const json_t *names) {
+  int count = r->model.variable_count = r->saved->variable_count;
+  r->model.variables = PINN_NEW(r->arena, ModelVariable, count);
+  const double *ends = r->saved->ends;
+  for (int v = 0; v < count; v++, ends += 2)
+    r->model.variables[v] = (ModelVariable){name_of(r, json_array_get(names, v)), ends[0], ends[1]};
+  return count <= PINN_MAX_VARIABLES && json_array_size(names) == (size_t)count;
+}
+
+// Networks that do not depend on the axis are read in the first segment.
+static PinnKnown gather_network(Reader *r, int network, int axis) {
+  const PinnState *state = &r->saved->state;
+  const PinnShape *shape = &state->shapes[network];
+  size_t segments = axis < 0 ? 1 : state->segment_count, size = pinn_weight_count(shape);
+  size_t stride = pinn_network_offset(state, r->saved->network_count);
+  double *weights = PINN_NEW(r->arena, double, segments *size);
+  for (size_t s = 0; s < segments; s++)
+    memcpy(weights + s * size, state->weights + s * stride + pinn_network_offset(state, network),
+           size * sizeof *weights);
+  return (PinnKnown){.kind = PINN_KNOWN_NETWORK,
+                     .inputs = shape->inputs,
+                     .outputs = shape->outputs,
+                     .break_count = axis < 0 ? 0 : state->segment_count + 1,
+                     .breaks = axis < 0 ? NULL : state->breaks,
+                     .number_count = segments * size,
+                     .numbers = weights,
+                     .shape = *shape,
+                     .axis = axis,
+                     .bounded = true};
+}
+
+static bool read_networks(Reader *r, const json_t *layout) {
+  Model *model = &r->model;
+  unsigned axis = variable_bit(model, name_of(r, json_object_get(layout, "axis")));
+  model->known_count = r->saved->network_count;
+  model->knowns = PINN_NEW(r->arena, PinnKnown, model->known_count);
+  r->network_variables = PINN_NEW(r->arena, unsigned, model->known_count);
+  for (int n = 0; n < model->known_count; n++) {
+    const json_t *network = json_array_get(json_object_get(layout, "networks"), n);
+    const json_t *names = json_object_get(network, "variables");
+    unsigned variables = 0;
+    for (size_t i = 0; i < json_array_size(names); i++)
+      variables |= variable_bit(model, name_of(r, json_array_get(names, i)));
+    r->network_variables[n] = variables;
+    PinnKnown *known = &model->knowns[n];
+    *known =
+        gather_network(r, n, variables & axis ? __builtin_popcount(variables & (axis - 1)) : -1);
+    if (known->inputs != __builtin_popcount(variables) || !known->shape.depth ||
+        !find_activation(name_of(r, json_object_get(layout, "activation")), &known->activation))
+      return false;
+  }
+  return axis;
+}
+
+static bool read_output(Reader *r, json_t *entry, size_t index) {
+  const Saved *saved = r->saved;
+  const double *bounds = saved->bounds + 2 * index;
+  PinnOutput output = {.name = name_of(r, json_object_get(entry, "name")),
+                       .lower = isnan(bounds[0]) ? -INFINITY : bounds[0],
+                       .upper = isnan(bounds[1]) ? INFINITY : bounds[1],
+                       .around = saved->state.around[index],
+                       .scale = saved->state.scale[index]};
+  if (json_unpack(entry, "{s:i, s:i}", "network", &output.network, "slot", &output.slot) ||
+      !find_squash(name_of(r, json_object_get(entry, "squash")), &output.squash) ||
+      output.network < 0 || output.network >= saved->network_count || output.slot < 0 ||
+      output.slot >= saved->state.shapes[output.network].outputs)
+    return false;
+  r->model.outputs[index] = (ModelOutput){output, r->network_variables[output.network]};
+  return true;
+}
+
+static bool read_layout(Reader *r, const json_t *layout) {
+  Model *model = &r->model;
+  if (!read_variables(r, json_object_get(layout, "variables")) || !read_networks(r, layout))
+    return false;
+  model->param_count = r->saved->param_count;
+  model->params = PINN_NEW(r->arena, PinnParam, model->param_count);
+  for (int i = 0; i < model->param_count; i++)
+    model->params[i] = (PinnParam){name_of(r, json_array_get(json_object_get(layout, "params"), i)),
+                                   r->saved->state.params[i], -INFINITY, INFINITY};
+  model->output_count = r->saved->output_count;
+  model->outputs = PINN_NEW(r->arena, ModelOutput, model->output_count);
+  for (int i = 0; i < model->output_count; i++)
+    if (!read_output(r, json_array_get(json_object_get(layout, "outputs"), i), i)) return false;
+  return true;
+}
+
+static Model load_solution(PinnArena *arena, const TensorFile *file) {
+  Saved saved = saved_read(arena, file);
+  if (saved.error) return (Model){.error = saved.error};
+  Reader r = {.arena = arena, .saved = &saved};
+  r.model.solved = !strcmp(saved.status, "solved");
+  r.model.shaped = saved.shaped;
+  json_t *layout = json_loads(saved.layout, 0, NULL);
+  bool sound = read_layout(&r, layout);
+  json_decref(layout);
+  if (!sound) return (Model){.error = "is corrupt: its layout is damaged"};
+  for (int v = 0; v < r.model.variable_count; v++)
+    if (!(r.model.variables[v].lower < r.model.variables[v].upper))
+      return (Model){.error = "holds a solution whose domain has collapsed"};
+  return r.model;
+}
+
+// ---- A perceptron
+
+static Model load_perceptron(PinnArena *arena, const TensorFile *file) {
+  PinnKnown *known = PINN_NEW(arena, PinnKnown, 1);
+  const char *error = perceptron_read(arena, file, known);
+  if (error) return (Model){.error = error};
+  Model model = {.perceptron = true,
+                 .solved = true,
+                 .variable_count = known->inputs,
+                 .output_count = known->outputs,
+                 .known_count = 1,
+                 .variables = PINN_NEW(arena, ModelVariable, known->inputs),
+                 .outputs = PINN_NEW(arena, ModelOutput, known->outputs),
+                 .knowns = known};
+  for (int v = 0; v < known->inputs; v++)
+    model.variables[v] = (ModelVariable){pinn_format(arena, "x%d", v + 1), -INFINITY, INFINITY};
+  for (int o = 0; o < known->outputs; o++) {
+    PinnOutput declared = {.name = pinn_format(arena, "y%d", o + 1),
+                           .slot = o,
+                           .lower = -INFINITY,
+                           .upper = INFINITY,
+                           .scale = 1};
+    model.outputs[o] = (ModelOutput){declared, (1U << known->inputs) - 1};
+  }
+  return model;
+}
+
+// ---- Either
+
+Model model_load(PinnArena *arena, const char *name, const char *text) {
+  TensorFile file = text_file(arena, text);
+  Model model = {.error = file.error};
+  if (!file.error)
+    model = saved_is_solution(&file) ? load_solution(arena, &file) : load_perceptron(arena, &file);
+  tensors_close(&file);
+  for (int k = 0; k < model.known_count; k++) model.knowns[k].name = name;
+  return model;
+}
+
+bool model_set_activation(Model *model, const char *activation) {
+  PinnActivation found;
+  if (!find_activation(activation, &found)) return false;
+  for (int k = 0; k < model->known_count; k++) model->knowns[k].activation = found;
+  return true;
+}
+
+static ExprId reference_place(ExprGraph *g, const ModelVariable *variable, ExprId place) {
+  if (isinf(variable->lower)) return place;
+  ExprId offset = expr_sub(g, place, expr_const(g, variable->lower));
+  return expr_div(g, offset, expr_const(g, variable->upper - variable->lower));
+}
+
+ExprId model_output(ExprGraph *g, const Model *model, int output, int function,
+                    const ExprId *arguments) {
+  ExprId places[PINN_MAX_VARIABLES];
+  int count = 0;
+  for (int v = 0; v < model->variable_count; v++) {
+    if (!(model->outputs[output].variables >> v & 1)) continue;
+    places[count] = reference_place(g, &model->variables[v], arguments[count]);
+    count++;
+  }
+  const PinnOutput *declared = &model->outputs[output].declared;
+  ExprId value = expr_call(g, function, count, places, NULL);
+  value = expr_mul(g, expr_const(g, declared->scale), value);
+  value = expr_add(g, expr_const(g, declared->around), value);
+  if (declared->squash) return squash_apply(g, declared, value);
+  // Training holds a bound only to its tolerance, and `eval` cuts off the rest in the same way.
+  if (isfinite(declared->lower))
+    value = expr_binary(g, OP_MAX, value, expr_const(g, declared->lower));
+  if (isfinite(declared->upper))
+    value = expr_binary(g, OP_MIN, value, expr_const(g, declared->upper));
+  return value;
+}

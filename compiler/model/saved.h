@@ -1,0 +1,37 @@
+// Reads model.safetensors back. io/model.h writes it.
+#ifndef MODEL_SAVED_H
+#define MODEL_SAVED_H
+
+#include "model/tensors.h"
+#include "pinn.h"
+
+typedef struct {
+  const char *error; // What follows the file's name in a message, or NULL.
+  int source_count, override_count;
+  PinnText *sources, *overrides;
+  const char *layout;
+  const char *status; // Of the run that wrote it.
+  int network_count, param_count, output_count;
+  PinnState state;
+  int variable_count;
+  const double *ends;   // The lower and the upper of each variable.
+  const double *bounds; // The same of each output, with NaN for none.
+  bool shaped;
+} Saved;
+
+// The file that `path` means: itself, or the one in that result folder.
+const char *saved_path(PinnArena *arena, const char *path);
+
+// Says whether the file claims to be a solution.
+bool saved_is_solution(const TensorFile *file);
+
+// Takes any tensors. Without an error, the state is whole and consistent in itself.
+Saved saved_read(PinnArena *arena, const TensorFile *file);
+
+// Empties the sources of a file that saved_read found sound, since their tables may be large.
+void saved_drop_sources(PinnArena *arena, TensorFile *file, const Saved *saved);
+
+// Says whether the state is one of `problem`, which was compiled from the saved sources.
+bool saved_fits(PinnArena *arena, const Saved *saved, const PinnProblem *problem);
+
+#endif
