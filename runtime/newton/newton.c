@@ -248,6 +248,9 @@ PinnNewtonOutcome pinn_newton(PinnArena *scratch, PinnEngine *engine, const Pinn
       .arena = scratch, .engine = engine, .loss = loss, .batches = batches, .settings = settings};
   w.unknowns = pinn_unknowns_new(scratch, engine, &settings->freedom);
   w.least_damping = settings->curved ? 1e-11 : 1e-17 * loss->penalty;
+  // Where the relations leave freedom, the barrier alone would carry the solution far from its
+  // start.
+  if (!settings->curved) w.least_damping += 10 * loss->barrier;
   w.damping = fmax(settings->damping, w.least_damping);
   newton_list_rows(&w);
   PinnPointTable *tables[] = {&w.values, &w.stiffness, &w.factors, &w.changes, &w.work};

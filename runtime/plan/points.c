@@ -19,7 +19,7 @@ PinnPanels pinn_panels(PinnArena *arena, const PinnState *state, int parts, doub
   return (PinnPanels){count - 1, nodes, breaks};
 }
 
-PinnRule pinn_rule(const PinnState *state, PinnPanels panels) {
+PinnRule pinn_panel_rule(const PinnState *state, PinnPanels panels) {
   return (PinnRule){panels, panels, panels, .first_seam = 1, .end_seam = state->segment_count};
 }
 

@@ -27,7 +27,7 @@ PinnPanels pinn_panels(PinnArena *arena, const PinnState *state, int parts, doub
                        int nodes);
 
 // The same panels for relations and integrals, and all the seams.
-PinnRule pinn_rule(const PinnState *state, PinnPanels panels);
+PinnRule pinn_panel_rule(const PinnState *state, PinnPanels panels);
 
 // The points of one block over PINN_SET_DOMAIN, panel by panel unless they are shuffled.
 PinnBatch pinn_domain_batch(PinnArena *arena, PinnEngine *engine, const PinnBlock *block,

@@ -33,7 +33,9 @@ typedef struct {
   double *sizes; // Of the unknowns as they are now.
   double gap, aim, damping;
   double first_length;
-  int rounds;
+  int rounds, inequalities; // Each of those leaves the barrier's worth of the objective, so one
+                            // more than there are.
+  bool just_split;
   PinnNewtonOutcome newton;
   PinnMeshErrors errors;
   // The state that met the relations with the least error in its goal, over the goal's tolerance.
@@ -83,6 +85,14 @@ static bool refine_round(Refiner *rf, bool curved, double gain, double share, in
       .share = share,
       .most_steps = steps,
       .damping = rf->damping};
+  if (curved && rf->just_split && rf->inequalities > 1 && rf->gap < 1e-3) {
+    // New points may lie far beyond an inequality, and a sharp barrier would take them back slowly.
+    PinnLoss eased = rf->loss;
+    PinnNewton loose = newton;
+    loose.gain = eased.barrier *= 10;
+    pinn_run_newton(run, &eased, rf->batches, loose);
+  }
+  rf->just_split = false;
   rf->newton = pinn_run_newton(run, &rf->loss, rf->batches, newton);
   rf->damping = fmin(rf->newton.damping, 1);
   if (curved) pinn_multipliers_update(run->problem, &rf->loss, rf->batches);
@@ -120,6 +130,7 @@ static bool refine_split(Refiner *rf, const double *scores) {
   for (int s = 0; s < state->segment_count; s++) any |= marked[s] &= scores[s] >= 0.03 * highest;
   if (!any || state->segment_count >= REFINE_MOST_SEGMENTS) return false;
   rf->batches = pinn_mesh_split(rf->run, marked, rf->batches);
+  rf->just_split = true;
   return true;
 }
 
@@ -248,15 +259,15 @@ static void refine_levels(Refiner *rf) {
     if (!refine_round(rf, true, 0.1 * rf->gap, 0, REFINE_NEWTON_STEPS)) return;
     if (rf->newton.end == PINN_NEWTON_UNFINISHED) continue;
     double excess = refine_consider(rf), tolerance = refine_goal_tolerance(rf),
-           last_gap = 0.02 * tolerance;
+           last_gap = 0.05 * tolerance / rf->inequalities;
     if (excess <= 0.3) return;
-    bool last = rf->gap <= 2 * last_gap;
+    bool last = rf->gap <= 1.5 * last_gap;
     double enough = last ? rf->aim : fmax(rf->aim, rf->gap);
     stuck += rf->newton.end == PINN_NEWTON_STUCK ||
              (rf->best_excess < REFINE_GOAL_ALLOWANCE && excess > 3 * rf->best_excess &&
               rf->loss.penalty > 1e9);
-    double lag =
-        fmax(rf->errors.violation / enough, rf->errors.exchange / (10 * fmax(rf->gap, last_gap)));
+    double lag = fmax(rf->errors.violation / enough,
+                      rf->errors.exchange / (2 * rf->inequalities * fmax(rf->gap, last_gap)));
     if (refine_coarse(rf, fmax(enough, rf->errors.violation), last)) continue;
     if (last && lag <= 1 && isfinite(excess) && !refine_for_goal(rf)) return;
     if (lag > 1 && lag * rf->gap > 0.1 * previous) {
@@ -276,6 +287,10 @@ static void refine_optimal(Refiner *rf) {
   run->goal.state = PINN_GOAL_MOVING;
   rf->best_excess = INFINITY;
   rf->previous_objective = NAN;
+  rf->inequalities = 1;
+  for (int b = 0; b < run->problem->block_count; b++)
+    for (int r = 0; r < run->problem->blocks[b].row_count; r++)
+      rf->inequalities += run->problem->blocks[b].rows[r].kind == PINN_ROW_NEGATIVE;
   refine_levels(rf);
   if (run->goal.state != PINN_GOAL_MOVING || isinf(rf->best_excess)) return;
   pinn_run_restore(run, &rf->best);
@@ -299,7 +314,7 @@ void pinn_refine(PinnRun *run, double penalty) {
     for (int b = 0; b < problem->block_count; b++)
       for (int r = 0; r < problem->blocks[b].row_count; r++)
         if (problem->blocks[b].rows[r].kind == PINN_ROW_OBJECTIVE) rf.loss.scales[b][r] = INFINITY;
-    refine_squares(&rf, REFINE_APPROACH_STEPS);
+    refine_round(&rf, false, 1e-4, 0.05, REFINE_APPROACH_STEPS);
     rf.loss = pinn_constrained_loss(run);
     rf.loss.penalty = penalty;
     rf.batches = pinn_mesh_batches(run);

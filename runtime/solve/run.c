@@ -120,7 +120,7 @@ PinnLoss pinn_constrained_loss(PinnRun *run) {
 PinnRule pinn_constrained_rule(PinnRun *run, int first, int end) {
   const PinnState *state = &run->state;
   PinnPanels panels = {state->segment_count, pinn_basis_nodes(run->problem, state), state->breaks};
-  PinnRule rule = pinn_rule(state, panels);
+  PinnRule rule = pinn_panel_rule(state, panels);
   rule.domain.breaks += first;
   rule.domain.count = end - first;
   return rule;

@@ -98,11 +98,9 @@ static PinnRowTable scales_terms(const Scaler *sc, int except) {
   return terms;
 }
 
-typedef enum { SCALES_BY_EQUATIONS, SCALES_BY_EQUALITIES, SCALES_BY_ANY_ROW } ScalesEvidence;
-
-// Says whether a nudge of this amplitude moves some row by its share of `terms`.
+// Says whether a nudge of this amplitude moves some equality, or any row, by its share of `terms`.
 static bool scales_matters(const Scaler *sc, int unknown, double amplitude, PinnRowTable terms,
-                           ScalesEvidence evidence) {
+                           bool any_row) {
   const PinnProblem *problem = sc->run->problem;
   PinnArena mark = *sc->run->scratch;
   PinnRowTable response = scales_response(sc, unknown, SCALES_SHARE * amplitude, SCALES_SHARE);
@@ -110,24 +108,21 @@ static bool scales_matters(const Scaler *sc, int unknown, double amplitude, Pinn
   for (int b = 0; b < problem->block_count; b++)
     for (int r = 0; r < problem->blocks[b].row_count; r++) {
       const PinnRow *row = &problem->blocks[b].rows[r];
-      bool counts = evidence == SCALES_BY_ANY_ROW ? row->term >= 0 : row->kind == PINN_ROW_ZERO;
-      if (evidence == SCALES_BY_EQUATIONS) counts &= problem->blocks[b].set == PINN_SET_DOMAIN;
-      // A size that is already known holds up any equation that has no other terms.
-      bool weighed = terms[b][r] > 0 || evidence == SCALES_BY_EQUATIONS;
-      matters |= counts && weighed && response[b][r] > terms[b][r];
+      bool counts = any_row ? row->term >= 0 : row->kind == PINN_ROW_ZERO;
+      matters |= counts && terms[b][r] > 0 && response[b][r] > terms[b][r];
     }
   pinn_arena_rewind(sc->run->scratch, mark);
   return matters;
 }
 
 // The least amplitude at which the unknown matters, or 0 if there is none.
-static double scales_balance(const Scaler *sc, int unknown, ScalesEvidence evidence) {
+static double scales_balance(const Scaler *sc, int unknown, bool any_row) {
   PinnRowTable terms = scales_terms(sc, unknown);
   double low = -40, high = 40;
-  if (!scales_matters(sc, unknown, pow(10, high), terms, evidence)) return 0;
+  if (!scales_matters(sc, unknown, pow(10, high), terms, any_row)) return 0;
   while (high - low > 0.02) {
     double middle = (low + high) / 2;
-    *(scales_matters(sc, unknown, pow(10, middle), terms, evidence) ? &high : &low) = middle;
+    *(scales_matters(sc, unknown, pow(10, middle), terms, any_row) ? &high : &low) = middle;
   }
   return low > -40 && high < 30 ? pow(10, high) : 0;
 }
@@ -147,8 +142,8 @@ static bool scales_sweep(Scaler *sc, int rank) {
   for (int u = 0; u < sc->count && !(found && rank > 1); u++) {
     if (sizes[u] > 0) continue;
     double half = scales_half_width(sc->run->problem, u);
-    if (rank == 0) sizes[u] = scales_balance(sc, u, SCALES_BY_EQUALITIES);
-    if (rank == 2) sizes[u] = scales_balance(sc, u, SCALES_BY_ANY_ROW);
+    if (rank == 0) sizes[u] = scales_balance(sc, u, false);
+    if (rank == 2) sizes[u] = scales_balance(sc, u, true);
     if (rank == 3) sizes[u] = 1;
     if (isfinite(half)) sizes[u] = rank ? half : fmin(half, SCALES_OVERRULE * sizes[u]);
     found |= sizes[u] > 0;
@@ -158,16 +153,58 @@ static bool scales_sweep(Scaler *sc, int rank) {
   return found;
 }
 
-// A condition such as y(0) = 1e-12 says nothing about the size of y if y' = 1.
+// Says whether a row has the highest derivative of an output, and so is that output's own equation.
+static bool scales_is_own(const PinnProblem *problem, const PinnBlock *block, int r, int output) {
+  for (int s = 0; s < block->slope_count; s++) {
+    const PinnInput *input = &block->inputs[block->slopes[s].second];
+    if (block->slopes[s].first == r && input->kind == PINN_INPUT_JET && input->item == output &&
+        input->stream && input->stream >= problem->outputs[output].order)
+      return true;
+  }
+  return false;
+}
+
+// The multiple of its size at which an output balances the equations, if each unknown's responses
+// are `factors` times as large. Its own equation says how much it is driven, and the others how
+// much it can be without driving them; for an oscillator the truth is the geometric mean.
+static double scales_demand(const Scaler *sc, int output, const double *factors) {
+  const PinnProblem *problem = sc->run->problem;
+  double demands[2] = {INFINITY, INFINITY};
+  for (int b = 0; b < problem->block_count; b++)
+    for (int r = 0; r < problem->blocks[b].row_count; r++) {
+      const PinnBlock *block = &problem->blocks[b];
+      if (block->set != PINN_SET_DOMAIN || block->rows[r].kind != PINN_ROW_ZERO ||
+          sc->responses[output][b][r] == 0)
+        continue;
+      double others = sc->misses[b][r],
+             *demand = &demands[scales_is_own(problem, block, r, output)];
+      for (int u = 0; u < sc->count; u++)
+        if (u != output) others = fmax(others, factors[u] * sc->responses[u][b][r]);
+      *demand = fmin(*demand, others / sc->responses[output][b][r]);
+    }
+  double demand = isfinite(demands[0] + demands[1]) ? sqrt(demands[0] * demands[1])
+                                                    : fmin(demands[0], demands[1]);
+  return isfinite(demand) ? demand : 0;
+}
+
+// A condition such as y(0) = 1e-12 says nothing about the size of y if y' = 1, and a size that came
+// from one equation may be far too small for the rest.
 static void scales_overrule(Scaler *sc) {
   const PinnProblem *problem = sc->run->problem;
+  double *factors = PINN_NEW(sc->run->scratch, double, sc->count), *sizes = sc->run->sizes;
+  for (int u = 0; u < sc->count; u++) factors[u] = 1;
+  for (int sweep = 0, changed = 1; changed && sweep < 30; sweep++) {
+    changed = 0;
+    for (int o = 0; o < problem->output_count; o++) {
+      if (!isnan(problem->outputs[o].scale) || problem->outputs[o].squash) continue;
+      double demand = fmin(scales_demand(sc, o, factors), scales_half_width(problem, o) / sizes[o]);
+      changed |= demand > 1.1 * factors[o];
+      factors[o] = fmax(factors[o], demand);
+    }
+  }
   for (int o = 0; o < problem->output_count; o++) {
-    double *size = &sc->run->sizes[o];
-    if (!isnan(problem->outputs[o].scale) || problem->outputs[o].squash || *size == 0 ||
-        scales_matters(sc, o, SCALES_OVERRULE * *size, scales_terms(sc, o), SCALES_BY_EQUATIONS))
-      continue;
-    *size = fmax(*size,
-                 fmin(scales_balance(sc, o, SCALES_BY_EQUATIONS), scales_half_width(problem, o)));
+    if (factors[o] < SCALES_OVERRULE) continue;
+    sizes[o] *= factors[o];
     scales_measure(sc, o);
   }
 }
@@ -265,7 +302,6 @@ void pinn_choose_scales(PinnRun *run) {
   }
   for (int u = 0; u < sc.count; u++)
     if (run->sizes[u] > 0) scales_measure(&sc, u);
-  scales_overrule(&sc);
   for (int rank = 0; rank < 4;) rank = scales_sweep(&sc, rank) ? 0 : rank + 1;
   scales_overrule(&sc);
   run->rate = 1;

@@ -189,7 +189,7 @@ void pinn_start_run(PinnRun *run, const double *params) {
     double line = start_line(&plan, o, 0.5), around = problem->outputs[o].around;
     if (isnan(around) || problem->outputs[o].squash)
       around = isnan(line) ? start_level(&problem->outputs[o], run->sizes[o]) : line;
-    run->state.around[o] = around;
+    run->state.around[o] = around + 0.0; // Not -0.
     run->state.scale[o] = run->sizes[o];
   }
   start_fit_finite(&plan, &shift);
