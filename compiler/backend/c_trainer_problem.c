@@ -151,7 +151,11 @@ static void write_network(Writer *w, const void *item) {
 }
 
 static void write_number(Writer *w, const void *item) {
-  write_real(w, NULL, *(const double *)item);
+  double value = *(const double *)item;
+  if (isfinite(value)) // A table may have millions, so these go without a comment.
+    fprintf(w->out, "%a,", value);
+  else
+    write_real(w, NULL, value);
 }
 
 static void write_solid(Writer *w, const void *item) {

@@ -226,6 +226,7 @@ static const char *header_error(const Request *q, const Header *h) {
 
 typedef struct {
   double value;
+  int digits;   // Significant ones.
   char mark;    // The decimal point or comma, if there is one.
   bool grouped; // As in 1,234 or 1.234, the mark could instead separate thousands.
 } Number;
@@ -238,6 +239,13 @@ static const char *skip_spaces(const char *s) {
       s += 2;
     else
       return s;
+}
+
+static int count_digits(const char *plain) {
+  int count = 0;
+  for (plain += strspn(plain, "+-0."); *plain == '.' || isdigit((unsigned char)*plain); plain++)
+    count += *plain != '.';
+  return count;
 }
 
 static bool parse_number(const char *text, Number *number) {
@@ -261,6 +269,7 @@ static bool parse_number(const char *text, Number *number) {
   plain[length] = '\0';
   char *end = NULL;
   number->value = strtod(plain, &end);
+  number->digits = count_digits(plain);
   size_t first = *plain == '-' || *plain == '+';
   number->grouped = mark > first && mark <= first + 3 && plain[first] != '0' &&
                     length == mark + 4 && !strpbrk(plain, "eE");
@@ -301,6 +310,7 @@ static const char *add_cell(Body *b, const Reader *r, int name) {
                           ? pinn_format(arena, "%s is not a finite number", quote(arena, text))
                           : "the cell is empty");
   PINN_PUSH(arena, b->table.values, b->value_count, number.value);
+  if (number.digits > b->table.digits) b->table.digits = number.digits;
   if (!number.mark) return NULL;
   MarkUse *use = number.mark == '.' ? &b->point : &b->comma;
   if (!use->text) *use = (MarkUse){quote(arena, text), r->line, name, false};

@@ -15,6 +15,7 @@ typedef struct {
   const char *error; // "PATH:LINE: what is wrong", or NULL.
   size_t row_count;  // At least 1.
   double *values;    // [row][name]
+  int digits;        // The most significant digits that a number was written with.
   int *lines;        // On which each row begins.
 } Table;
 

@@ -1,4 +1,4 @@
-// `pinnc check`: every diagnostic, and no training.
+// `pinnc check`: every diagnostic, what each `on boundary` covers, and no training.
 #include "cli/commands.h"
 
 PinnExit command_check(const PinnCommand *call) {
@@ -6,6 +6,12 @@ PinnExit command_check(const PinnCommand *call) {
   CheckRequest request = {0};
   for (int code; (code = pinn_next_option(call, options)) != -1;)
     if (code != OPTION_SET || !request_set(call, &request)) return PINN_EXIT_WRONG_INPUT;
-  bool sound = request_file(call, &request) && request_check(call, &request);
-  return sound ? PINN_EXIT_OK : PINN_EXIT_WRONG_INPUT;
+  const Problem *problem = request_file(call, &request) ? request_check(call, &request) : NULL;
+  if (!problem) return PINN_EXIT_WRONG_INPUT;
+  for (int i = 0; i < problem->boundary_count; i++) {
+    const Boundary *boundary = &problem->boundaries[i];
+    printf("%s:%d: `on boundary` covers %s\n", boundary->span.source->path,
+           span_line(boundary->span), boundary->faces);
+  }
+  return PINN_EXIT_OK;
 }

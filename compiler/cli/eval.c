@@ -1,9 +1,9 @@
 // `pinnc eval`: compiles a saved solution's own source again, and prints its values as CSV.
 #include "check/table.h"
 #include "cli/commands.h"
+#include "cli/points.h"
 #include "model/saved.h"
 
-#include <float.h>
 #include <math.h>
 #include <string.h>
 
@@ -99,6 +99,7 @@ static void print_values(const Eval *e, size_t count, const double *table) {
     size_t batch = count - first < BATCH_POINTS ? count - first : BATCH_POINTS;
     for (size_t p = 0; !table && p < batch; p++)
       pinn_grid_point(variables, e->ends, e->side, first + p, grid + p * variables);
+    if (!table) batch = pinn_keep_inside(problem, batch, grid);
     pinn_put_values(&csv, problem, &e->saved.state, block, e->ends, batch,
                     table ? table + first * variables : grid);
     fwrite(csv.bytes, 1, csv.length, stdout);
@@ -115,28 +116,15 @@ static PinnExit print_grid(const Eval *e) {
   return PINN_EXIT_OK;
 }
 
-// The slack covers an end that was printed to 10 digits, or reached by adding up small steps.
-static bool is_inside(double value, double lower, double upper) {
-  double slack = 1e-9 * (upper - lower) + 32 * DBL_EPSILON * fmax(fabs(lower), fabs(upper));
-  return value >= lower - slack && value <= upper + slack;
-}
-
 static PinnExit print_table(const Eval *e) {
   const PinnCommand *call = e->call;
   Source file;
   PinnExit status = file_read(call, e->points_path, &file);
   if (status) return status;
-  size_t variables = e->problem->variable_count;
-  Table table = table_read(call->arena, &file, (int)variables, e->problem->variables);
-  if (table.error) return pinn_fail(call, PINN_EXIT_WRONG_INPUT, "%s", table.error);
-  for (size_t i = 0; i < table.row_count * variables; i++) {
-    const double *range = e->ends + 2 * (i % variables);
-    if (is_inside(table.values[i], range[0], range[1])) continue;
-    return pinn_fail(call, PINN_EXIT_WRONG_INPUT,
-                     "%s:%d: %s = %.15g is outside the solution's domain, [%.15g, %.15g]",
-                     file.path, table.lines[i / variables], e->problem->variables[i % variables],
-                     table.values[i], range[0], range[1]);
-  }
+  Table table = table_read(call->arena, &file, e->problem->variable_count, e->problem->variables);
+  const char *error = table.error;
+  if (!error) error = points_outside(call->arena, e->problem, e->ends, file.path, &table);
+  if (error) return pinn_fail(call, PINN_EXIT_WRONG_INPUT, "%s", error);
   print_values(e, table.row_count, table.values);
   return PINN_EXIT_OK;
 }

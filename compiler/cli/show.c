@@ -1,5 +1,6 @@
 // `pinnc show`: a problem as the compiler sees it.
 #include "cli/commands.h"
+#include "io/model.h"
 
 #include <math.h>
 #include <string.h>
@@ -31,13 +32,66 @@ static void show_bounds(double lower, double upper) {
   if (isfinite(lower) || isfinite(upper)) printf(" in [%g, %g]", lower, upper);
 }
 
-static void show_unknowns(const Show *s) {
+static const char *format_solid(const Show *s, int index) {
+  static const char *const names[][2] = {[PINN_SOLID_BOX] = {"rect", "box"},
+                                         [PINN_SOLID_BALL] = {"disk", "ball"},
+                                         [PINN_SOLID_POLYGON] = {"polygon", "polygon"}};
+  static const char signs[] = {
+      [PINN_SOLID_UNION] = '+', [PINN_SOLID_DIFFERENCE] = '-', [PINN_SOLID_INTERSECTION] = '&'};
+  const PinnRegion *region = &s->problem->region;
+  const PinnSolid *solid = &region->solids[index];
+  if (solid->kind >= PINN_SOLID_UNION)
+    return pinn_format(s->arena, "S%d %c S%d", solid->left + 1, signs[solid->kind],
+                       solid->right + 1);
+  PinnBuffer text = {.arena = s->arena};
+  pinn_put(&text, names[solid->kind][region->dimensions == 3]);
+  for (int i = 0; i < solid->number_count; i++)
+    pinn_putf(&text, "%s%g", i ? ", " : "(", solid->numbers[i]);
+  pinn_put(&text, ")");
+  return text.bytes;
+}
+
+static void show_domain(const Show *s) {
   puts("domain");
   for (int v = 0; v < s->source->variable_count; v++) {
     const Variable *variable = &s->source->variables[v];
-    printf("  %s in [%s, %s]\n", variable->name, format(s, variable->lower),
-           format(s, variable->upper));
+    bool marked = v == s->source->time && s->source->variable_count > 1;
+    printf("  %s in [%s, %s]%s\n", variable->name, format(s, variable->lower),
+           format(s, variable->upper), marked ? ", which is time" : "");
   }
+  const PinnRegion *region = &s->problem->region;
+  if (!region->dimensions) return;
+  printf("  (%s) in S%d\n",
+         variable_list(s, ((1U << region->dimensions) - 1) << region->first_variable),
+         region->root + 1);
+  for (int i = 0; i < region->solid_count; i++) printf("    S%d = %s\n", i + 1, format_solid(s, i));
+}
+
+static void show_known(const PinnKnown *known) {
+  printf("  %s: ", known->name);
+  switch (known->kind) {
+  case PINN_KNOWN_COLUMN: printf("a column of %zu rows\n", known->number_count); return;
+  case PINN_KNOWN_INSIDE: puts("1 in the shape, and 0 outside it"); return;
+  case PINN_KNOWN_SPLINE:
+    printf("a cubic spline through %d rows, over [%g, %g]\n", known->break_count, known->breaks[0],
+           known->breaks[known->break_count - 1]);
+    return;
+  case PINN_KNOWN_NETWORK:
+    printf("a network %d ->", known->inputs);
+    for (int layer = 0; layer < known->shape.depth; layer++)
+      printf(" %d ->", known->shape.widths[layer]);
+    printf(" %d, with %s", known->outputs, pinn_activation_name(known->activation));
+    if (known->break_count > 2) printf(", in %d segments", known->break_count - 1);
+    puts("");
+  }
+}
+
+static void show_knowns(const Show *s) {
+  if (s->problem->known_count) puts("known functions");
+  for (int k = 0; k < s->problem->known_count; k++) show_known(&s->problem->knowns[k]);
+}
+
+static void show_unknowns(const Show *s) {
   if (s->problem->param_count) puts("params");
   for (int i = 0; i < s->problem->param_count; i++) {
     const PinnParam *param = &s->problem->params[i];
@@ -66,6 +120,8 @@ static void show_terms(const Show *s) {
       const Relation *relation = &s->source->relations[i];
       const char *sign = relation->inequality ? " <= 0" : " = 0";
       printf("    %s%s", format(s, relation->residual), pinn_term_has_residual(term) ? sign : "");
+      if (relation->on_boundary) printf(" on boundary");
+      if (relation->on_boundary && relation->solid >= 0) printf(" of S%d", relation->solid + 1);
       if (relation->where != EXPR_ONE) printf(" where %s", format(s, relation->where));
       puts("");
     }
@@ -129,8 +185,11 @@ static void show_row(const Show *s, int index, int row) {
 }
 
 static void show_rows(const Show *s) {
-  printf("rows, with places and primes along %s*, which runs from 0 to 1 over the domain\n",
-         s->problem->variables[s->problem->axis]);
+  if (s->problem->variable_count > 1)
+    puts("rows, with places and derivatives along each starred variable, which runs from 0 to 1");
+  else
+    printf("rows, with places and primes along %s*, which runs from 0 to 1 over the domain\n",
+           s->problem->variables[0]);
   for (int b = 0; b < s->problem->block_count; b++)
     for (int row = 0; s->problem->blocks[b].trained && row < s->problem->blocks[b].row_count; row++)
       show_row(s, b, row);
@@ -157,6 +216,8 @@ PinnExit command_show(const PinnCommand *call) {
   Jit *jit = plan_compile(call, plan);
   if (!jit) return PINN_EXIT_SYSTEM;
   Show s = {call->arena, source, plan, &plan->problem, pinn_start(call->arena, &plan->problem)};
+  show_domain(&s);
+  show_knowns(&s);
   show_unknowns(&s);
   show_terms(&s);
   show_networks(&s);

@@ -34,6 +34,9 @@ const double *pinn_domain_ends(PinnArena *arena, const PinnProblem *problem,
 void pinn_grid_point(int variable_count, const double *ends, size_t side, size_t index,
                      double *point);
 
+// Keeps, in order, the points that are in the problem's shape, if it has one. Returns how many.
+size_t pinn_keep_inside(const PinnProblem *problem, size_t count, double *points);
+
 // The line of the variables' names and then `names`, or the outputs' if that is NULL.
 void pinn_put_header(PinnBuffer *csv, const PinnProblem *problem, int count,
                      const char *const *names);

@@ -1,6 +1,8 @@
 // A solution's values, and the history of its training, as CSV.
 #include "io/result.h"
 
+#include "region/region.h"
+
 #include <math.h>
 #include <string.h>
 
@@ -18,6 +20,16 @@ void pinn_grid_point(int variable_count, const double *ends, size_t side, size_t
   }
 }
 
+size_t pinn_keep_inside(const PinnProblem *problem, size_t count, double *points) {
+  const PinnRegion *region = &problem->region;
+  if (!region->dimensions) return count;
+  size_t variables = problem->variable_count, kept = 0;
+  for (const double *point = points; count--; point += variables)
+    if (pinn_region_contains(region, point + region->first_variable))
+      memmove(points + kept++ * variables, point, variables * sizeof *point);
+  return kept;
+}
+
 void pinn_put_header(PinnBuffer *csv, const PinnProblem *problem, int count,
                      const char *const *names) {
   for (int v = 0; v < problem->variable_count; v++) {
@@ -32,6 +44,7 @@ void pinn_put_header(PinnBuffer *csv, const PinnProblem *problem, int count,
 
 void pinn_put_values(PinnBuffer *csv, const PinnProblem *problem, const PinnState *state, int block,
                      const double *ends, size_t count, const double *points) {
+  if (!count) return;
   size_t variables = problem->variable_count, rows = problem->blocks[block].row_count;
   PinnArena scratch = {.escape = csv->arena->escape};
   double *inside = pinn_allocate(&scratch, count, variables * sizeof(double));
@@ -69,6 +82,7 @@ PinnBuffer pinn_solution_csv(PinnArena *arena, const PinnProblem *problem, const
   double *points = pinn_allocate(arena, count, variables * sizeof(double));
   for (size_t p = 0; p < count; p++)
     pinn_grid_point(variables, ends, side, p, points + p * variables);
+  count = pinn_keep_inside(problem, count, points);
   PinnBuffer csv = {.arena = arena};
   pinn_put_header(&csv, problem, problem->output_count, NULL);
   pinn_put_values(&csv, problem, state, problem->outputs_block, ends, count, points);

@@ -51,6 +51,34 @@ static void summary_answers(PinnBuffer *out, const PinnProblem *problem, const P
   summary_rest(out, problem->param_count);
 }
 
+static void summary_place(PinnBuffer *out, const PinnProblem *problem, const PinnResidual *residual,
+                          const char *separator) {
+  if (residual->row) {
+    pinn_putf(out, "%srow %d", separator, residual->row);
+    separator = ", ";
+  }
+  for (int v = 0; v < problem->variable_count; v++) {
+    if (isnan(residual->at[v])) continue;
+    pinn_putf(out, "%s%s = %.6g", separator, problem->variables[v], residual->at[v]);
+    separator = ", ";
+  }
+}
+
+// In the data's own units, to be set beside its noise.
+static void summary_fits(PinnBuffer *out, const PinnProblem *problem, const PinnResult *result) {
+  int count = 0;
+  for (int i = 0; i < problem->term_count; i++) {
+    if (problem->terms[i].kind != PINN_FIT || count++ >= SUMMARY_MAX_LIST) continue;
+    const PinnResidual *left = &result->residuals[i];
+    summary_begin(out, count > 1 ? "" : "fit");
+    pinn_putf(out, "leaves %.2e rms, and %.2e at most", left->rms * left->scale,
+              left->max * left->scale);
+    summary_place(out, problem, left, " at ");
+    pinn_putf(out, ": %s\n", problem->terms[i].label);
+  }
+  summary_rest(out, count);
+}
+
 static void summary_residuals(PinnBuffer *out, const PinnProblem *problem,
                               const PinnResult *result) {
   const PinnResidual *residuals = result->residuals;
@@ -68,12 +96,7 @@ static void summary_residuals(PinnBuffer *out, const PinnProblem *problem,
     if (!residuals[i].integrated) continue;
     summary_begin(out, "");
     pinn_put(out, "judged by its integral at a corner or jump");
-    const char *separator = " near ";
-    for (int v = 0; v < problem->variable_count; v++) {
-      if (isnan(residuals[i].at[v])) continue;
-      pinn_putf(out, "%s%s = %.6g", separator, problem->variables[v], residuals[i].at[v]);
-      separator = ", ";
-    }
+    summary_place(out, problem, &residuals[i], " near ");
     pinn_putf(out, ": %s\n", problem->terms[i].label);
   }
 }
@@ -141,6 +164,7 @@ PinnBuffer pinn_summary(PinnArena *arena, const PinnProblem *problem, const Pinn
   PinnBuffer out = {.arena = arena};
   summary_verdict(&out, problem, result);
   summary_answers(&out, problem, result);
+  summary_fits(&out, problem, result);
   summary_residuals(&out, problem, result);
   summary_replay(&out, &result->replay);
   summary_expectations(&out, problem, result);

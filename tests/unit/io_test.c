@@ -167,7 +167,8 @@ static void test_summary(void **state) {
       "  goal      0.3\n"
       "  params    T = 3.141592654 +/- 1.0e-02\n"
       "  residual  1.0e-03 at most (tolerance 1e-06), in -u = f(1, \"2\")\n"
-      "            judged by its integral at a corner or jump near t = 0.5: -u = f(1, \"2\")\n"
+      "            judged by its integral at a corner or jump near row 4, t = 0.5: -u = f(1, "
+      "\"2\")\n"
       "  replay    agrees, with a drift of 1.0e-09 (1.0e-05 allowed)\n"
       "  expect    FAILED  error inf      T = 2 within 1e-3\n"
       "  ensemble  3 of 4 solved, with a spread of 7.5e-01 in κ and 5.0e-01 in the goal\n"
@@ -175,6 +176,17 @@ static void test_summary(void **state) {
       "            1 found the solution of seed 9, whose goal is 1.5\n"
       "  time      2.00 s, 0.25 of them compiling; steps: 1 adam, 2 lbfgs, 3 newton\n"
       "  wrote     files\n");
+}
+
+static void test_summary_of_a_fit(void **state) {
+  PinnResult result = make_result(*state);
+  PinnProblem problem = PROBLEM;
+  problem.term_count = 1;
+  problem.terms = &(PinnTerm){PINN_FIT, "u = obs.u", 3, 1};
+  const char *text = pinn_summary(*state, &problem, &result, (PinnTiming){0}, "files").bytes;
+  assert_non_null(strstr(text, "\n  fit       leaves 2.00e-04 rms, and 2.00e-03 at most at row 4, "
+                               "t = 0.5: u = obs.u\n"));
+  assert_null(strstr(text, "residual"));
 }
 
 static void test_grid(void **state) {
@@ -254,6 +266,7 @@ int main(void) {
       TEST(test_result_json),
       TEST(test_history),
       TEST(test_summary),
+      TEST(test_summary_of_a_fit),
       TEST(test_grid),
       TEST(test_model_round_trip),
       TEST(test_damaged_model_is_never_misread),

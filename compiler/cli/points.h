@@ -1,0 +1,13 @@
+// Whether the points of a table lie in a solution's domain, to within rounding.
+#ifndef CLI_POINTS_H
+#define CLI_POINTS_H
+
+#include "check/table.h"
+#include "pinn.h"
+
+// Returns a message about the first point that does not, or NULL. The table has a column for each
+// variable, and `ends` is as pinn_domain_ends gives it.
+const char *points_outside(PinnArena *arena, const PinnProblem *problem, const double *ends,
+                           const char *path, const Table *table);
+
+#endif
