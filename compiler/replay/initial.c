@@ -24,7 +24,7 @@ Conditions conditions_find(const Path *path) {
     ExprList nodes = expr_reachable(path->g, path->arena, 1, &residual);
     for (int n = 0; n < nodes.count; n++) {
       Expr e = expr_get(path->g, nodes.ids[n]);
-      if (e.op != OP_CALL) continue;
+      if (e.op != OP_CALL || path_known(path, e.index)) continue;
       double place = path_constant(path, e.operands[0]);
       several |= isnan(place) || (any && place != conditions.place);
       conditions.place = place;
@@ -125,7 +125,8 @@ const double *initial_state(System *s, const Conditions *conditions) {
 // The first place at which an output is too far from an integration. The column is -1 if none is.
 typedef struct {
   int column;
-  double place, error, largest;
+  double place;
+  double largest; // Anywhere, in units of the output's size.
 } Departure;
 
 // The range of an output, or what the tolerance resolves if it hardly varies.
@@ -136,18 +137,28 @@ static double output_range(const Path *path, int column) {
 
 static void measure(const System *s, double place, const double *state, Departure *d) {
   const Path *path = s->path;
-  for (int i = 0; i < s->state_count && d->column < 0; i++) {
+  for (int i = 0; i < s->state_count; i++) {
     int column = s->states[i];
-    if (column != path->first_column[column_output(path, column)]) continue;
+    if (!column_is_value(path, column)) continue;
     double error = fabs(state[i] - panel_value(s->panel, column, place));
     d->largest = fmax(d->largest, error / path->sizes[column]);
-    if (error > MOST_ERROR * output_range(path, column))
-      *d = (Departure){column, place, error / output_range(path, column), d->largest};
+    if (d->column < 0 && error > MOST_ERROR * output_range(path, column))
+      *d = (Departure){column, place, d->largest};
   }
 }
 
-// An integration that fails while it is still on the solution is no evidence against it.
-static Departure find_departure(System *s, double place, const double *start, double accuracy) {
+// An error that leaps within a short leg was not amplified: the integration has run into a pole
+// that the solution only comes close to. The sweep has already compared that leg on its own.
+static bool hit_pole(const Path *path, const Leg *leg, const Departure *before,
+                     const Departure *after) {
+  return before->column < 0 && after->column >= 0 && after->largest > 1e3 * before->largest &&
+         fabs(leg->to - leg->from) < 1e-3 * (path->end - path->begin);
+}
+
+// An integration that fails while it is still on the solution is no evidence against it, and
+// nor is one that reaches a singular point, beyond which the answer need not be unique.
+static Departure find_departure(System *s, double place, const double *start,
+                                const double *singular, double accuracy) {
   const Path *path = s->path;
   Departure d = {.column = -1};
   Integrator *integrator = integrator_new(s, accuracy, 1e-4);
@@ -156,11 +167,16 @@ static Departure find_departure(System *s, double place, const double *start, do
     double state[MAX_STATES], end = side ? path->begin : path->end;
     memcpy(state, start, s->state_count * sizeof *state);
     integrator_restart(integrator);
-    for (Leg leg = {.to = place}; d.column < 0 && leg_next(path, &leg, end);) {
+    for (Leg leg = {.to = place}; (d.column < 0 || d.largest < 1) && leg_next(path, &leg, end);) {
+      if (side ? leg.to <= singular[side] : leg.to >= singular[side]) break;
       s->panel = leg.panel;
       if (leg_is_fresh(s, &leg)) integrator_restart(integrator);
       if (integrator_advance(integrator, leg.from, leg.to, state) < 0) break;
+      Departure before = d;
       measure(s, leg.to, state, &d);
+      if (!hit_pole(path, &leg, &before, &d)) continue;
+      d = before;
+      break;
     }
   }
   integrator_free(integrator);
@@ -182,8 +198,10 @@ void initial_judge(System *s, double place, const double *start, const Compariso
                    PinnReplay *replay) {
   const Path *path = s->path;
   if (is_clearly_close(s, comparison)) return;
-  Departure loose = find_departure(s, place, start, fmin(path->accuracy, 1e-10));
-  Departure tight = loose.column < 0 ? loose : find_departure(s, place, start, 1e-14);
+  Departure loose =
+      find_departure(s, place, start, comparison->singular, fmin(path->accuracy, 1e-10));
+  Departure tight =
+      loose.column < 0 ? loose : find_departure(s, place, start, comparison->singular, 1e-14);
   if (tight.column < 0) {
     replay->drift = fmax(replay->drift, tight.largest);
     if (replay->drift > replay->allowed) replay->allowed = fmax(replay->drift, MOST_ERROR);
@@ -191,13 +209,14 @@ void initial_judge(System *s, double place, const double *start, const Compariso
   }
   const char *name = path->problem->outputs[column_output(path, tight.column)].name;
   const char *variable = path->problem->variables->name;
-  *replay = (PinnReplay){.done = true, .drift = tight.error, .allowed = MOST_ERROR};
+  double allowed = MOST_ERROR * output_range(path, tight.column) / path->sizes[tight.column];
+  *replay = (PinnReplay){.done = true, .drift = tight.largest, .allowed = allowed};
   if (fabs(tight.place - loose.place) <= 0.02 * fabs(tight.place - place))
     replay->note = pinn_format(path->arena,
-                               "`%s` leaves the true trajectory by %.1e of its range at %s = %.6g, "
+                               "`%s` leaves the true trajectory by %g of its range at %s = %.6g, "
                                "as the equations amplify small errors; shorten the horizon or "
                                "tighten `tolerance`",
-                               name, tight.error, variable, tight.place);
+                               name, MOST_ERROR, variable, tight.place);
   else
     replay->note = pinn_format(path->arena,
                                "`%s` cannot be confirmed beyond %s = %.6g: the equations amplify "

@@ -18,8 +18,10 @@ typedef struct {
 
 static bool has_outputs(const Path *path, ExprId root) {
   ExprList nodes = expr_reachable(path->g, path->arena, 1, &root);
-  for (int i = 0; i < nodes.count; i++)
-    if (expr_get(path->g, nodes.ids[i]).op == OP_CALL) return true;
+  for (int i = 0; i < nodes.count; i++) {
+    Expr e = expr_get(path->g, nodes.ids[i]);
+    if (e.op == OP_CALL && !path_known(path, e.index)) return true;
+  }
   return false;
 }
 
@@ -49,23 +51,42 @@ static ExprId sharp_argument(ExprGraph *g, const Expr *e) {
   }
 }
 
+static void watch(Watcher *w, ExprId argument, bool jumps) {
+  if (expr_is_const(w->path->g, argument, NULL)) return;
+  int count = w->arguments.count;
+  PINN_PUSH(w->path->arena, w->switches, count, jumps && has_outputs(w->path, argument));
+  PINN_PUSH(w->path->arena, w->arguments.ids, w->arguments.count, argument);
+}
+
+// An equation is singular where the coefficient of a highest derivative is zero.
+static void add_coefficients(Watcher *w, ExprId residual) {
+  const Path *path = w->path;
+  ExprList nodes = expr_reachable(path->g, path->arena, 1, &residual);
+  ExprId var = expr_var(path->g, "highest");
+  for (int o = 0; o < path->problem->output_count; o++) {
+    ExprId highest = path->leaves.ids[path->first_column[o + 1] - 1];
+    if (expr_list_find(nodes, highest) < 0) continue;
+    ExprId slope = expr_diff(path->g, expr_substitute(path->g, residual, 1, &highest, &var), var);
+    watch(w, expr_substitute(path->g, slope, 1, &var, &highest), false);
+  }
+}
+
 static void find_arguments(Watcher *w) {
   const Path *path = w->path;
   ExprList roots = {0};
   for (int e = 0; e < path->equation_count; e++) {
     PINN_PUSH(path->arena, roots.ids, roots.count, path->equations[e].residual);
     PINN_PUSH(path->arena, roots.ids, roots.count, path->equations[e].where);
+    add_coefficients(w, path->equations[e].residual);
   }
   ExprList nodes = expr_reachable_above(path->g, path->arena, roots.count, roots.ids,
                                         path->leaves.count, path->leaves.ids);
-  w->switches = PINN_NEW(path->arena, bool, nodes.count);
+
   for (int i = 0; i < nodes.count; i++) {
     Expr e = expr_get(path->g, nodes.ids[i]);
-    ExprId argument = sharp_argument(path->g, &e);
-    if (expr_is_const(path->g, argument, NULL)) continue;
+
     bool jumps = e.op == OP_LESS || e.op == OP_LESS_EQUAL || e.op == OP_SIGN || e.op == OP_FLOOR;
-    w->switches[w->arguments.count] = jumps && has_outputs(path, argument);
-    PINN_PUSH(path->arena, w->arguments.ids, w->arguments.count, argument);
+    watch(w, sharp_argument(path->g, &e), jumps);
   }
 }
 

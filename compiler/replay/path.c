@@ -7,6 +7,16 @@ enum { MAX_INTEGRAL_PANELS = 128, INTEGRAL_NODES = 16, CHECK_NODES = 13 };
 
 static const double SAME_PLACE = 1e-11;
 
+int column_output(const Path *path, int column) {
+  int output = 0;
+  while (path->first_column[output + 1] <= column) output++;
+  return output;
+}
+
+bool column_is_value(const Path *path, int column) {
+  return column == path->first_column[column_output(path, column)];
+}
+
 ExprId path_bind(const Path *path, ExprId root) {
   int count = path->problem->param_count;
   ExprId *from = PINN_NEW(path->arena, ExprId, count), *to = PINN_NEW(path->arena, ExprId, count);
@@ -50,7 +60,8 @@ static void find_equations(Path *path) {
   }
 }
 
-static void find_leaves(Path *path) {
+// Returns false if the equations call a known function other than a spline.
+static bool find_leaves(Path *path) {
   ExprList *leaves = &path->leaves;
   int outputs = path->problem->output_count;
   path->first_column = PINN_NEW(path->arena, int, outputs + 1);
@@ -65,9 +76,13 @@ static void find_leaves(Path *path) {
   ExprId *roots = PINN_NEW(path->arena, ExprId, path->equation_count);
   for (int e = 0; e < path->equation_count; e++) roots[e] = path->equations[e].residual;
   ExprList nodes = expr_reachable(path->g, path->arena, path->equation_count, roots);
-  for (int i = 0; i < nodes.count; i++)
-    if (expr_get(path->g, nodes.ids[i]).op == OP_INTEGRAL)
-      PINN_PUSH(path->arena, leaves->ids, leaves->count, nodes.ids[i]);
+  for (int i = 0; i < nodes.count; i++) {
+    Expr e = expr_get(path->g, nodes.ids[i]);
+    if (e.op == OP_INTEGRAL) PINN_PUSH(path->arena, leaves->ids, leaves->count, nodes.ids[i]);
+    const PinnKnown *known = e.op == OP_CALL ? path_known(path, e.index) : NULL;
+    if (known && known->kind != PINN_KNOWN_SPLINE) return false;
+  }
+  return true;
 }
 
 // ---- The solution
@@ -184,7 +199,7 @@ const char *path_build(Path *path) {
   if (!(path->end > path->begin)) return "the domain is empty";
   find_equations(path);
   if (!path->equation_count) return "there is no differential equation";
-  find_leaves(path);
+  if (!find_leaves(path)) return "the equations read a model or the rows of a table";
   PinnState *state = pinn_duplicate(path->arena, &path->result->state, 1, sizeof *state);
   path->engine = pinn_engine_new(path->arena, &path->plan->problem, state, PINN_DOUBLE, NULL);
   if (!fit_solution(path)) return unreadable;

@@ -39,6 +39,13 @@ typedef struct {
 // Returns why the solution cannot be followed, or NULL.
 const char *path_build(Path *path);
 
+// The output that a column belongs to, and whether it is that output undifferentiated.
+int column_output(const Path *path, int column);
+bool column_is_value(const Path *path, int column);
+
+// The known function that the graph's `function` belongs to, or NULL for an output.
+const PinnKnown *path_known(const Path *path, int function);
+
 // `root` with the params' values put in.
 ExprId path_bind(const Path *path, ExprId root);
 double path_constant(const Path *path, ExprId root);

@@ -58,23 +58,22 @@ static PinnReplay word(const Path *path, const Part *part, const Comparison *c) 
                                 "the equations are singular or too unstable to integrate, as at "
                                 "%s = %.6g",
                                 variable, c->gap));
-  PinnReplay replay = {
-      .done = true, .agrees = !c->disagrees, .drift = c->drift, .allowed = c->allowed};
-  if (replay.agrees) return replay;
-  int output = column_output(path, c->column);
-  replay.note = pinn_format(
+  if (!c->disagrees) return (PinnReplay){true, NULL, true, c->drift, c->allowed};
+  const Disagreement *d = &c->first;
+  int output = column_output(path, d->column);
+  const char *note = pinn_format(
       path->arena,
       "`%s%.*s` differs from an independent integration by %.1e of its scale at %s = %.6g, where "
       "the tolerance explains %.1e; the solution may have missed something narrow or fast there: "
       "tighten `tolerance`, give a `guess`, or widen that feature",
-      path->problem->outputs[output].name, c->column - path->first_column[output], "''''''",
-      c->drift, variable, c->place, c->allowed);
-  return replay;
+      path->problem->outputs[output].name, d->column - path->first_column[output], "''''''",
+      d->drift, variable, d->place, d->allowed);
+  return (PinnReplay){true, note, false, fmax(c->drift, d->drift), d->allowed};
 }
 
 static Comparison sweep_outwards(System *system, const Part *part, double place,
                                  const double *start) {
-  Comparison comparison = {.gap = place};
+  Comparison comparison = {.singular = {NAN, NAN}, .gap = place};
   sweep(system, place, part->end, start, &comparison);
   sweep(system, place, part->begin, start, &comparison);
   return comparison;

@@ -108,6 +108,18 @@ Series *series_fit(PinnArena *arena, SeriesSampler *sample, void *context, int c
   return series;
 }
 
+int count_below(int count, const double *places, double place) {
+  int low = 0, high = count;
+  while (low < high) {
+    int middle = (low + high) / 2;
+    if (places[middle] < place)
+      low = middle + 1;
+    else
+      high = middle;
+  }
+  return low;
+}
+
 const Panel *series_find(const Series *series, double place) {
   int low = 0, high = series->panel_count - 1;
   while (low < high) {

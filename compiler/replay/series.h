@@ -28,6 +28,9 @@ typedef struct {
   double *at;
 } Places;
 
+// How many of the rising `places` are less than `place`.
+int count_below(int count, const double *places, double place);
+
 // Starts with a panel between each two `cuts`, at which it never samples, and halves those that
 // are not within `accuracy` of each column's range. A column whose `least_range` is infinite asks
 // for no halving. Returns NULL if a function is not finite or varies too fast.

@@ -17,12 +17,6 @@ typedef struct {
   int *matches;    // [equation]: its output, or -1.
 } Matcher;
 
-int column_output(const Path *path, int column) {
-  int output = 0;
-  while (path->first_column[output + 1] <= column) output++;
-  return output;
-}
-
 static ExprList nodes_of(const Path *path, ExprId root) {
   return expr_reachable_above(path->g, path->arena, 1, &root, path->leaves.count, path->leaves.ids);
 }
@@ -152,8 +146,9 @@ static void classify(System *s, ExprList vars, ExprList roots) {
   ExprGraph *g = s->path->g;
   ExprList tests = {0}, nodes = expr_reachable(g, s->path->arena, roots.count, roots.ids);
   for (int i = 0; i < nodes.count; i++) {
-    Op op = expr_get(g, nodes.ids[i]).op;
-    s->remembers |= op == OP_CALL;
+    Expr e = expr_get(g, nodes.ids[i]);
+    Op op = e.op;
+    s->remembers |= op == OP_CALL && !path_known(s->path, e.index);
     if (op == OP_LESS || op == OP_LESS_EQUAL || op == OP_EQUAL || op == OP_SIGN || op == OP_FLOOR)
       PINN_PUSH(s->path->arena, tests.ids, tests.count, nodes.ids[i]);
   }
@@ -166,16 +161,15 @@ static void classify(System *s, ExprList vars, ExprList roots) {
 
 static void compile(System *s, ExprList vars) {
   const Path *path = s->path;
-  ExprList roots = {0};
+  ExprList roots = {PINN_NEW(path->arena, ExprId, (size_t)s->count * (s->count + 1)), s->count};
   for (int e = 0; e < s->count; e++)
-    PINN_PUSH(path->arena, roots.ids, roots.count,
-              over_variables(path, vars, s->equations[e].residual));
+    roots.ids[e] = over_variables(path, vars, s->equations[e].residual);
   s->diagonal = true;
   for (int e = 0; e < s->count; e++)
     for (int j = 0; j < s->count; j++) {
       ExprId slope = expr_diff(path->g, roots.ids[e], vars.ids[s->solved[j]]);
       if (slope == EXPR_ZERO && j != e) continue;
-      PINN_PUSH(path->arena, roots.ids, roots.count, slope);
+      roots.ids[roots.count++] = slope;
       PINN_PUSH(path->arena, s->slopes, s->slope_count, (PinnPair){e, j});
       s->diagonal &= j == e;
     }

@@ -6,6 +6,8 @@
 #include <math.h>
 #include <string.h>
 
+enum { MAX_HALVINGS = 24, MAX_SPLITS = 128 }; // Of one leg.
+
 // The allowance rests on a linearisation that is frozen over each leg, hence this margin.
 static const double MARGIN = 3;
 // A jump in the equations multiplies an error by the ratio of the speeds on its two sides.
@@ -24,6 +26,7 @@ typedef struct {
   Integrator *integrator;
   Spread spread;
   bool fresh;     // Nothing has been integrated since the state was the solution's.
+  int splits;     // That this leg may still have.
   bool in_corner; // The allowance for the corner that it is in has been added.
   double *state, *own, *slacks, *box;
   double *by_state, *by_residual, *growth, *pushes;
@@ -84,9 +87,8 @@ static void allow_offset(Sweeper *w, double place, const double *other, double w
   const System *s = w->system;
   system_read_state(s, place, w->own);
   for (int i = 0; i < s->state_count; i++) {
-    int output = column_output(w->path, s->states[i]);
     w->box[i] = fabs(w->own[i] - other[i]) / state_size(w, i);
-    if (s->states[i] == w->path->first_column[output])
+    if (column_is_value(w->path, s->states[i]))
       w->box[i] = fmin(w->box[i], fmax(100 * w->path->result->tolerance, 1e-4));
   }
   spread_add_box(&w->spread, w->box, weight);
@@ -95,20 +97,20 @@ static void allow_offset(Sweeper *w, double place, const double *other, double w
 static void enter_panel(Sweeper *w, const Leg *leg) {
   System *s = w->system;
   double before[MAX_STATES];
-  bool seam = s->panel && !w->fresh;
+  bool seam = s->panel;
   if (seam) system_read_state(s, leg->from, before);
   s->panel = leg->panel;
   if (seam) allow_offset(w, leg->from, before, 1.0 / w->path->solution->panel_count);
   find_slacks(w);
 }
 
-// Fills the growth matrix and the pushes of the leg, from the equations at its middle.
-static bool linearise(Sweeper *w, const Leg *leg) {
+// Fills the growth matrix and the pushes of the leg, from the equations at one place.
+static bool linearise(Sweeper *w, const Leg *leg, double place) {
   System *s = w->system;
   int n = s->state_count;
-  double middle = (leg->from + leg->to) / 2, length = leg->to - leg->from, trace = 0;
-  system_read_state(s, middle, w->own);
-  if (!system_linearise(s, middle, w->own, w->by_state, w->by_residual)) return false;
+  double length = leg->to - leg->from;
+  system_read_state(s, place, w->own);
+  if (!system_linearise(s, place, w->own, w->by_state, w->by_residual)) return false;
   memset(w->growth, 0, sizeof(double) * n * n);
   memset(w->pushes, 0, sizeof(double) * n * s->count);
   for (int i = 0; i < n; i++) {
@@ -122,10 +124,40 @@ static bool linearise(Sweeper *w, const Leg *leg) {
     for (int j = 0; j < n; j++) w->growth[i * n + j] = unit * w->by_state[e * n + j];
     for (int j = 0; j < s->count; j++)
       w->pushes[j * n + i] = unit * w->by_residual[e * s->count + j] * w->slacks[j];
-    trace += w->growth[i * n + i];
   }
-  if (-trace > STIFF_DECAY) integrator_expect_stiffness(w->integrator);
   return true;
+}
+
+static double largest(int count, const double *values) {
+  double most = 0;
+  for (int i = 0; i < count; i++)
+    if (fabs(values[i]) > most) most = fabs(values[i]);
+  return most;
+}
+
+typedef enum { LEG_EVEN, LEG_UNEVEN, LEG_UNSOLVABLE } LegKind;
+
+// Linearises at the leg's middle, and says whether its ends amplify errors much more than that.
+static LegKind survey(Sweeper *w, const Leg *leg) {
+  int n = w->system->state_count, m = w->system->count;
+  const double places[] = {leg->from, leg->to, (leg->from + leg->to) / 2};
+  double growth[3], push[3];
+  for (int k = 0; k < 3; k++) {
+    bool solvable = linearise(w, leg, places[k]);
+    growth[k] = solvable ? largest(n * n, w->growth) : INFINITY;
+    push[k] = largest(m * n, w->pushes);
+  }
+  if (isinf(growth[2])) return LEG_UNSOLVABLE;
+  bool even =
+      fmax(growth[0], growth[1]) <= 2 * growth[2] + 0.5 && fmax(push[0], push[1]) <= 3 * push[2];
+  return even ? LEG_EVEN : LEG_UNEVEN;
+}
+
+static bool is_stiff(const Sweeper *w) {
+  int n = w->system->state_count;
+  double trace = 0;
+  for (int i = 0; i < n; i++) trace += w->growth[i * n + i];
+  return -trace > STIFF_DECAY;
 }
 
 // Corners may together take a residual whose integral is the tolerance over the whole domain.
@@ -145,14 +177,7 @@ static void allow_corners(Sweeper *w, const Leg *leg) {
 static bool ends_at_switch(const Path *path, const Leg *leg) {
   if (!leg->last) return false;
   double near = 1e-10 * (path->end - path->begin);
-  int low = 0, high = path->switches.count;
-  while (low < high) {
-    int middle = (low + high) / 2;
-    if (path->switches.at[middle] < leg->to - near)
-      low = middle + 1;
-    else
-      high = middle;
-  }
+  int low = count_below(path->switches.count, path->switches.at, leg->to - near);
   return low < path->switches.count && path->switches.at[low] <= leg->to + near;
 }
 
@@ -169,13 +194,13 @@ static void compare(Sweeper *w, int column, double place, double value, double b
   const Path *path = w->path;
   double drift = fabs(value - panel_value(w->system->panel, column, place)) / path->sizes[column];
   double allowed = MARGIN * bound + 30 * path->accuracy;
-  if (c->disagrees) return;
-  if (drift > allowed) {
-    *c = (Comparison){drift, allowed, .disagrees = true, .column = column, .place = place};
-  } else if (column == path->first_column[column_output(path, column)] && allowed < EMPTY) {
-    c->drift = fmax(c->drift, drift);
-    c->allowed = fmax(c->allowed, allowed);
+  if (drift > allowed && !c->disagrees) {
+    c->disagrees = true;
+    c->first = (Disagreement){column, place, drift, allowed};
   }
+  if (!column_is_value(path, column) || (allowed >= EMPTY && drift <= allowed)) return;
+  c->drift = fmax(c->drift, drift);
+  c->allowed = fmax(c->allowed, allowed);
 }
 
 // Outputs that are solved for and never differentiated. At a corner nothing bounds them.
@@ -186,7 +211,7 @@ static void compare_algebraic(Sweeper *w, double place) {
     if (s->equations[e].corners && w->in_corner) return;
   for (int e = 0; e < s->count; e++) {
     int column = s->solved[e];
-    if (column != w->path->first_column[column_output(w->path, column)]) continue;
+    if (!column_is_value(w->path, column)) continue;
     if (!linearised && !system_linearise(s, place, w->state, w->by_state, w->by_residual)) return;
     linearised = true;
     double bound = spread_along(&w->spread, w->by_state + (size_t)e * s->state_count);
@@ -196,11 +221,11 @@ static void compare_algebraic(Sweeper *w, double place) {
   }
 }
 
-// Returns false if the leg cannot be compared.
+// Returns false if the leg, which has been surveyed, cannot be compared.
 static bool follow(Sweeper *w, const Leg *leg) {
   System *s = w->system;
   double share = leg_share(w, leg), tolerance = w->path->result->tolerance;
-  if (!linearise(w, leg)) return false;
+  if (is_stiff(w)) integrator_expect_stiffness(w->integrator);
   spread_step(&w->spread, w->growth, s->count, w->pushes, share);
   if (!w->fresh && allowance_exceeds(w, fmin(fmax(WEAK, 100 * tolerance), EMPTY))) {
     restart(w, leg->from);
@@ -219,6 +244,29 @@ static bool follow(Sweeper *w, const Leg *leg) {
     compare(w, s->states[i], leg->to, w->state[i], spread_component(&w->spread, i));
   if (!leg->last) compare_algebraic(w, leg->to);
   return true;
+}
+
+// Halves a leg until one linearisation stands for each part. Only a singular point defeats that.
+static void cover(Sweeper *w, const Leg *leg, int depth) {
+  LegKind kind = survey(w, leg);
+  if (kind == LEG_UNEVEN && depth < MAX_HALVINGS && w->splits-- > 0) {
+    Leg first = *leg, second = *leg;
+    first.to = second.from = (leg->from + leg->to) / 2;
+    first.last = second.first = false;
+    cover(w, &first, depth + 1);
+    cover(w, &second, depth + 1);
+    return;
+  }
+  double *singular = &w->comparison->singular[leg->to < leg->from];
+  if (kind != LEG_EVEN && isnan(*singular)) *singular = leg->from;
+  w->fresh = kind != LEG_EVEN || !follow(w, leg);
+  if (!w->fresh) {
+    w->comparison->compared += fabs(leg->to - leg->from);
+    return;
+  }
+  restart(w, leg->to);
+  spread_clear(&w->spread);
+  w->comparison->gap = leg->from;
 }
 
 static Sweeper sweeper_new(System *system, Comparison *comparison) {
@@ -244,24 +292,17 @@ void sweep(System *system, double from, double to, const double *start, Comparis
   Sweeper w = sweeper_new(system, comparison);
   w.integrator = integrator_new(system, w.path->accuracy, 1);
   if (!w.integrator) pinn_arena_fail(w.path->arena);
-  for (Leg leg = {.to = from}; !comparison->disagrees && leg_next(w.path, &leg, to);) {
+  system->panel = NULL;
+  for (Leg leg = {.to = from}; leg_next(w.path, &leg, to);) {
     if (leg.first) enter_panel(&w, &leg);
-    if (w.fresh) {
-      spread_clear(&w.spread);
-      system_read_state(system, leg.from, w.state);
-    }
-    if (start && leg.from == from) {
+    if (leg.from == from) system_read_state(system, from, w.state);
+    if (leg.from == from && start) {
       memcpy(w.state, start, system->state_count * sizeof *start);
       allow_offset(&w, from, start, 0.1);
     }
-    if (w.fresh || leg_is_fresh(system, &leg)) integrator_restart(w.integrator);
-    w.fresh = !follow(&w, &leg);
-    if (w.fresh) {
-      restart(&w, leg.to);
-      comparison->gap = leg.from;
-    } else {
-      comparison->compared += fabs(leg.to - leg.from);
-    }
+    if (leg_is_fresh(system, &leg)) integrator_restart(w.integrator);
+    w.splits = MAX_SPLITS;
+    cover(&w, &leg, 0);
   }
   integrator_free(w.integrator);
 }

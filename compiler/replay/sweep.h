@@ -6,15 +6,20 @@
 
 enum { CHECKS_PER_PANEL = 10 };
 
+typedef struct {
+  int column;
+  double place, drift, allowed;
+} Disagreement;
+
 // What sweeps have found. Differences are in units of each column's size.
 typedef struct {
   double drift, allowed;
-  double compared; // The length of the domain that was compared.
-  bool restarted;  // It took up the solution's state again on the way.
-  double gap;      // A place that could not be compared.
-  bool disagrees;  // It stops at the first such place, whose drift and allowance it keeps.
-  int column;
-  double place;
+  double compared;    // The length of the domain that was compared.
+  bool restarted;     // It took up the solution's state again on the way.
+  double singular[2]; // [backwards]: where it first met a singular point, or NaN.
+  double gap;         // A place that could not be compared.
+  bool disagrees;
+  Disagreement first;
 } Comparison;
 
 // Part of the way from one place to another, within one panel.

@@ -42,7 +42,4 @@ bool system_linearise(System *system, double place, const double *state, double 
 // The solution's own state, within the system's panel.
 void system_read_state(const System *system, double place, double *state);
 
-// The output that a column belongs to.
-int column_output(const Path *path, int column);
-
 #endif

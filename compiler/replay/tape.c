@@ -1,3 +1,4 @@
+#include "known/known.h"
 #include "replay/path.h"
 #include "symbolic/graph.h"
 
@@ -7,6 +8,7 @@ typedef struct {
   Op op; // OP_VAR reads the leaf `source`, and OP_CALL the solution's column `source`.
   int result, source;
   int operands[3];
+  const PinnKnown *spline; // Or else OP_CALL gives this one's derivative of order `source`.
 } Instruction;
 
 struct Tape {
@@ -23,6 +25,13 @@ static int find_leaf(ExprList leaves, ExprId id) {
   return -1;
 }
 
+const PinnKnown *path_known(const Path *path, int function) {
+  for (int i = 0; i < path->problem->known_function_count; i++)
+    if (path->problem->known_functions[i].function == function)
+      return &path->problem->knowns[path->problem->known_functions[i].known];
+  return NULL;
+}
+
 // Says whether the node needs an instruction. If not, its slot holds a constant.
 static bool translate(Tape *tape, ExprList leaves, ExprList nodes, int at, Instruction *out) {
   const Path *path = tape->path;
@@ -35,8 +44,10 @@ static bool translate(Tape *tape, ExprList leaves, ExprList nodes, int at, Instr
   for (int i = 0; i < e.operand_count && i < 3; i++)
     out->operands[i] = expr_list_find(nodes, e.operands[i]);
   if (e.op != OP_CALL) return true;
-  if (e.index >= path->problem->output_count || e.operand_count != 1) return false;
-  out->source = path->first_column[e.index] + e.order[0];
+  out->spline = path_known(path, e.index);
+  out->source = e.order[0];
+  if (out->spline) return out->spline->kind == PINN_KNOWN_SPLINE;
+  out->source += path->first_column[e.index];
   return out->source < path->first_column[e.index + 1];
 }
 
@@ -63,6 +74,18 @@ static double read_solution(const Path *path, int column, double place) {
   return panel_value(series_find(path->solution, place), column, place);
 }
 
+static double read_spline(const PinnKnown *spline, int order, double x) {
+  int piece = count_below(spline->break_count - 2, spline->breaks + 1, x);
+  const double *coefficients = spline->numbers + (size_t)piece * PINN_SPLINE_TERMS;
+  double sum = 0;
+  for (int power = PINN_SPLINE_TERMS - 1; power >= order; power--) {
+    double term = coefficients[power];
+    for (int k = 0; k < order; k++) term *= power - k;
+    sum = sum * (x - spline->breaks[piece]) + term;
+  }
+  return sum;
+}
+
 const double *tape_run(Tape *tape, const double *point) {
   double *slots = tape->slots;
   for (int i = 0; i < tape->count; i++) {
@@ -70,7 +93,10 @@ const double *tape_run(Tape *tape, const double *point) {
     double a = slots[in->operands[0]], b = slots[in->operands[1]], *result = &slots[in->result];
     switch (in->op) {
     case OP_VAR: *result = point[in->source]; break;
-    case OP_CALL: *result = read_solution(tape->path, in->source, a); break;
+    case OP_CALL:
+      *result = in->spline ? read_spline(in->spline, in->source, a)
+                           : read_solution(tape->path, in->source, a);
+      break;
     case OP_ADD: *result = a + b; break;
     case OP_SUB: *result = a - b; break;
     case OP_MUL: *result = a * b; break;

@@ -1,0 +1,307 @@
+// The replay must agree with right solutions of every kind, and disagree with wrong ones. A wrong
+// one is made by damaging the weights, or by offering one problem's solution to another problem.
+#include "backend/jit.h"
+#include "check/check.h"
+#include "plan/state.h"
+#include "replay/replay.h"
+#include "replay/series.h"
+#include "replay/spread.h"
+
+#include <math.h>
+#include <setjmp.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include <cmocka.h>
+
+typedef struct {
+  PinnArena arena;
+  Jit *jit;
+  ReplaySubject subject;
+  PinnResult result;
+} Run;
+
+#define UNIT "domain t in [0, 1]\n"
+#define RAMP(rate)                                                                                 \
+  UNIT "outputs x, y\nequations x' = 1, y' = x + " rate "\nconstraints x(0) = 0, y(0) = 0"
+#define GROWTH(rate)                                                                               \
+  UNIT "outputs y\nequations y'' = 2500 * y" rate "\nconstraints y(0) = 1, y(1) = 1"
+#define STEER(force)                                                                               \
+  UNIT "outputs x, u\nequations x'' = " force "\ngoal minimize integral(u^2)\n"                    \
+       "constraints x(0) = 0, x'(0) = 0, x(1) = 1, x'(1) = 0"
+#define LOGISTIC(seed)                                                                             \
+  "domain t in [0, 40]\noutputs x scale 1\nequations x' = x * (1 - x)\nconstraints x(0) = " seed
+#define LORENZ(end)                                                                                \
+  "domain t in [0, " end "]\noutputs x, y, z\nconstraints x(0) = 1, y(0) = 1, z(0) = 1\n"          \
+  "equations x' = 10 * (y - x), y' = x * (28 - z) - y, z' = x * y - 8 / 3 * z"
+
+static int start(void **state) {
+  *state = calloc(1, sizeof(Run));
+  return !*state;
+}
+
+static int finish(void **state) {
+  Run *run = *state;
+  if (run->jit) jit_free(run->jit);
+  pinn_arena_free(&run->arena);
+  free(run);
+  return 0;
+}
+
+static const Problem *check(Run *run, const char *text) {
+  Diags diags = {.arena = &run->arena};
+  CheckRequest request = {.source_count = 1};
+  request.sources = pinn_duplicate(&run->arena, &(PinnText){"a.pinn", text}, 1, sizeof(PinnText));
+  const Problem *problem = check_problem(&run->arena, &diags, &request);
+  if (!problem) fail_msg("%s", diags_format(&diags));
+  return problem;
+}
+
+static void solve(Run *run, const char *text) {
+  const Problem *problem = check(run, text);
+  const Plan *plan = lower_problem(&run->arena, problem, LOWER_TO_TRAIN);
+  const char *error = NULL;
+  if (run->jit) jit_free(run->jit);
+  run->jit = jit_compile(&run->arena, &plan->kernels, &error);
+  assert_non_null(run->jit);
+  run->subject = (ReplaySubject){problem, plan};
+  run->result =
+      pinn_solve(&run->arena, &plan->problem, &(PinnOptions){.threads = 1}, &(PinnHost){0});
+  if (run->result.status != PINN_SOLVED) fail_msg("%s\n%s", text, run->result.reason);
+}
+
+static PinnReplay replay(Run *run) {
+  return replay_solution(&run->subject, &run->arena, &run->result);
+}
+
+static void expect_agreement(Run *run, const char *text) {
+  solve(run, text);
+  PinnReplay r = replay(run);
+  if (!r.done || !r.agrees) fail_msg("%s\n%s", text, r.note);
+  assert_null(r.note);
+  if (!(r.drift <= r.allowed && r.drift < 1e-2 && r.allowed < 0.3))
+    fail_msg("%s\ndrift %g, allowed %g", text, r.drift, r.allowed);
+}
+
+static PinnReplay expect_disagreement(Run *run, const char *words) {
+  PinnReplay r = replay(run);
+  assert_true(r.done);
+  assert_false(r.agrees);
+  assert_true(r.drift > r.allowed);
+  if (!strstr(r.note, words)) fail_msg("no \"%s\" in: %s", words, r.note);
+  return r;
+}
+
+// Offers the last solution to another problem with the same outputs and relations.
+static PinnReplay expect_refusal_by(Run *run, const char *text, const char *words) {
+  run->subject.problem = check(run, text);
+  return expect_disagreement(run, words);
+}
+
+static void expect_skip(Run *run, const char *words) {
+  PinnReplay r = replay(run);
+  assert_false(r.done);
+  if (!strstr(r.note, words)) fail_msg("no \"%s\" in: %s", words, r.note);
+}
+
+static void test_initial_value_problems_agree(void **state) {
+  static const char *const texts[] = {
+      "domain t in [-3, 4]\noutputs y\nequations y'' = -y\nconstraints y(1) = 1, y'(1) = 0",
+      "domain t in [0, 10]\noutputs y\nequations y' = -1e6 * (y - cos(t))\nconstraints y(0) = 0",
+      "domain t in [0, 3]\noutputs y\nequations y'' + 2 / t * y' + y^5 = 0\n"
+      "constraints y(0) = 1, y'(0) = 0",
+      UNIT "outputs y\nequations y' + y'^3 = y\nconstraints y(0) = 2",
+      UNIT "outputs y\nequations diff(y, t, 6) = -y\nconstraints y(0) = 0, y'(0) = 1, y''(0) = 0\n"
+           "constraints diff(y, t, 3)(0) = -1, diff(y, t, 4)(0) = 0, diff(y, t, 5)(0) = 1",
+      UNIT "outputs x, y\nequations 2 * x' + cos(x) * y' = y, x' + 3 * y' = -x\n"
+           "constraints x(0) = 1, y(0) = 1",
+      LORENZ("12"),
+  };
+  for (size_t i = 0; i < sizeof texts / sizeof *texts; i++) expect_agreement(*state, texts[i]);
+}
+
+static void test_algebraic_equations_agree(void **state) {
+  expect_agreement(*state, UNIT "outputs v, i\nequations v' = i, i + i^3 + v = sin(5 * t)\n"
+                                "constraints v(0) = 0");
+  expect_agreement(*state, UNIT "outputs x, y, pull\n"
+                                "equations x'' = -pull * x, y'' = -pull * y - 9.81, x^2 + y^2 = 1\n"
+                                "constraints x(0) = 1, y(0) = 0, x'(0) = 0, y'(0) = 0");
+}
+
+static void test_jumps_and_memory_agree(void **state) {
+  static const char *const texts[] = {
+      UNIT "outputs y\nequations y' = if(t < 0.3, 1, -y)\nconstraints y(0) = 0",
+      UNIT "outputs y\nequations y' = 1 where t < 0.7\nequations y' = -y where t >= 0.7\n"
+           "constraints y(0) = 0",
+      UNIT "outputs y\nequations y' = exp(-((t - 0.3137) / 1e-4)^2) / 1e-4\nconstraints y(0) = 0",
+      "domain t in [0, 2]\noutputs y\nequations y'' = -sign(y)\nconstraints y(0) = 1, y'(0) = 0",
+      "domain t in [0, 3]\noutputs y\nequations y' = -if(t < 1, 1, y(t - 1))\nconstraints y(0) = 1",
+      UNIT "outputs y\nequations y' + y = integral(exp(s - t) * y(s), s, 0, t)\n"
+           "constraints y(0) = 1",
+  };
+  for (size_t i = 0; i < sizeof texts / sizeof *texts; i++) expect_agreement(*state, texts[i]);
+}
+
+static void test_controls_and_unstable_problems_agree(void **state) {
+  static const char *const texts[] = {
+      STEER("u"),
+      GROWTH(""),
+      "domain t in [0, 10]\noutputs p, u\nequations p'' = 20 * sin(p) + u\n"
+      "constraints p(0) = 0.3, p'(0) = 0\ngoal minimize integral(p^2 + u^2)",
+      "param T = 2 in [0.1, inf]\ndomain t in [0, T]\noutputs x, v, u in [-1, 1]\n"
+      "equations x' = v, v' = u\nconstraints x(0) = 1, v(0) = 1, x(T) = 0, v(T) = 0\n"
+      "goal minimize T",
+      "param T = 1\ndomain t in [0, T]\noutputs x in [0, 1], y in [0, 1]\n"
+      "equations x'^2 + y'^2 = 1 / (1 + y)^2\n"
+      "constraints x(0) = 0, y(0) = 0, x(T) = 1, y(T) = 1\ngoal minimize T",
+  };
+  for (size_t i = 0; i < sizeof texts / sizeof *texts; i++) expect_agreement(*state, texts[i]);
+}
+
+static void test_singular_points_raise_no_alarm(void **state) {
+  static const char *const texts[] = {
+      "domain t in [-1, 1]\noutputs y\nequations (1 - t^2) * y'' - 2 * t * y' + 6 * y = 0\n"
+      "constraints y(0) = -0.5, y'(0) = 0",
+      "domain t in [0, 5]\noutputs y\nequations t^2 * y'' + t * y' + (t^2 - 1) * y = 0\n"
+      "constraints y(0) = 0, y'(0) = 0.5",
+      "domain t in [1e-7, 1]\noutputs y\nequations y' = y / t\nconstraints y(1e-7) + y(1) = 1",
+      "domain t in [-1, 1.3]\noutputs y\nequations t * y' = y\nconstraints y(-1) = -1",
+      UNIT "outputs y\nequations y * y' = t\nconstraints y(1) = 1\nguess y = t",
+  };
+  for (size_t i = 0; i < sizeof texts / sizeof *texts; i++) expect_agreement(*state, texts[i]);
+}
+
+static void test_missed_pulses_disagree(void **state) {
+  solve(*state, RAMP("0"));
+  expect_refusal_by(*state, RAMP("exp(-((t - 0.3137) / 1e-6)^2) / 1e-6"), "t = 0.3137");
+  expect_refusal_by(*state, RAMP("exp(-((x - 0.6211) / 1e-6)^2) / 1e-6"), "t = 0.6211");
+  expect_refusal_by(*state, RAMP("if(abs(x - 0.41) < 1e-5, 1e3, 0)"), "`y` differs");
+  expect_refusal_by(*state, RAMP("1e-7 / (1e-12 + (y - 0.123)^2) / 1e3"), "`y` differs");
+}
+
+// The error is 0.01 t, in units of a scale that is at least the range, 0.5.
+static void test_drift_is_measured(void **state) {
+  Run *run = *state;
+  solve(run, RAMP("0"));
+  PinnReplay r = expect_refusal_by(run, RAMP("0.01"), "`y` differs");
+  double expected = 0.01 / fmax(0.5, run->result.state.scale[1]);
+  assert_true(fabs(r.drift - expected) < 0.01 * expected);
+}
+
+static void test_amplification_hides_no_fault(void **state) {
+  solve(*state, GROWTH(""));
+  expect_refusal_by(*state, GROWTH(" + exp(-((t - 0.8) / 1e-5)^2) / 1e-5"), "t = 0.8");
+}
+
+static void test_chatter_disagrees(void **state) {
+  solve(*state, STEER("u"));
+  expect_refusal_by(*state, STEER("u + sin(320 * pi * t)^2"), "`x");
+}
+
+static void test_damaged_weights_disagree(void **state) {
+  Run *run = *state;
+  solve(run, STEER("u"));
+  const PinnState *solution = &run->result.state;
+  double *weights =
+      pinn_weights(&run->subject.plan->problem, solution, solution->segment_count - 1, 0);
+  weights[pinn_network_offset(solution, 1) - 1] += 0.01; // The control's bias.
+  expect_disagreement(run, "`x");
+}
+
+static void test_collapse_to_zero_disagrees(void **state) {
+  solve(*state, LOGISTIC("0"));
+  Run *run = *state;
+  const PinnState *solution = &run->result.state;
+  memset(solution->weights, 0,
+         solution->segment_count * pinn_network_offset(solution, 1) * sizeof *solution->weights);
+  solution->around[0] = 0;
+  expect_refusal_by(run, LOGISTIC("1e-9"), "`x` leaves the true trajectory");
+}
+
+static void test_long_chaos_is_refused(void **state) {
+  solve(*state, LORENZ("50"));
+  expect_disagreement(*state, "shorten the horizon");
+}
+
+static void test_skips_say_why(void **state) {
+  Run *run = *state;
+  solve(run, UNIT "outputs y\nconstraints y(0) = 0, y(1) = 1\ngoal minimize integral(y'^2)");
+  expect_skip(run, "no differential equation");
+  solve(run, UNIT "outputs x, y\nequations x' = 1, y' = 1\nconstraints x(0) = 0, y(0) = 0");
+  run->subject.problem = check(run, UNIT "outputs x, y\nequations x' + y' = 2, (x' + y')^2 = 4\n"
+                                         "constraints x(0) = 0, y(0) = 0");
+  expect_skip(run, "singular");
+}
+
+// y' = x becomes y' = spline'(x), where the spline is x^2 / 2 until its last piece is changed.
+static void test_splines_are_evaluated(void **state) {
+  Run *run = *state;
+  solve(run, RAMP("0"));
+  Problem *problem = pinn_duplicate(&run->arena, run->subject.problem, 1, sizeof *problem);
+  ExprGraph *g = problem->graph;
+  double numbers[] = {0, 0, 0.5, 0, 0.08, 0.4, 0.5, 0}, breaks[] = {0, 0.4, 1};
+  problem->knowns = &(PinnKnown){
+      .kind = PINN_KNOWN_SPLINE, .break_count = 3, .breaks = breaks, .numbers = numbers};
+  problem->known_functions = &(KnownFunction){.function = expr_function(g, "spline")};
+  problem->known_count = problem->known_function_count = 1;
+  uint8_t once[PINN_MAX_VARIABLES] = {1};
+  ExprId x = expr_call(g, 0, 1, &problem->variables->var, NULL);
+  ExprId slope = expr_call(g, problem->known_functions->function, 1, &x, once);
+  problem->relations[1].residual =
+      expr_sub(g, expr_call(g, 1, 1, &problem->variables->var, once), slope);
+  run->subject.problem = problem;
+  assert_true(replay(run).agrees);
+  numbers[7] = 0.1;
+  expect_disagreement(run, "`y` differs");
+}
+
+static const double *sample_wave(void *arena, int count, const double *places) {
+  double *values = PINN_NEW(arena, double, count);
+  for (int k = 0; k < count; k++) values[k] = sin(200 * places[k]);
+  return values;
+}
+
+static void test_series_resolves_a_fast_function(void **state) {
+  PinnArena *arena = &((Run *)*state)->arena;
+  const Series *series =
+      series_fit(arena, sample_wave, arena, 1, (Places){2, (double[]){0, 1}}, (double[]){0}, 1e-10);
+  for (int k = 0; k <= 1000; k++) {
+    double t = k / 1000.0;
+    assert_true(fabs(panel_value(series_find(series, t), 0, t) - sin(200 * t)) < 1e-9);
+  }
+}
+
+// The worst error of e' = rate e + r, with |r| <= 1, is (exp(rate) - 1) / rate at time 1.
+static void test_spread_bounds_the_worst_case(void **state) {
+  for (int rate = -12; rate <= 12; rate += 8) {
+    Spread spread = spread_new(&((Run *)*state)->arena, 1);
+    for (int k = 0; k < 10; k++)
+      spread_step(&spread, (double[]){rate / 10.0}, 1, (double[]){0.1}, 0.1);
+    double ratio = spread_component(&spread, 0) / (expm1(rate) / rate);
+    assert_true(ratio >= 1 && ratio < 3);
+  }
+}
+
+#define TEST(name) cmocka_unit_test_setup_teardown(name, start, finish)
+
+int main(void) {
+  const struct CMUnitTest tests[] = {
+      TEST(test_initial_value_problems_agree),
+      TEST(test_algebraic_equations_agree),
+      TEST(test_jumps_and_memory_agree),
+      TEST(test_controls_and_unstable_problems_agree),
+      TEST(test_singular_points_raise_no_alarm),
+      TEST(test_missed_pulses_disagree),
+      TEST(test_drift_is_measured),
+      TEST(test_amplification_hides_no_fault),
+      TEST(test_chatter_disagrees),
+      TEST(test_damaged_weights_disagree),
+      TEST(test_collapse_to_zero_disagrees),
+      TEST(test_long_chaos_is_refused),
+      TEST(test_skips_say_why),
+      TEST(test_splines_are_evaluated),
+      TEST(test_series_resolves_a_fast_function),
+      TEST(test_spread_bounds_the_worst_case),
+  };
+  return cmocka_run_group_tests(tests, NULL, NULL);
+}
