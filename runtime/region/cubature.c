@@ -212,7 +212,8 @@ static bool region_has_open_arc(RegionOutline outline) {
 }
 
 static void region_weave_slab(RegionWeaver *weaver, double from, double to) {
-  RegionOutline middle = region_slice_outline(weaver->arena, weaver, (from + to) / 2);
+  RegionOutline middle =
+      region_slice_outline(weaver->arena, weaver, region_typical_level(from, to));
   if (middle.count == 0) return;
   const double *size = weaver->size, *slack = weaver->geometry.frame.slack;
   double noise =

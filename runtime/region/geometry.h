@@ -27,6 +27,11 @@ static inline void region_cross(const double *a, const double *b, double *produc
     product[i] = a[(i + 1) % 3] * b[(i + 2) % 3] - a[(i + 2) % 3] * b[(i + 1) % 3];
 }
 
+// Says plainly that there are at most three, which lets loops over them be unrolled.
+static inline int region_dimensions(const PinnRegion *region) {
+  return region->dimensions == 2 ? 2 : 3;
+}
+
 // ---- Inside and outside
 
 typedef struct {
@@ -120,6 +125,11 @@ typedef struct {
   int count;
   double *values;
 } RegionLevels;
+
+// A level that stands for a slab. It is off the middle, where symmetry puts points of contact.
+static inline double region_typical_level(double from, double to) {
+  return from + 0.4567 * (to - from);
+}
 
 // Sorts the levels, and keeps one of each cluster that `slack` cannot tell apart.
 void pinn_levels_sort(RegionLevels *levels, double slack);

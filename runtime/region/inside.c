@@ -57,7 +57,7 @@ static RegionBox region_solid_box(const PinnSolid *solid, int dimensions, const 
 RegionFrame pinn_frame(const PinnRegion *region) {
   RegionBox boxes[region->root + 1];
   for (int s = 0; s <= region->root; s++)
-    boxes[s] = region_solid_box(&region->solids[s], region->dimensions, boxes);
+    boxes[s] = region_solid_box(&region->solids[s], region_dimensions(region), boxes);
   RegionFrame frame = {.region = region, .box = boxes[region->root]};
   for (int i = 0; i < 3; i++)
     frame.slack[i] =
@@ -147,13 +147,14 @@ static bool region_in_polygon(RegionProbe *probe, const double *vertices, int nu
 // A loop, because recursion would revisit the solids that are used twice.
 static bool region_in_solid(RegionProbe *probe, int last) {
   const PinnRegion *region = probe->frame->region;
+  int dimensions = region_dimensions(region);
   bool in[last + 1];
   for (int s = 0; s <= last; s++) {
     const PinnSolid *solid = &region->solids[s];
     const double *numbers = solid->numbers;
     switch (solid->kind) {
-    case PINN_SOLID_BOX: in[s] = region_in_box(probe, numbers, region->dimensions); break;
-    case PINN_SOLID_BALL: in[s] = region_in_ball(probe, numbers, region->dimensions); break;
+    case PINN_SOLID_BOX: in[s] = region_in_box(probe, numbers, dimensions); break;
+    case PINN_SOLID_BALL: in[s] = region_in_ball(probe, numbers, dimensions); break;
     case PINN_SOLID_POLYGON: in[s] = region_in_polygon(probe, numbers, solid->number_count); break;
     case PINN_SOLID_UNION: in[s] = in[solid->left] | in[solid->right]; break;
     case PINN_SOLID_DIFFERENCE: in[s] = in[solid->left] & !in[solid->right]; break;

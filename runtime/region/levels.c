@@ -40,9 +40,14 @@ static void region_add_level(RegionSweep *sweep, double level) {
     PINN_PUSH(sweep->arena, sweep->levels.values, sweep->levels.count, level);
 }
 
-// Adds the levels of the two points `middle` ± `reach` * `direction`, from the sphere's centre.
+// Adds the levels at which a line meets the sphere. `middle` is its point nearest to the centre,
+// measured from there.
 static void region_add_pair(RegionSweep *sweep, const RegionFace *sphere, const double *middle,
-                            double reach, const double *direction) {
+                            const double *direction) {
+  double r = sphere->radius, depth = r - sqrt(region_dot(middle, middle));
+  double slack = region_round_slack(sweep->frame, r);
+  if (depth < -slack) return;
+  double reach = depth > slack ? sqrt(depth * (2 * r - depth)) : 0;
   for (int sign = -1; sign <= 1; sign += 2) {
     double point[3];
     for (int i = 0; i < 3; i++)
@@ -51,7 +56,9 @@ static void region_add_pair(RegionSweep *sweep, const RegionFace *sphere, const 
   }
 }
 
-static bool region_find_rim(const RegionFace *sphere, const RegionFace *face, RegionRim *rim) {
+// A face that only touches the sphere has a rim too, which is a point.
+static bool region_find_rim(const RegionFace *sphere, const RegionFace *face, double slack,
+                            RegionRim *rim) {
   double arm[3], r = sphere->radius;
   for (int i = 0; i < 3; i++)
     arm[i] = (face->radius > 0 ? face->centre[i] : face->from[i]) - sphere->centre[i];
@@ -64,7 +71,7 @@ static bool region_find_rim(const RegionFace *sphere, const RegionFace *face, Re
     *rim = (RegionRim){{face->normal[0], face->normal[1], face->normal[2]},
                        region_dot(face->normal, arm)};
   }
-  return fabs(rim->offset) < r;
+  return fabs(rim->offset) <= r + slack;
 }
 
 static void region_add_rim(RegionSweep *sweep, const RegionFace *sphere, const RegionRim *rim) {
@@ -79,8 +86,7 @@ static void region_add_rim(RegionSweep *sweep, const RegionFace *sphere, const R
     middle[i] = rim->offset * normal[i];
     uphill[i] = i == axis ? tilt : -normal[axis] * normal[i] / tilt;
   }
-  double radius = sqrt((sphere->radius - rim->offset) * (sphere->radius + rim->offset));
-  region_add_pair(sweep, sphere, middle, radius, uphill);
+  region_add_pair(sweep, sphere, middle, uphill);
 }
 
 static void region_add_rim_crossings(RegionSweep *sweep, const RegionFace *sphere,
@@ -93,22 +99,22 @@ static void region_add_rim_crossings(RegionSweep *sweep, const RegionFace *spher
   region_cross(line, a->normal, across);
   double shift = (b->offset - a->offset * region_dot(a->normal, b->normal)) / sine;
   for (int i = 0; i < 3; i++) middle[i] = a->offset * a->normal[i] + shift * across[i];
-  double squared = sphere->radius * sphere->radius - region_dot(middle, middle);
-  region_add_pair(sweep, sphere, middle, sqrt(region_max(squared, 0)), line);
+  region_add_pair(sweep, sphere, middle, line);
 }
 
 static void region_add_sphere(RegionSweep *sweep, const RegionGeometry *geometry,
                               const RegionFace *sphere) {
   int axis = sweep->axis, count = 0;
-  region_add_pair(sweep, sphere, (double[3]){0}, sphere->radius,
-                  (double[]){axis == 0, axis == 1, axis == 2});
+  region_add_pair(sweep, sphere, (double[3]){0}, (double[]){axis == 0, axis == 1, axis == 2});
   RegionRim *rims = PINN_NEW(sweep->arena, RegionRim, geometry->face_count);
   // What two spheres share is found from the smaller, which loses the fewest digits.
   for (const RegionFace *face = geometry->faces; face < geometry->faces + geometry->face_count;
        face++)
     if (face->radius == 0 || face->radius > sphere->radius ||
         (face->radius == sphere->radius && face > sphere))
-      count += region_find_rim(sphere, face, &rims[count]);
+      count += region_find_rim(sphere, face,
+                               region_round_slack(sweep->frame, face->radius + sphere->radius),
+                               &rims[count]);
   for (int a = 0; a < count; a++) {
     region_add_rim(sweep, sphere, &rims[a]);
     for (int b = 0; b < a; b++) region_add_rim_crossings(sweep, sphere, &rims[a], &rims[b]);
@@ -131,7 +137,8 @@ RegionLevels pinn_levels(PinnArena *arena, const RegionGeometry *geometry, int a
 static bool region_slab_is_empty(PinnArena *scratch, const RegionGeometry *geometry, int axis,
                                  const double *ends, int face) {
   PinnArena mark = *scratch;
-  int count = pinn_outline(scratch, geometry, axis, (ends[0] + ends[1]) / 2, face).count;
+  int count =
+      pinn_outline(scratch, geometry, axis, region_typical_level(ends[0], ends[1]), face).count;
   pinn_arena_rewind(scratch, mark);
   return count == 0;
 }

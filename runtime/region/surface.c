@@ -142,7 +142,7 @@ static double region_measure_patch(RegionGauss *gauss, const RegionGeometry *geo
   for (; slabs + 1 < levels.count; slabs++) {
     double from = levels.values[slabs], to = levels.values[slabs + 1];
     RegionOutline middle = pinn_outline_join(
-        pinn_outline(band.arena, geometry, band.axis, (from + to) / 2, band.face));
+        pinn_outline(band.arena, geometry, band.axis, region_typical_level(from, to), band.face));
     if (middle.count == 0) continue;
     if (middle.count == 1) sides += middle.pieces[0].side;
     RegionIntegral integral = {from, to, from, to, region_band_width, &band, 1e-10, noise};

@@ -13,7 +13,8 @@ typedef struct {
   PinnArena arena;
   PinnRegion region;
   PinnSolid solids[MAX_SOLIDS];
-  double scale, offset; // Applied to what is added.
+  double scale, offset; // Applied to what is added,
+  int turn;             // and its axes are rotated by this many places.
 } Shape;
 
 static int make_shape(void **state) {
@@ -41,8 +42,11 @@ static int add(Shape *s, PinnSolid solid) {
 
 static int primitive(Shape *s, PinnSolidKind kind, int count, const double *numbers) {
   double *placed = PINN_NEW(&s->arena, double, count);
-  for (int k = 0; k < count; k++)
-    placed[k] = numbers[k] * s->scale + (kind == PINN_SOLID_BALL && k == count - 1 ? 0 : s->offset);
+  for (int k = 0, n = s->region.dimensions == 2 ? 2 : 3; k < count; k++) {
+    bool radius = kind == PINN_SOLID_BALL && k == n;
+    placed[k] = radius ? numbers[k] * s->scale
+                       : numbers[k - k % n + (k + s->turn) % n] * s->scale + s->offset;
+  }
   return add(s, (PinnSolid){.kind = kind, .number_count = count, .numbers = placed});
 }
 
@@ -267,6 +271,18 @@ static void test_shared_faces(void **state) {
   assert_empty(s);
 }
 
+// The ball touches the side x = 1 at the middle of an edge, where two slivers of the top meet.
+static void test_contact_on_an_edge(void **state) {
+  for (int turn = 0; turn < 3; turn++) {
+    Shape *s = start(state, 3);
+    s->turn = turn;
+    PLUS(BALL(0, 0, 0, 1), BOX(0, -0.5, -2, 1, 0.5, 0));
+    int above = BOX(0, -0.5, 0, 1, 0.5, 2);
+    s->region.root = above - 1;
+    assert_near(boundary_measure(s, above), 1 - sqrt(3) / 4 - M_PI / 6, 1e-10);
+  }
+}
+
 // ---- Random combinations
 
 typedef struct {
@@ -305,6 +321,11 @@ static int random_solid(Shape *s, Dice *dice, int leaves) {
 static bool plainly_inside(const Shape *s, int index, const double *p) {
   const PinnSolid *solid = &s->solids[index];
   const double *c = solid->numbers;
+  if (!c) {
+    bool left = plainly_inside(s, solid->left, p), right = plainly_inside(s, solid->right, p);
+    if (solid->kind == PINN_SOLID_UNION) return left || right;
+    return left && right == (solid->kind == PINN_SOLID_INTERSECTION);
+  }
   int n = s->region.dimensions;
   double sum = 0;
   switch (solid->kind) {
@@ -314,17 +335,13 @@ static bool plainly_inside(const Shape *s, int index, const double *p) {
   case PINN_SOLID_BALL:
     for (int i = 0; i < n; i++) sum += (p[i] - c[i]) * (p[i] - c[i]);
     return sum < c[n] * c[n];
-  case PINN_SOLID_POLYGON: // An odd winding number.
+  default: // A polygon, where its winding number is odd.
     for (int k = 0; k < solid->number_count; k += 2) {
       const double *a = c + k, *b = c + (k + 2) % solid->number_count;
       sum += remainder(atan2(b[1] - p[1], b[0] - p[0]) - atan2(a[1] - p[1], a[0] - p[0]), 2 * M_PI);
     }
     return lround(sum / (2 * M_PI)) % 2 != 0;
-  default: break;
   }
-  bool left = plainly_inside(s, solid->left, p), right = plainly_inside(s, solid->right, p);
-  if (solid->kind == PINN_SOLID_UNION) return left || right;
-  return left && right == (solid->kind == PINN_SOLID_INTERSECTION);
 }
 
 static void assert_monte_carlo(Shape *s, Dice *dice, double volume) {
@@ -370,6 +387,7 @@ static Shape *random_shape(void **state, int dimensions, Dice *dice, double scal
   Shape *s = start(state, dimensions);
   s->scale = scale;
   s->offset = offset;
+  s->turn = (scale != 1) + (offset != 0);
   dice->index = 0;
   random_solid(s, dice, 2 + (int)(3 * roll(dice)));
   return s;
@@ -410,6 +428,7 @@ int main(void) {
       cmocka_unit_test(test_small_hole),
       cmocka_unit_test(test_volumes),
       cmocka_unit_test(test_shared_faces),
+      cmocka_unit_test(test_contact_on_an_edge),
       cmocka_unit_test(test_random_flat_shapes),
       cmocka_unit_test(test_random_solids),
   };
