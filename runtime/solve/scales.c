@@ -13,7 +13,8 @@ static const double SCALES_SMALL_NUDGE = 0.01;
 
 typedef struct {
   PinnRun *run;
-  int count; // Of unknowns: the outputs, then the params.
+  int count;   // Of unknowns: the outputs, then the params.
+  bool *given; // [unknown]: its size comes from the conditions, and not from other sizes.
   PinnBatch *batches;
   double **base;           // [block]: its values at the start.
   PinnRowTable misses;     // Their mean size.
@@ -179,7 +180,12 @@ static double scales_demand(const Scaler *sc, int output, const double *factors)
       double others = sc->misses[b][r],
              *demand = &demands[scales_is_own(problem, block, r, output)];
       for (int u = 0; u < sc->count; u++)
-        if (u != output) others = fmax(others, factors[u] * sc->responses[u][b][r]);
+        if (u != output)
+          others = fmax(
+              others, (sc->given[output] || u >= problem->output_count || !problem->outputs[u].order
+                           ? 1
+                           : factors[u]) *
+                          sc->responses[u][b][r]);
       *demand = fmin(*demand, others / sc->responses[output][b][r]);
     }
   double demand = isfinite(demands[0] + demands[1]) ? sqrt(demands[0] * demands[1])
@@ -300,8 +306,11 @@ void pinn_choose_scales(PinnRun *run) {
       sc.misses[b][r] = isfinite(miss) && problem->blocks[b].set != PINN_SET_SEAMS ? miss : 0;
     }
   }
-  for (int u = 0; u < sc.count; u++)
-    if (run->sizes[u] > 0) scales_measure(&sc, u);
+  sc.given = PINN_NEW(run->scratch, bool, sc.count);
+  for (int u = 0; u < sc.count; u++) {
+    sc.given[u] = run->sizes[u] > 0;
+    if (sc.given[u]) scales_measure(&sc, u);
+  }
   for (int rank = 0; rank < 4;) rank = scales_sweep(&sc, rank) ? 0 : rank + 1;
   scales_overrule(&sc);
   run->rate = 1;
