@@ -18,7 +18,7 @@ static Usage usage_of(Checker *c, int count, const ExprId *roots) {
     Expr e = expr_get(c->graph, nodes.ids[i]);
     for (int k = 0; e.op == OP_VAR && k < p->param_count; k++)
       usage.params[k] |= p->params[k].var == nodes.ids[i];
-    if (e.op != OP_CALL) continue;
+    if (!is_output_call(c, &e)) continue;
     if (call_order(&e) > usage.orders[e.index]) usage.orders[e.index] = call_order(&e);
   }
   return usage;
@@ -58,56 +58,84 @@ static void check_all_used(Checker *c, const Usage *usage) {
 
 // ---- Warnings
 
-// Pointwise equalities are conditions. A stretch of given values, such as a delay's history, may
-// stand for any number of them, so then nothing is said.
-static void warn_of_few_conditions(Checker *c) {
+// The order along `variable` of each output in `root`, where that is above what `orders` has.
+// Returns false if nothing in it is differentiated.
+static bool raise_orders(Checker *c, ExprId root, int variable, int *orders) {
+  ExprList nodes = check_nodes(c, root);
+  bool differential = false;
+  for (int i = 0; i < nodes.count; i++) {
+    Expr e = expr_get(c->graph, nodes.ids[i]);
+    if (!is_output_call(c, &e)) continue;
+    unsigned variables = c->problem->outputs[e.index].variables;
+    differential = differential || call_order(&e) > 0;
+    if (!has_bit(variables, variable)) continue;
+    int order = e.order[__builtin_popcount(variables & ((1U << variable) - 1))];
+    if (order > orders[e.index]) orders[e.index] = order;
+  }
+  return differential;
+}
+
+// Each output needs its own conditions in time. In space a system may need fewer than the sum.
+static int system_order(const Problem *p, const int *orders, int variable) {
+  bool adds = p->variable_count == 1 || variable == p->time;
+  int order = 0;
+  for (int i = 0; i < p->output_count; i++)
+    if (adds || orders[i] > order) order = orders[i] + (adds ? order : 0);
+  return order;
+}
+
+// An equality that fixes the variable is one condition, and one on the boundary is two. A stretch
+// of given values, such as a delay's history or a table, may stand for any number, so then nothing
+// is said. Returns whether it warned.
+static bool warn_of_few_conditions(Checker *c, int variable) {
   const Problem *p = c->problem;
-  ExprId *equations = PINN_NEW(c->arena, ExprId, p->relation_count);
-  int equation_count = 0;
+  int *orders = PINN_NEW(c->arena, int, p->output_count);
   int conditions = 0;
   Span span = NO_SPAN;
   for (int i = 0; i < p->relation_count; i++) {
     const Relation *relation = &p->relations[i];
+    unsigned holdings = check_holds(c, relation->residual);
     if (relation->inequality) continue;
-    if (!(check_holds(c, relation->residual) & HOLDS_VARIABLES)) {
+    if (holdings & HOLDS_ROW) return false;
+    if (relation->on_boundary && variable != p->time) {
+      conditions += 2;
+    } else if (!has_bit(holdings, variable)) {
       conditions++;
-      continue;
+    } else if (raise_orders(c, relation->residual, variable, orders)) {
+      if (!span.source) span = relation->span;
+    } else if (has_bit(check_holds(c, relation->where), variable) && !relation->on_boundary) {
+      return false;
     }
-    ExprList nodes = check_nodes(c, relation->residual);
-    bool differential = false;
-    for (int j = 0; j < nodes.count; j++) {
-      Expr e = expr_get(c->graph, nodes.ids[j]);
-      differential = differential || (e.op == OP_CALL && call_order(&e) > 0);
-    }
-    if (!differential && relation->where != EXPR_ONE) return;
-    if (differential && !span.source) span = relation->span;
-    equations[equation_count++] = relation->residual;
   }
-  Usage usage = usage_of(c, equation_count, equations);
-  int order = 0;
-  for (int i = 0; i < p->output_count; i++) order += usage.orders[i] > 0 ? usage.orders[i] : 0;
-  if (conditions >= order) return;
+  int order = system_order(p, orders, variable);
+  if (conditions >= order) return false;
+  const char *along = p->variable_count > 1
+                          ? pinn_format(c->arena, " along `%s`", p->variables[variable].name)
+                          : "";
   Diag *diag = diag_warning(c->diags, span,
-                            "the equations have order %d but %d condition%s, so "
+                            "the equations have order %d%s but %d condition%s, so "
                             "many functions may solve them",
-                            order, conditions, plural(conditions));
+                            order, along, conditions, plural(conditions));
   diag_help(diag, "add initial or boundary conditions, or a goal");
+  return true;
 }
 
 // An equality must vanish identically: sampling would take a narrow pulse for zero.
 static bool zero_satisfies(Checker *c, const Relation *relation) {
   ExprList calls = check_nodes(c, relation->residual);
   int count = 0;
-  for (int i = 0; i < calls.count; i++)
-    if (expr_get(c->graph, calls.ids[i]).op == OP_CALL) calls.ids[count++] = calls.ids[i];
+  for (int i = 0; i < calls.count; i++) {
+    Expr e = expr_get(c->graph, calls.ids[i]);
+    if (is_output_call(c, &e)) calls.ids[count++] = calls.ids[i];
+  }
   const ExprId *zeros = PINN_NEW(c->arena, ExprId, count);
   ExprId residual = check_substitute(c, relation->residual, count, calls.ids, zeros);
   if (!relation->inequality) return residual == EXPR_ZERO;
   ExprId met = expr_binary(c->graph, OP_LESS_EQUAL, residual, EXPR_ZERO);
   ExprId broken = expr_select(c->graph, met, EXPR_ZERO, relation->where);
-  Region region = domain_region(c);
+  Space space = domain_space(c, broken);
   Point point;
-  return !find_point(c, &region, broken, SEARCH_POINTS, &point);
+  return !find_point(c, &space, broken, SEARCH_POINTS, &point);
 }
 
 static void warn_of_zero(Checker *c) {
@@ -130,7 +158,28 @@ static bool is_differentiated(Checker *c, const Usage *usage, const Item *item) 
   return false;
 }
 
-// Catches `outputs x, y in [0, 1]`. A control beside a state, which is usual, passes.
+// Says whether a condition such as `u(0) = 0` puts the output outside the bounds of `other`.
+static bool is_set_outside(Checker *c, int output, const Output *other) {
+  const Problem *p = c->problem;
+  for (const Relation *r = p->relations; r < p->relations + p->relation_count; r++) {
+    if (r->inequality || (check_holds(c, r->residual) & ~HOLDS_OUTPUT)) continue;
+    ExprList nodes = check_nodes(c, r->residual);
+    for (int i = 0; i < nodes.count; i++) {
+      ExprId call = nodes.ids[i];
+      Expr e = expr_get(c->graph, call);
+      if (e.op != OP_CALL || e.index != output || call_order(&e) > 0) continue;
+      ExprId rest = check_substitute(c, r->residual, 1, &call, &(ExprId){EXPR_ZERO});
+      double offset = 0;
+      if (expr_is_const(c->graph, rest, &offset) && expr_add(c->graph, call, rest) == r->residual &&
+          (-offset < other->lower || -offset > other->upper))
+        return true;
+    }
+  }
+  return false;
+}
+
+// Catches `outputs x, y in [0, 1]`. A control beside a state, which is usual, passes, and so does a
+// first output that plainly cannot share the bounds.
 static void warn_of_shared_bounds(Checker *c, const Usage *usage) {
   const AstFile *file = c->top.module->file;
   for (int i = 1; i < file->count; i++) {
@@ -139,6 +188,10 @@ static void warn_of_shared_bounds(Checker *c, const Usage *usage) {
     if (item->kind != ITEM_OUTPUT || before->kind != ITEM_OUTPUT || !item->after_comma ||
         !item->range || before->range || !is_differentiated(c, usage, item) ||
         !is_differentiated(c, usage, before))
+      continue;
+    const Module *module = c->top.module;
+    if (is_set_outside(c, symbol_find(module, before->name.text)->index,
+                       &c->problem->outputs[symbol_find(module, item->name.text)->index]))
       continue;
     Diag *diag = diag_warning(c->diags, item->range->span, "only `%s` is bounded, not `%s`",
                               item->name.text, before->name.text);
@@ -152,6 +205,7 @@ void audit_problem(Checker *c) {
   if (check_failed(c)) return;
   warn_of_shared_bounds(c, &usage);
   if (c->problem->has_goal) return;
-  warn_of_few_conditions(c);
+  for (int i = 0; i < c->problem->variable_count; i++)
+    if (warn_of_few_conditions(c, i)) break;
   warn_of_zero(c);
 }

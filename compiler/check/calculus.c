@@ -1,12 +1,9 @@
-// Derivatives, integrals and finite sums, and the ways of writing them that would mislead.
+// Derivatives, and the ways of writing them that would mislead.
 #include "check/checker.h"
 
 #include <limits.h>
 
-// ---- Derivatives
-
-// Says for each of `nodes` whether `var` is below it.
-static const bool *dependents(Checker *c, ExprList nodes, ExprId var) {
+const bool *nodes_depending(Checker *c, ExprList nodes, ExprId var) {
   bool *depends = PINN_NEW(c->arena, bool, nodes.count);
   for (int i = 0; i < nodes.count; i++) {
     Expr e = expr_get(c->graph, nodes.ids[i]);
@@ -31,17 +28,26 @@ static void reject_jump(Checker *c, Op op, ExprId var, bool from_corner, Span sp
 // `again` says that `expr` is itself the derivative of something that passed this test.
 static bool can_differentiate(Checker *c, ExprId expr, ExprId var, bool again, Span span) {
   ExprList nodes = check_nodes(c, expr);
-  const bool *depends = dependents(c, nodes, var);
+  const bool *depends = nodes_depending(c, nodes, var);
   for (int i = 0; i < nodes.count; i++) {
     Expr e = expr_get(c->graph, nodes.ids[i]);
     bool steps = e.op == OP_SIGN || e.op == OP_FLOOR || e.op == OP_SELECT;
+    if (e.op == OP_CALL && c->problem->region.dimensions && e.index == c->inside && depends[i]) {
+      Diag *diag = check_error(c, span,
+                               "this differentiates an integral along `%s`, across which "
+                               "the shape changes its range",
+                               expr_var_name(c->graph, var));
+      diag_help(diag, "write the limits, as in `integral(EXPR, s, FROM, TO)`");
+      return false;
+    }
     if (steps && depends[node_position(nodes, e.operands[0])]) {
       reject_jump(c, e.op, var, again, span);
       return false;
     }
     if (e.op == OP_CALL && depends[i] && call_order(&e) >= CHECK_MAX_ORDER) {
+      const Origin *origin = call_origin(c, &e);
       check_error(c, span, "this differentiates `%s` past the highest order, which is %d",
-                  c->problem->outputs[e.index].name, CHECK_MAX_ORDER);
+                  origin ? origin->name : c->problem->outputs[e.index].name, CHECK_MAX_ORDER);
       return false;
     }
   }
@@ -128,6 +134,15 @@ static ExprId reject_variable(Checker *c, const Ast *ast) {
   return EXPR_POISON;
 }
 
+// The normal exists only on the boundary, and how it turns along a shape is not known.
+static bool turns_normal(Checker *c, ExprId expr, unsigned variables, Span span) {
+  if (!(check_holds(c, expr) & HOLDS_NORMAL) || !(variables & check_shape_variables(c)))
+    return false;
+  Diag *diag = check_error(c, span, "this differentiates the normal of a shape");
+  diag_help(diag, "differentiate first, as in `dn(diff(u, x))`");
+  return true;
+}
+
 // After the operand come variables, each of which may be followed by its order.
 static ExprId diff_along_arguments(Checker *c, const Scope *scope, const Ast *call) {
   Value operand = expand_operand(c, scope, call->children[1]);
@@ -146,6 +161,7 @@ static ExprId diff_along_arguments(Checker *c, const Scope *scope, const Ast *ca
     if (result == EXPR_POISON || next == EXPR_POISON) return EXPR_POISON;
     if (!varies_along(c, operand, var))
       return reject_constant_derivative(c, call, call->children[1], var);
+    if (turns_normal(c, result, check_holds(c, var), call->span)) return EXPR_POISON;
     result = differentiate(c, result, var, order, call->span);
   }
   return result;
@@ -166,9 +182,9 @@ Value expand_diff(Checker *c, const Scope *scope, const Ast *call) {
   return number_value(check_substitute(c, derivative, 1, &var, &local->value.expr));
 }
 
-// The sum over the spatial variables of the derivative of that order, times the factor if any.
-static Value spatial_sum(Checker *c, const Scope *scope, const Ast *call, int order,
-                         const ExprId *factors) {
+// The sum over the spatial variables of the derivative of that order, and for the first, each times
+// its normal.
+static Value spatial_sum(Checker *c, const Scope *scope, const Ast *call, int order) {
   if (!has_arguments(c, call, 1, 1)) return number_value(EXPR_POISON);
   Value operand = expand_operand(c, scope, call->children[1]);
   unsigned spatial = check_spatial_variables(c);
@@ -177,26 +193,28 @@ static Value spatial_sum(Checker *c, const Scope *scope, const Ast *call, int or
   if (!(operand.variables & spatial))
     return number_value(reject_constant_derivative(c, call, call->children[1],
                                                    variables[__builtin_ctz(spatial)].var));
+  if (order > 1 && turns_normal(c, operand.expr, spatial, call->span))
+    return number_value(EXPR_POISON);
   ExprId sum = EXPR_ZERO;
   for (int i = 0; i < c->problem->variable_count; i++) {
     if (!has_bit(spatial, i)) continue;
     ExprId term = differentiate(c, operand.expr, variables[i].var, order, call->span);
-    sum = expr_add(c->graph, sum, factors ? expr_mul(c->graph, factors[i], term) : term);
+    sum =
+        expr_add(c->graph, sum, order == 1 ? expr_mul(c->graph, variables[i].normal, term) : term);
   }
   return number_value(sum);
 }
 
 Value expand_laplacian(Checker *c, const Scope *scope, const Ast *call) {
-  return spatial_sum(c, scope, call, 2, NULL);
+  return spatial_sum(c, scope, call, 2);
 }
 
 Value expand_dn(Checker *c, const Scope *scope, const Ast *call) {
   c->normal_span = call->children[0]->span;
-  return spatial_sum(c, scope, call, 1, c->normals);
+  return spatial_sum(c, scope, call, 1);
 }
 
-// The domain variable that `ast` is, or -1 after a report.
-static int expand_domain_variable(Checker *c, const Scope *scope, const Ast *ast) {
+int expand_domain_variable(Checker *c, const Scope *scope, const Ast *ast) {
   ExprId var = as_number(c, expand_apart(c, scope, ast), ast);
   int variable = check_variable_of(c, var);
   if (variable < 0 && var != EXPR_POISON) reject_variable(c, ast);
@@ -208,140 +226,8 @@ Value expand_normal(Checker *c, const Scope *scope, const Ast *call) {
   int variable = expand_domain_variable(c, scope, call->children[1]);
   if (variable < 0) return number_value(EXPR_POISON);
   c->normal_span = call->children[0]->span;
-  if (has_bit(check_spatial_variables(c), variable)) return number_value(c->normals[variable]);
+  if (has_bit(check_spatial_variables(c), variable))
+    return number_value(c->problem->variables[variable].normal);
   check_error(c, call->span, "the normal has no component along time");
   return number_value(EXPR_POISON);
-}
-
-// ---- Integrals and sums
-
-static ExprId integrate(Checker *c, ExprId integrand, const Variable *range, bool mean) {
-  ExprId total = expr_integral(c->graph, integrand, range->var, range->lower, range->upper);
-  return mean ? expr_div(c->graph, total, expr_sub(c->graph, range->upper, range->lower)) : total;
-}
-
-// Integrates along a domain variable, which a bound one replaces.
-static ExprId integrate_along(Checker *c, ExprId expr, Variable range, bool mean) {
-  ExprId outer = range.var;
-  range.var = check_new_variable(c, range.name, HOLDS_LOCAL);
-  return integrate(c, check_substitute(c, expr, 1, &outer, &range.var), &range, mean);
-}
-
-ExprId integrate_domain(Checker *c, ExprId expr, unsigned variables, bool mean) {
-  for (int i = 0; i < c->problem->variable_count; i++)
-    if (has_bit(variables, i)) expr = integrate_along(c, expr, c->problem->variables[i], mean);
-  return expr;
-}
-
-// Catches `integral(y, s, 0, t)`, where `y` is y(t) and so a constant of the integration.
-static bool follows_bound_variable(Checker *c, const Ast *ast, ExprId integrand, Variable range) {
-  if (!(check_holds(c, integrand) & HOLDS_VARIABLES)) return true;
-  ExprList nodes = check_nodes(c, integrand);
-  const bool *depends = dependents(c, nodes, range.var);
-  const char *output = NULL;
-  for (int i = 0; i < nodes.count; i++) {
-    Expr e = expr_get(c->graph, nodes.ids[i]);
-    if (e.op != OP_CALL) continue;
-    if (depends[i]) return true;
-    if (check_holds(c, nodes.ids[i]) & HOLDS_VARIABLES) output = c->problem->outputs[e.index].name;
-  }
-  bool varies = !nodes.count || depends[nodes.count - 1];
-  if (varies && !output) return true;
-  Diag *diag = varies ? diag_warning(c->diags, ast->span, "`%s` is constant along `%s` here",
-                                     output, range.name)
-                      : check_error(c, ast->span,
-                                    "`%s` does not depend on `%s`, the variable of "
-                                    "this integral",
-                                    check_text(c, ast), range.name);
-  if (output)
-    diag_help(diag, "to integrate its values, write `%s(%s)`", output, range.name);
-  else
-    diag_help(diag, "write it in terms of `%s`", range.name);
-  return varies;
-}
-
-static bool declares_name(Checker *c, const Ast *call) {
-  if (call->children[2]->kind == AST_NAME) return true;
-  const char *form = check_text(c, call->children[0]);
-  Diag *diag = check_error(c, call->children[2]->span, "`%s` needs a name here", form);
-  diag_help(diag, "write `%s(EXPR, NAME, FROM, TO)`", form);
-  return false;
-}
-
-static ExprId integral_over_range(Checker *c, const Scope *scope, const Ast *call, bool mean) {
-  if (!declares_name(c, call)) return EXPR_POISON;
-  const Ast *body = call->children[1];
-  Name name = call->children[2]->name;
-  Variable range = {.name = name.text};
-  range.lower = expand_number(c, scope, call->children[3]);
-  range.upper = expand_number(c, scope, call->children[4]);
-  Span limits = span_join(call->children[3]->span, call->children[4]->span);
-  range.lower = check_only(c, range.lower, ~HOLDS_OUTPUT, limits, "an integral's limit");
-  range.upper = check_only(c, range.upper, ~HOLDS_OUTPUT, limits, "an integral's limit");
-  const Symbol *symbol =
-      local_find(scope, name.text) ? NULL : symbol_find(scope->module, name.text);
-  if (symbol_is(symbol, ITEM_DOMAIN) && !symbol->broken) {
-    Value integrand = expand_apart(c, scope, body);
-    c->mentioned |= integrand.variables & ~symbol->value.variables;
-    range.var = symbol->value.expr;
-    return integrate_along(c, as_number(c, integrand, body), range, mean);
-  }
-  range.var = check_new_variable(c, name.text, HOLDS_LOCAL);
-  Scope inner = scope_bind(c, scope, name, range.var);
-  ExprId integrand = expand_number(c, &inner, body);
-  if (!follows_bound_variable(c, body, integrand, range)) return EXPR_POISON;
-  return integrate(c, integrand, &range, mean);
-}
-
-static ExprId integral_or_mean(Checker *c, const Scope *scope, const Ast *call, bool mean) {
-  int count = call->count - 1;
-  if (count == 4) return integral_over_range(c, scope, call, mean);
-  if (count != 1 && count != 2) {
-    const char *form = check_text(c, call->children[0]);
-    Diag *diag = check_error(c, call->span, "`%s` takes 1, 2 or 4 arguments, not %d", form, count);
-    diag_help(diag, "write `%s(EXPR)` for the whole domain, or `%s(EXPR, s, FROM, TO)`", form,
-              form);
-    return EXPR_POISON;
-  }
-  unsigned variables = HOLDS_VARIABLES;
-  if (count == 2) {
-    int variable = expand_domain_variable(c, scope, call->children[2]);
-    if (variable < 0) return EXPR_POISON;
-    variables = 1U << variable;
-  }
-  Value integrand = expand_apart(c, scope, call->children[1]);
-  c->mentioned |= integrand.variables & ~variables;
-  return integrate_domain(c, as_number(c, integrand, call->children[1]), variables, mean);
-}
-
-Value expand_integral(Checker *c, const Scope *scope, const Ast *call) {
-  return number_value(integral_or_mean(c, scope, call, false));
-}
-
-Value expand_mean(Checker *c, const Scope *scope, const Ast *call) {
-  return number_value(integral_or_mean(c, scope, call, true));
-}
-
-static bool is_sum_over_rows(const Scope *scope, const Ast *call) {
-  return call->count == 3 && call->children[2]->kind == AST_NAME &&
-         symbol_is(symbol_find(scope->module, call->children[2]->name.text), ITEM_DATA);
-}
-
-Value expand_sum(Checker *c, const Scope *scope, const Ast *call) {
-  if (is_sum_over_rows(scope, call)) {
-    expand_number(c, scope, call->children[1]);
-    return number_value(check_unbuilt(c, UNBUILT_DATA, call->span));
-  }
-  int range[2];
-  if (!has_arguments(c, call, 4, 4) || !declares_name(c, call) ||
-      !expand_index_range(c, scope, call->children[3], call->children[4], range))
-    return number_value(EXPR_POISON);
-  Scope inner = scope_bind(c, scope, call->children[2]->name, EXPR_ZERO);
-  if (range[0] > range[1]) resolve_names(c, &inner, call->children[1]);
-  ExprId sum = EXPR_ZERO;
-  for (int k = range[0]; k <= range[1] && sum != EXPR_POISON; k++) {
-    inner.value.expr = expr_const(c->graph, k);
-    sum = expr_add(c->graph, sum, expand_number(c, &inner, call->children[1]));
-  }
-  return number_value(sum);
 }

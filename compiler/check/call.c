@@ -7,12 +7,6 @@
 
 // ---- The built-ins
 
-static Value expand_interp(Checker *c, const Scope *scope, const Ast *call) {
-  if (has_arguments(c, call, 3, 3))
-    for (int i = 1; i < call->count; i++) expand(c, scope, call->children[i]);
-  return number_value(check_unbuilt(c, UNBUILT_INTERP, call->span));
-}
-
 // Those that are not one operation of the graph.
 static const struct {
   const char *name;
@@ -136,19 +130,20 @@ static ExprId call_op(Checker *c, const Scope *scope, const Ast *call, Op op) {
   return result;
 }
 
+ExprId reject_prime(Checker *c, const Ast *prime, int count) {
+  const char *name = check_text(c, prime->children[0]);
+  Diag *diag =
+      check_error(c, prime->span, "a prime is ambiguous: `%s` has %d arguments", name, count);
+  diag_help(diag, "name the one that is meant, as in `let slope(a, b) = diff(%s(a, b), a)`", name);
+  return EXPR_POISON;
+}
+
 // V'(a): the derivative along a stand-in for the argument, with `a` then put in its place.
 static ExprId call_derivative(Checker *c, const Scope *scope, const Ast *call, Function function) {
   const Ast *prime = call->children[0];
   const Item *item = function.symbol ? function.symbol->item : NULL;
   int count = item ? item->name_count : op_arity(function.op);
-  if (count != 1) {
-    const char *name = check_text(c, prime->children[0]);
-    Diag *diag =
-        check_error(c, prime->span, "a prime is ambiguous: `%s` has %d arguments", name, count);
-    diag_help(diag, "name the one that is meant, as in `let slope(a, b) = diff(%s(a, b), a)`",
-              name);
-    return EXPR_POISON;
-  }
+  if (count != 1) return reject_prime(c, prime, count);
   if (!has_arguments(c, call, 1, 1)) return EXPR_POISON;
   ExprId argument = expand_number(c, scope, call->children[1]);
   ExprId var = check_new_variable(c, item ? item->names[0].text : "x", HOLDS_LOCAL);
@@ -210,15 +205,20 @@ static int named_slot(Checker *c, const Ast *call, int position, unsigned open) 
   return -1;
 }
 
+// A column that is named after another variable only draws a warning: the table may mean another.
 static bool is_in_wrong_slot(Checker *c, const Ast *argument, ExprId place, int slot) {
-  int variable = check_variable_of(c, place);
+  bool column = argument->kind == AST_MEMBER && (check_holds(c, place) & HOLDS_ROW);
+  int variable =
+      column ? check_variable_named(c, argument->name.text) : check_variable_of(c, place);
   if (variable < 0 || variable == slot) return false;
-  const char *given = c->problem->variables[variable].name;
+  const char *given = column ? check_text(c, argument) : c->problem->variables[variable].name;
   const char *wanted = c->problem->variables[slot].name;
-  Diag *diag = check_error(c, argument->span, "`%s` is in the slot of `%s`", given, wanted);
+  const char *message = pinn_format(c->arena, "`%s` is in the slot of `%s`", given, wanted);
+  Diag *diag = column ? diag_warning(c->diags, argument->span, "%s", message)
+                      : check_error(c, argument->span, "%s", message);
   diag_help(diag, "arguments follow the domain's order; to swap on purpose, write `%s = %s`",
             wanted, given);
-  return true;
+  return !column;
 }
 
 static ExprId call_at_place(Checker *c, const Scope *scope, const Ast *call, Value field) {
@@ -262,6 +262,8 @@ Value expand_call(Checker *c, const Scope *scope, const Ast *call) {
   const Ast *callee = call->children[0];
   bool primed = callee->kind == AST_PRIME;
   const Ast *head = primed ? callee->children[0] : callee;
+  Surrogate *surrogate = surrogate_called(c, scope, callee);
+  if (surrogate) return surrogate_call(c, scope, call, surrogate);
   if (head->kind != AST_NAME || local_find(scope, head->name.text))
     return number_value(call_field(c, scope, call));
   Function function = {.symbol = symbol_find(scope->module, head->name.text)};

@@ -10,10 +10,6 @@ static void check_definitions(Checker *c) {
     check_begin_item(c, symbol->item->span);
     if (symbol_is_function(symbol))
       resolve_symbol(c, symbol);
-    else if (symbol_is(symbol, ITEM_DATA))
-      check_unbuilt(c, UNBUILT_DATA, symbol->item->span);
-    else if (symbol_is(symbol, ITEM_MODEL))
-      check_unbuilt(c, UNBUILT_MODEL, symbol->item->span);
     else
       symbol_value(c, symbol);
   }
@@ -45,7 +41,6 @@ static void check_file(Checker *c) {
   c->goal_visible = true;
   check_each(c, ITEM_EXPECT, check_expectation);
   for (int i = 0; i < request->query_count; i++) check_query(c, request->queries[i]);
-  check_report_unbuilt(c);
   if (!check_failed(c)) audit_problem(c);
 }
 

@@ -30,22 +30,6 @@ Diag *check_error(Checker *c, Span span, const char *format, ...) {
 
 bool check_failed(const Checker *c) { return c->diags->error_count > c->earlier_errors; }
 
-ExprId check_unbuilt(Checker *c, Unbuilt what, Span span) {
-  if (!c->unbuilt[what].source) c->unbuilt[what] = span;
-  return EXPR_POISON;
-}
-
-void check_report_unbuilt(Checker *c) {
-  static const char *const subjects[UNBUILT_COUNT] = {
-      [UNBUILT_SHAPES] = "shapes are", [UNBUILT_VARIABLES] = "domains of several variables are",
-      [UNBUILT_DATA] = "`data` is",    [UNBUILT_INTERP] = "`interp` is",
-      [UNBUILT_MODEL] = "`model` is",
-  };
-  if (check_failed(c)) return;
-  for (int i = 0; i < UNBUILT_COUNT; i++)
-    if (c->unbuilt[i].source) check_error(c, c->unbuilt[i], "%s not built yet", subjects[i]);
-}
-
 void check_begin_item(Checker *c, Span span) {
   c->item_span = span;
   c->place_count = 0;
@@ -102,6 +86,13 @@ bool check_spend(Checker *c, long steps) {
   return !c->exhausted;
 }
 
+bool check_spend_rows(Checker *c, double operations) {
+  const long limit = 4000000000;
+  c->row_work += operations;
+  if (c->row_work > limit) check_exhaust(c, "operations to check the rows of tables", limit);
+  return !c->exhausted;
+}
+
 bool check_descend(Checker *c) {
   if (c->nesting >= CHECK_MAX_NESTING)
     check_exhaust(c, "levels of nesting, counted through definitions", CHECK_MAX_NESTING);
@@ -110,13 +101,55 @@ bool check_descend(Checker *c) {
   return true;
 }
 
+// ---- Known functions
+
+int check_add_known(Checker *c, PinnKnown known) {
+  return PINN_PUSH(c->arena, c->problem->knowns, c->problem->known_count, known);
+}
+
+int check_add_function(Checker *c, int known, int slot, Origin origin) {
+  Problem *p = c->problem;
+  if (!c->outputs_declared) {
+    check_error(c, c->item_span, "the size of an array cannot come from a table or a model");
+    return 0;
+  }
+  if (p->known_function_count == CHECK_MAX_KNOWNS)
+    check_exhaust(c, "columns, interpolations and outputs of models", CHECK_MAX_KNOWNS);
+  if (c->exhausted || !p->output_count) return 0;
+  int function = expr_function(c->graph, origin.name);
+  int count = p->known_function_count;
+  PINN_PUSH(c->arena, c->origins, count, origin);
+  PINN_PUSH(c->arena, p->known_functions, p->known_function_count,
+            (KnownFunction){function, known, slot});
+  return function;
+}
+
+bool is_output_call(const Checker *c, const Expr *e) {
+  return e->op == OP_CALL && e->index < c->problem->output_count;
+}
+
+const Origin *call_origin(const Checker *c, const Expr *call) {
+  return is_output_call(c, call) ? NULL : &c->origins[call->index - c->problem->output_count];
+}
+
+const PinnKnown *known_called(const Checker *c, const Expr *call) {
+  const Problem *p = c->problem;
+  if (is_output_call(c, call)) return NULL;
+  return &p->knowns[p->known_functions[call->index - p->output_count].known];
+}
+
 // ---- Expressions
+
+static unsigned call_holdings(const Checker *c, const Expr *call) {
+  if (is_output_call(c, call)) return HOLDS_OUTPUT;
+  return call_origin(c, call)->surrogate ? HOLDS_MODEL : HOLDS_KNOWN;
+}
 
 static unsigned node_holdings(const Checker *c, ExprId id) {
   Expr e = expr_get(c->graph, id);
   unsigned holdings = 0;
   for (int i = 0; i < e.operand_count; i++) holdings |= c->holdings[e.operands[i]];
-  if (e.op == OP_CALL) holdings |= HOLDS_OUTPUT;
+  if (e.op == OP_CALL) holdings |= call_holdings(c, &e);
   if (e.op == OP_INTEGRAL) holdings |= HOLDS_INTEGRAL;
   return holdings;
 }
@@ -136,21 +169,33 @@ ExprId check_new_variable(Checker *c, const char *name, unsigned holdings) {
   return var;
 }
 
+// What the node is, if it is itself of the kind `wanted`, and otherwise NULL.
+static const char *describe_node(Checker *c, ExprId id, unsigned wanted) {
+  Expr e = expr_get(c->graph, id);
+  if (e.op == OP_INTEGRAL && wanted == HOLDS_INTEGRAL) return "an integral";
+  if (e.op == OP_CALL && call_holdings(c, &e) == wanted)
+    return wanted == HOLDS_OUTPUT
+               ? pinn_format(c->arena, "the output `%s`", c->problem->outputs[e.index].name)
+               : pinn_format(c->arena, "%s`%s`", wanted == HOLDS_MODEL ? "the model " : "",
+                             call_origin(c, &e)->name);
+  if (e.op != OP_VAR || !(c->holdings[id] & wanted)) return NULL;
+  if (c->holdings[id] == HOLDS_NORMAL) return "the normal";
+  if (c->holdings[id] == HOLDS_ROW)
+    return pinn_format(c->arena, "the rows of `%s`", data_of(c, id, 0)->name);
+  const char *kind = c->holdings[id] == HOLDS_PARAM ? "param" : "variable";
+  return pinn_format(c->arena, "the %s `%s`", kind, expr_var_name(c->graph, id));
+}
+
 const char *check_describe(Checker *c, ExprId expr, unsigned holdings) {
+  const unsigned kinds[] = {HOLDS_OUTPUT, HOLDS_INTEGRAL, HOLDS_MODEL,
+                            HOLDS_FREE | HOLDS_PARAM | HOLDS_NORMAL | HOLDS_LOCAL, HOLDS_KNOWN};
   holdings &= check_holds(c, expr);
   ExprList nodes = check_nodes(c, expr);
-  for (int i = 0; i < nodes.count; i++) {
-    ExprId id = nodes.ids[i];
-    Expr e = expr_get(c->graph, id);
-    if (e.op == OP_CALL && (holdings & HOLDS_OUTPUT))
-      return pinn_format(c->arena, "the output `%s`", c->problem->outputs[e.index].name);
-    if (e.op == OP_INTEGRAL && (holdings & HOLDS_INTEGRAL)) return "an integral";
-    if (holdings & (HOLDS_OUTPUT | HOLDS_INTEGRAL)) continue;
-    if (e.op != OP_VAR || !(c->holdings[id] & holdings)) continue;
-    if (c->holdings[id] == HOLDS_NORMAL) return "the normal";
-    const char *kind = c->holdings[id] == HOLDS_PARAM ? "param" : "variable";
-    return pinn_format(c->arena, "the %s `%s`", kind, expr_var_name(c->graph, id));
-  }
+  for (size_t k = 0; k < sizeof kinds / sizeof *kinds; k++)
+    for (int i = 0; i < nodes.count && (holdings & kinds[k]); i++) {
+      const char *text = describe_node(c, nodes.ids[i], holdings & kinds[k]);
+      if (text) return text;
+    }
   return "an unknown";
 }
 
@@ -210,4 +255,9 @@ unsigned check_spatial_variables(const Checker *c) {
   const Problem *p = c->problem;
   unsigned all = (1U << p->variable_count) - 1;
   return p->time >= 0 && p->variable_count > 1 ? all & ~(1U << p->time) : all;
+}
+
+unsigned check_shape_variables(const Checker *c) {
+  const PinnRegion *region = &c->problem->region;
+  return ((1U << region->dimensions) - 1) << region->first_variable;
 }

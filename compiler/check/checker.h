@@ -6,6 +6,8 @@
 #define CHECK_CHECKER_H
 
 #include "check/check.h"
+#include "model/model.h"
+#include "region/region.h"
 #include "syntax/ast.h"
 
 enum {
@@ -19,10 +21,61 @@ enum {
   CHECK_MAX_PARAMS = 1000,
   CHECK_MAX_RELATIONS = 10000,
   CHECK_MAX_ORDER = 6,
-  CHECK_MAX_INTEGRALS = 4, // One inside another.
+  CHECK_MAX_INTEGRALS = 4,    // One inside another, where that over the whole domain counts once.
+  CHECK_MAX_PRIMITIVES = 100, // In one shape.
+  CHECK_MAX_CORNERS = 1000,   // Of a polygon.
+  CHECK_MAX_SOLIDS = 4000,    // Of the domain and of every `on boundary of`.
+  CHECK_MAX_FILES = 32,       // Tables and models.
+  CHECK_MAX_KNOWNS = 1000,    // Columns, interpolations and outputs of models.
+  CHECK_MAX_TABLE_BYTES = 1 << 28,
 };
 
-typedef enum { VALUE_NUMBER, VALUE_LIST, VALUE_SHAPE } ValueKind;
+typedef struct Shape Shape;
+struct Shape {
+  PinnSolid solid; // Without `left` and `right`.
+  const Shape *left, *right;
+  int dimensions, primitives;
+  const char *name; // Of its first primitive, such as "disk".
+  const char *text; // A primitive, with its numbers.
+};
+
+typedef struct {
+  const char *name; // As the file writes it.
+  bool exact;       // It was in quotes.
+  Span span;
+  const double *cells; // NULL until it is read.
+  ExprId value;        // EXPR_ZERO until it is used.
+} Column;
+
+// What `data` declares.
+typedef struct {
+  const char *name;
+  const Source *source;
+  ExprId row; // Free in whatever reads a column.
+  int row_count, column_count;
+  const int *lines; // On which each row begins.
+  Column *columns;
+  bool broken;
+} Data;
+
+// What `model` declares.
+typedef struct {
+  const char *name;
+  Model model;
+  int first_known;
+  int *functions; // Of each output, in the graph. 0 until it is used.
+} Surrogate;
+
+// A function of the graph that is no output.
+typedef struct {
+  const char *name;
+  const Surrogate *surrogate; // Or NULL.
+  int output;                 // The model's.
+  ExprId abscissa, ordinate;  // A spline's, if it is through a table.
+  const char *along;          // A spline's abscissa, as it is written.
+} Origin;
+
+typedef enum { VALUE_NUMBER, VALUE_LIST, VALUE_SHAPE, VALUE_TABLE, VALUE_MODEL } ValueKind;
 
 typedef struct Value Value;
 struct Value {
@@ -31,9 +84,13 @@ struct Value {
   // The domain variables that its text leaves free. `A * sin(t)` keeps t here even when A is 0, so
   // what may be written does not depend on the values of the consts.
   unsigned variables;
-  int count; // A list's items, or a shape's dimensions.
-  const Value *items;
-  const char *shape; // The name of a shape's first primitive.
+  int count; // Of a list's items.
+  union {
+    const Value *items;
+    const Shape *shape;
+    Data *data;
+    Surrogate *surrogate;
+  };
 };
 
 typedef struct Module Module;
@@ -84,17 +141,13 @@ enum {
   HOLDS_INTEGRAL = HOLDS_OUTPUT << 2,
   HOLDS_NORMAL = HOLDS_OUTPUT << 3,
   HOLDS_LOCAL = HOLDS_OUTPUT << 4, // A bound variable, or a stand-in for an argument.
+  HOLDS_ROW = HOLDS_OUTPUT << 5,
+  HOLDS_KNOWN = HOLDS_OUTPUT << 6, // A column, a spline, or the test of being in the shape.
+  HOLDS_MODEL = HOLDS_OUTPUT << 7,
+  HOLDS_FREE = HOLDS_VARIABLES | HOLDS_ROW,
+  HOLDS_UNSAMPLED = HOLDS_OUTPUT | HOLDS_INTEGRAL | HOLDS_MODEL, // The checker has no value for it.
   HOLDS_UNKNOWN = HOLDS_OUTPUT | HOLDS_PARAM,
 };
-
-typedef enum {
-  UNBUILT_SHAPES,
-  UNBUILT_VARIABLES,
-  UNBUILT_DATA,
-  UNBUILT_INTERP,
-  UNBUILT_MODEL,
-  UNBUILT_COUNT,
-} Unbuilt;
 
 typedef struct {
   ExprId place;
@@ -108,13 +161,23 @@ typedef struct {
   Problem *problem;
   ExprGraph *graph;
   int earlier_errors;
-  Span unbuilt[UNBUILT_COUNT]; // The first use of each.
 
   int module_count;
   Module **modules; // The main file is the first.
   Scope top;        // The main file's.
 
-  ExprId normals[PINN_MAX_VARIABLES]; // Stand for the normal until `on boundary` gives it.
+  bool outputs_declared; // From then on, the graph may have other functions.
+  Origin *origins;       // One for each of the problem's known functions.
+  int table_count, file_count;
+  Data **tables;
+  const Data **row_tables; // One for each of the problem's row variables.
+  double row_work;         // Operations that loops over rows have been allowed.
+
+  bool has_shape;         // Even one that is only a product of intervals.
+  int inside;             // The graph's function that tests for the shape.
+  const Shape **shapes;   // One for each of the region's solids.
+  PinnSurface **surfaces; // The whole boundary, then that of each solid. NULL until it is needed.
+
   ExprId *param_vars, *param_starts;
   bool measurable;      // The domain's ends are known at the params' starts, so it can be sampled.
   ExprId nowhere[1021]; // A cache of conditions that hold at no point of the domain.
@@ -140,10 +203,6 @@ typedef struct {
 // As diag_error, with a note of the `let` call that led there.
 Diag *check_error(Checker *c, Span span, const char *format, ...) DIAG_FORMAT(3);
 bool check_failed(const Checker *c);
-// Records a construct that is not built yet, and gives poison.
-ExprId check_unbuilt(Checker *c, Unbuilt what, Span span);
-// Reports those, unless there is a real mistake to mend first.
-void check_report_unbuilt(Checker *c);
 void check_begin_item(Checker *c, Span span);
 
 // These are false once a limit is passed. Each true check_descend is undone by `c->nesting--`.
@@ -161,11 +220,22 @@ ExprId check_only(Checker *c, ExprId expr, unsigned allowed, Span span, const ch
 // As expr_reachable and expr_substitute, at the cost of steps.
 ExprList check_nodes(Checker *c, ExprId root);
 ExprId check_substitute(Checker *c, ExprId root, int count, const ExprId *from, const ExprId *to);
+// Says whether an operation on each of so many rows is within the limit.
+bool check_spend_rows(Checker *c, double operations);
+// Adds a known function's data, and gives its number.
+int check_add_known(Checker *c, PinnKnown known);
+// Declares the graph's function for a slot of a known one. 0 after a report.
+int check_add_function(Checker *c, int known, int slot, Origin origin);
+// These are NULL for a call of an output.
+const Origin *call_origin(const Checker *c, const Expr *call);
+const PinnKnown *known_called(const Checker *c, const Expr *call);
+bool is_output_call(const Checker *c, const Expr *e);
 int call_order(const Expr *call); // Summed over its operands.
 int node_position(ExprList nodes, ExprId id);
 int check_variable_of(const Checker *c, ExprId expr); // The domain variable that it is, or -1.
 int check_variable_named(const Checker *c, const char *name);
 unsigned check_spatial_variables(const Checker *c);
+unsigned check_shape_variables(const Checker *c);
 const char *check_text(Checker *c, const Ast *ast); // Cut short if it is long.
 const char *check_format(Checker *c, ExprId expr);
 int check_line(Checker *c, Span span); // As span_line, but quick for spans near each other.
@@ -175,6 +245,18 @@ static inline const char *plural(long count) { return count == 1 ? "" : "s"; }
 static inline bool has_bit(unsigned mask, int bit) { return (mask >> bit) & 1U; }
 static inline Value number_value(ExprId expr) { return (Value){.expr = expr}; }
 static inline bool is_poison(Value v) { return v.kind == VALUE_NUMBER && v.expr == EXPR_POISON; }
+
+static inline ExprId check_and(Checker *c, ExprId a, ExprId b) {
+  if (a == b || b == EXPR_ONE) return a;
+  return a == EXPR_ONE ? b : expr_binary(c->graph, OP_AND, a, b);
+}
+
+static inline ExprId check_not(Checker *c, ExprId a) { return expr_unary(c->graph, OP_NOT, a); }
+
+// One expression that holds all that `expr` and its condition do.
+static inline ExprId joined(Checker *c, ExprId expr, ExprId where) {
+  return expr_select(c->graph, where, expr, EXPR_ZERO);
+}
 
 static inline bool symbol_is(const Symbol *symbol, ItemKind kind) {
   return symbol && symbol->item && symbol->item->kind == kind;
@@ -188,6 +270,9 @@ static inline bool symbol_is_function(const Symbol *symbol) {
 
 // Loads the main file and all that it uses. False if there is nothing sound to go on with.
 bool modules_load(Checker *c);
+// The text of the table or the model that `item` names, which joins the problem's sources. NULL
+// after a report.
+const Source *module_attach(Checker *c, const Item *item);
 // The standard module that declares `name`, or NULL.
 const char *standard_module_declaring(Checker *c, const char *name);
 
@@ -219,6 +304,7 @@ ExprId expand_number(Checker *c, const Scope *scope, const Ast *ast);
 // `what` is the subject of the message, such as "a weight". NaN stands for poison.
 double as_constant(Checker *c, ExprId expr, Span span, const char *what);
 double expand_constant(Checker *c, const Scope *scope, const Ast *ast, const char *what);
+double as_positive(Checker *c, ExprId expr, Span span, const char *what);
 double expand_positive(Checker *c, const Scope *scope, const Ast *ast, const char *what);
 bool as_whole(Checker *c, double value, Span span, const char *what, int least, int most, int *out);
 bool expand_whole(Checker *c, const Scope *scope, const Ast *ast, const char *what, int least,
@@ -229,23 +315,65 @@ bool expand_index_range(Checker *c, const Scope *scope, const Ast *first, const 
 // Which item of `list` the AST_INDEX `ast` picks, from 0, or -1.
 int expand_subscript(Checker *c, const Scope *scope, const Ast *ast, Value list);
 Value symbol_value(Checker *c, Symbol *symbol);
+// The value of `ast` if it is a name that has one, and otherwise poison, with no report.
+Value named_value(Checker *c, const Scope *scope, const Ast *ast);
 
-// ---- call.c, calculus.c and shape.c. A `call` is an AST_CALL.
+// ---- call.c, calculus.c and integral.c. A `call` is an AST_CALL.
 
 typedef Value BuiltinForm(Checker *c, const Scope *scope, const Ast *call);
 
 BuiltinForm expand_call, expand_diff, expand_integral, expand_mean, expand_sum, expand_laplacian,
-    expand_dn, expand_normal, expand_shape;
+    expand_dn, expand_normal, expand_shape, expand_interp;
 bool is_builtin_function(const char *name);
 const char *builtin_name(int number); // Of functions and constants, from 0. NULL past the last.
 // Reports a call that has fewer than `least` arguments or more than `most`.
 bool has_arguments(Checker *c, const Ast *call, int least, int most);
+// Reports a prime on a function of `count` arguments, and gives poison.
+ExprId reject_prime(Checker *c, const Ast *prime, int count);
 ExprId expand_prime(Checker *c, const Scope *scope, const Ast *prime);
 // The derivative, unless it would lose a jump or pass the highest order.
 ExprId differentiate(Checker *c, ExprId expr, ExprId var, int order, Span span);
-// The integral over the whole range of each of `variables`, or with `mean` the mean.
+// Says for each of `nodes` whether `var` is below it.
+const bool *nodes_depending(Checker *c, ExprList nodes, ExprId var);
+// The domain variable that `ast` is, or -1 after a report.
+int expand_domain_variable(Checker *c, const Scope *scope, const Ast *ast);
+// The integral along each of `variables` within the domain, or with `mean` the mean.
 ExprId integrate_domain(Checker *c, ExprId expr, unsigned variables, bool mean);
+
+// ---- shape.c
+
 Value shape_join(Checker *c, Value left, AstJoint joint, Value right);
+// Makes `shape` the range of the variables from `first` on. False after a report.
+bool shape_declare(Checker *c, const Shape *shape, int first, Span span);
+// The solid that `on boundary of` names, or -1 after a report.
+int shape_select(Checker *c, const Scope *scope, const Ast *ast);
+const PinnSurface *shape_surface(Checker *c, int solid); // -1 is the whole boundary.
+// The condition that a point of the shape's dimensions is in it.
+ExprId shape_contains(Checker *c, const ExprId *point);
+
+// ---- data.c, header.c, interp.c and surrogate.c
+
+Value data_declare(Checker *c, const Item *item);
+ExprId data_column(Checker *c, Data *data, const Ast *member);
+// The table whose rows `expr` leaves free, or NULL. `skip` passes over so many of them.
+Data *data_of(Checker *c, ExprId expr, int skip);
+// Reports an expression that leaves the rows of two tables free.
+bool has_one_table(Checker *c, ExprId expr, Span span);
+// The sum of `expr` over the rows, or with `mean` the mean.
+ExprId data_sum(Checker *c, Data *data, ExprId expr, bool mean);
+// The value in each row of what depends on nothing else. NULL past a limit.
+double *data_values(Checker *c, const Data *data, ExprId expr);
+const char *data_row_text(Checker *c, const Data *data, double row); // "on line 3 of `obs.csv`"
+
+// Writes the header's own spelling of each column, or else the column's name. Returns a column
+// that two cells match equally well, or NULL.
+const Column *header_spell(PinnArena *arena, const Data *data, const char **names);
+
+Value surrogate_declare(Checker *c, const Item *item);
+ExprId surrogate_member(Checker *c, const Surrogate *surrogate, const Ast *member);
+// The model that `callee` is, or is an output of. Or NULL.
+Surrogate *surrogate_called(Checker *c, const Scope *scope, const Ast *callee);
+Value surrogate_call(Checker *c, const Scope *scope, const Ast *call, Surrogate *surrogate);
 
 // ---- declare.c
 
@@ -253,37 +381,66 @@ void declare_unknowns(Checker *c);
 Value declare_components(Checker *c, Symbol *output);
 void declare_guess(Checker *c, const Item *item);
 
-// ---- sample.c and place.c: the domain at the params' starting values
+// ---- formula.c: an expression that is evaluated many times
 
-// Variables and their ranges. A range may depend on the variables before it.
+typedef struct Formula Formula;
+
+// Columns, splines and the shape have their values. Other calls, and other variables, are NaN.
+Formula *formula_new(Checker *c, ExprId root, int count, const ExprId *vars);
+int formula_size(const Formula *formula);
+double formula_value(Formula *formula, const double *values);
+// How far a condition was from holding, where it was last evaluated.
+double formula_shortfall(Formula *formula);
+
+// ---- sample.c: the domain at the params' starting values
+
+enum { SPACE_MAX_AXES = 2 * PINN_MAX_VARIABLES + CHECK_MAX_INTEGRALS + 1 };
+
+typedef struct {
+  const char *name;
+  ExprId var;
+  ExprId lower, upper; // May depend on the axes before it.
+  const Data *rows;    // Or NULL. It then counts them, and has no ends.
+} Axis;
+
+// What is searched. The first axes are the domain's variables.
 typedef struct {
   int count;
-  Variable axes[PINN_MAX_VARIABLES + CHECK_MAX_INTEGRALS];
-} Region;
+  Axis axes[SPACE_MAX_AXES];
+  const PinnSurface *surface; // Or NULL. The shape's variables then keep to it.
+} Space;
 
+// A value for each axis and then, on a surface, for each component of the normal.
 typedef struct {
   unsigned matters; // One bit for each axis whose value the condition needs.
-  ExprId vars[PINN_MAX_VARIABLES + CHECK_MAX_INTEGRALS];
-  double values[PINN_MAX_VARIABLES + CHECK_MAX_INTEGRALS];
+  int count;
+  ExprId vars[SPACE_MAX_AXES + 3];
+  double values[SPACE_MAX_AXES + 3];
 } Point;
 
-typedef enum { SEARCH_POINTS, SEARCH_INTERVALS } SearchKind;
+typedef enum {
+  SEARCH_POINTS,
+  SEARCH_INTERVALS, // Passes over parts that have no volume.
+  SEARCH_PATCHES,   // Also over those that an even spread of points would miss.
+} SearchKind;
 
 ExprId at_start(Checker *c, ExprId expr);
 double value_at_start(Checker *c, ExprId expr);
+double value_at_point(Checker *c, ExprId expr, const Point *point);
 bool depends_on_params(Checker *c, const Variable *range);
-Region domain_region(Checker *c);
-// Looks for a point where `condition` holds or is NaN. SEARCH_INTERVALS passes over isolated ones.
-bool find_point(Checker *c, const Region *region, ExprId condition, SearchKind kind, Point *found);
-// Checks that `expr` reads outputs only inside the domain, wherever `where` holds.
-bool check_places(Checker *c, ExprId expr, ExprId where);
+// The domain, and the rows that `expr` leaves free.
+Space domain_space(Checker *c, ExprId expr);
+// Looks for a point where `condition` holds or is NaN. Every row is tried.
+bool find_point(Checker *c, const Space *space, ExprId condition, SearchKind kind, Point *found);
 
-// ---- extent.c: where a relation holds
+// ---- extent.c, boundary.c and place.c: where a relation holds
 
 // A part of the domain: each variable is free, or fixed at a place.
 typedef struct {
   ExprId places[PINN_MAX_VARIABLES], normals[PINN_MAX_VARIABLES];
   ExprId where;
+  bool on_boundary; // These two are as in Relation.
+  int solid;
 } Piece;
 
 typedef struct {
@@ -292,10 +449,37 @@ typedef struct {
   bool poisoned;
 } Extent;
 
+// One part of a piece on the boundary: the end of a variable, or else the shape's `surface`.
+typedef struct {
+  Piece piece;
+  const PinnSurface *surface;
+} Face;
+
+enum { MAX_FACES = 2 * PINN_MAX_VARIABLES };
+
 // The pieces that `on boundary` and `where` select, but for those that are empty.
 Extent expand_extent(Checker *c, const Scope *scope, const Clauses *clauses);
+// Adds what `piece` comes to, once each `x = c` in its condition is a place.
+void extent_add(Checker *c, Extent *extent, Piece piece, Span span);
+// Lists the equalities in `where` that involve any of `holdings`.
+ExprList equalities_in(Checker *c, ExprId where, unsigned holdings);
+// If `equality` is `x = c`, gives the variable and writes the place. Otherwise -1.
+int sliced_variable(Checker *c, ExprId equality, ExprId *place);
+Piece piece_whole(const Checker *c);
+Piece piece_fix(Checker *c, Piece piece, int variable, ExprId place);
 ExprId piece_apply(Checker *c, const Piece *piece, ExprId expr);
+ExprId piece_inside(Checker *c, const Piece *piece);    // The condition of being in the shape.
 const char *piece_text(Checker *c, const Piece *piece); // Such as "x = 0". Empty if none is fixed.
+
+void boundary_add(Checker *c, Extent *extent, Piece whole, Span span);
+int boundary_faces(Checker *c, const Piece *piece, Face faces[MAX_FACES]);
+// Says whether `condition`, in place of the piece's own, holds on any of its faces.
+bool boundary_meets(Checker *c, Piece piece, ExprId condition);
+// Adds to the problem's list of what each `on boundary` covers.
+void boundary_list(Checker *c, const Extent *extent, const Clauses *clauses);
+
+// Checks that on the piece, `expr` reads outputs, tables and models only where they have values.
+bool check_places(Checker *c, ExprId expr, const Piece *piece);
 
 // ---- relation.c, goal.c, settings.c and audit.c
 
@@ -306,6 +490,8 @@ Scope for_scope(Checker *c, const Clauses *clauses, int index);
 // Reports a normal that no boundary has given a value.
 bool lacks_normal(Checker *c, ExprId expr);
 void check_relations(Checker *c);
+// Folds a weight that depends on the row into a relation of `fit`. False after a report.
+bool weigh_rows(Checker *c, Relation *relation, ExprId weight, Span span);
 void combine_goals(Checker *c);
 void check_expectation(Checker *c, const Item *item);
 void check_query(Checker *c, const char *text);

@@ -53,31 +53,37 @@ static void declare_variable(Checker *c, Symbol *symbol) {
   }
   const char *name = symbol->name.text;
   unsigned bit = 1U << p->variable_count;
-  Variable variable = {name, check_new_variable(c, name, bit), EXPR_ZERO, EXPR_ONE};
+  Variable variable = {.name = name, .var = check_new_variable(c, name, bit), .upper = EXPR_ONE};
+  variable.normal = check_new_variable(c, pinn_format(c->arena, "normal(%s)", name), HOLDS_NORMAL);
   symbol->index = PINN_PUSH(c->arena, p->variables, p->variable_count, variable);
   symbol->value = (Value){.expr = variable.var, .variables = bit};
   symbol->has_value = true;
-  c->normals[symbol->index] =
-      check_new_variable(c, pinn_format(c->arena, "normal(%s)", name), HOLDS_NORMAL);
-  if (symbol->index > 0 && symbol->item->range->kind == AST_LIST)
-    check_unbuilt(c, UNBUILT_VARIABLES, symbol->name.span);
   if (symbol->item->time && p->time >= 0)
     check_error(c, symbol->name.span, "`%s` is already time", p->variables[p->time].name);
   else if (symbol->item->time)
     p->time = symbol->index;
 }
 
-static void declare_shape(Checker *c, const Item *item) {
+// `first` is the variable that the item names first.
+static bool declare_shape(Checker *c, const Item *item, int first) {
   int count = item->name.text ? 1 : item->name_count;
-  Value shape = expand(c, &c->top, item->range);
-  if (shape.kind == VALUE_SHAPE && shape.count != count) {
-    check_error(c, item->range->span, "`%s` needs %d variables, and %d %s given", shape.shape,
-                shape.count, count, count == 1 ? "is" : "are");
-  } else if (shape.kind != VALUE_SHAPE && !is_poison(shape)) {
-    Diag *diag = check_error(c, item->range->span, "`%s` is neither a range nor a shape",
-                             check_text(c, item->range));
+  Span span = item->range->span;
+  Value value = expand(c, &c->top, item->range);
+  if (is_poison(value)) return false;
+  if (value.kind != VALUE_SHAPE) {
+    Diag *diag =
+        check_error(c, span, "`%s` is neither a range nor a shape", check_text(c, item->range));
     diag_help(diag, "a range is written `[FROM, TO]`");
+    return false;
   }
+  if (value.shape->dimensions != count) {
+    check_error(c, span, "`%s` needs %d variables, and %d %s given", value.shape->name,
+                value.shape->dimensions, count, count == 1 ? "is" : "are");
+    return false;
+  }
+  for (int i = 0; i < item->name_count; i++)
+    if (check_variable_named(c, item->names[i].text) != first + i) return false; // Declared twice.
+  return shape_declare(c, value.shape, first, span);
 }
 
 static ExprId expand_end(Checker *c, const Ast *ast) {
@@ -94,8 +100,8 @@ static void declare_ends(Checker *c, Symbol *symbol) {
     variable->lower = lower;
     return;
   }
-  c->measurable = false;
-  if (item->name.text || symbol->name.text == item->names[0].text) declare_shape(c, item);
+  bool first = item->name.text || symbol->name.text == item->names[0].text;
+  if (symbol->broken || (first && !declare_shape(c, item, symbol->index))) c->measurable = false;
 }
 
 static void check_ends(Checker *c, Symbol *symbol) {
@@ -220,6 +226,8 @@ Value declare_components(Checker *c, Symbol *output) {
 
 static int component_count(Value output) { return output.kind == VALUE_LIST ? output.count : 1; }
 
+static void number_output(Checker *c, Symbol *symbol) { symbol_value(c, symbol); }
+
 static void declare_output(Checker *c, Symbol *symbol) {
   const Item *item = symbol->item;
   Value value = symbol_value(c, symbol);
@@ -261,6 +269,8 @@ void declare_unknowns(Checker *c) {
   c->param_vars = PINN_NEW(c->arena, ExprId, p->param_count);
   c->param_starts = PINN_NEW(c->arena, ExprId, p->param_count);
   c->measurable = true;
+  for_each(c, ITEM_OUTPUT, number_output);
+  c->outputs_declared = true;
   for_each(c, ITEM_DOMAIN, declare_ends);
   for_each(c, ITEM_OUTPUT, declare_output);
   for_each(c, ITEM_PARAM, start_param);
@@ -291,8 +301,10 @@ static void set_guess(Checker *c, const Item *item, Output *output, Value value)
     check_error(c, item->target->span, "`%s` already has a guess", output->name);
   ExprId guess = as_number(c, value, item->value);
   output->has_guess = true;
-  output->guess =
-      check_only(c, guess, output->variables | HOLDS_PARAM, item->value->span, "a guess");
+  unsigned allowed = output->variables | HOLDS_PARAM | HOLDS_KNOWN | HOLDS_MODEL;
+  output->guess = check_only(c, guess, allowed, item->value->span, "a guess");
+  Piece whole = piece_whole(c);
+  check_places(c, output->guess, &whole);
 }
 
 static void guess_once(Checker *c, const Scope *scope, const Item *item, const Symbol *symbol) {

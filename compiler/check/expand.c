@@ -10,8 +10,13 @@
 ExprId as_number(Checker *c, Value value, const Ast *ast) {
   if (value.kind == VALUE_NUMBER) return value.expr;
   const char *text = check_text(c, ast);
-  if (value.kind == VALUE_SHAPE) {
-    check_error(c, ast->span, "`%s` is a shape, not a number", text);
+  if (value.kind != VALUE_LIST) {
+    const char *kind = value.kind == VALUE_SHAPE   ? "shape"
+                       : value.kind == VALUE_TABLE ? "table"
+                                                   : "model";
+    Diag *diag = check_error(c, ast->span, "`%s` is a %s, not a number", text, kind);
+    if (value.kind == VALUE_TABLE) diag_help(diag, "name a column, as in `%s.COLUMN`", text);
+    if (value.kind == VALUE_MODEL) diag_help(diag, "call an output, as in `%s.OUTPUT(...)`", text);
     return EXPR_POISON;
   }
   Diag *diag = check_error(c, ast->span, "`%s` is a list of %d, not a number", text, value.count);
@@ -43,11 +48,15 @@ double expand_constant(Checker *c, const Scope *scope, const Ast *ast, const cha
   return as_constant(c, expand_number(c, scope, ast), ast->span, what);
 }
 
-double expand_positive(Checker *c, const Scope *scope, const Ast *ast, const char *what) {
-  double value = expand_constant(c, scope, ast, what);
+double as_positive(Checker *c, ExprId expr, Span span, const char *what) {
+  double value = as_constant(c, expr, span, what);
   if (value > 0 || isnan(value)) return value;
-  check_error(c, ast->span, "%s must be positive, not %g", what, value);
+  check_error(c, span, "%s must be positive, not %g", what, value);
   return NAN;
+}
+
+double expand_positive(Checker *c, const Scope *scope, const Ast *ast, const char *what) {
+  return as_positive(c, expand_number(c, scope, ast), ast->span, what);
 }
 
 bool as_whole(Checker *c, double value, Span span, const char *what, int least, int most,
@@ -94,7 +103,7 @@ static bool is_constant_value(Checker *c, Value value, const Symbol *symbol) {
     c->nesting--;
     return constant;
   }
-  if (value.kind == VALUE_SHAPE || expr_is_const(c->graph, value.expr, NULL)) return true;
+  if (value.kind != VALUE_NUMBER || expr_is_const(c->graph, value.expr, NULL)) return true;
   if (is_poison(value)) return false;
   Diag *diag = check_error(c, symbol->definition->span, "the const `%s` cannot depend on %s",
                            symbol->name.text, check_describe(c, value.expr, ~0U));
@@ -104,8 +113,10 @@ static bool is_constant_value(Checker *c, Value value, const Symbol *symbol) {
 
 static Value expand_definition(Checker *c, Symbol *symbol) {
   if (symbol_is(symbol, ITEM_OUTPUT)) return declare_components(c, symbol);
+  if (symbol_is(symbol, ITEM_DATA)) return data_declare(c, symbol->item);
+  if (symbol_is(symbol, ITEM_MODEL)) return surrogate_declare(c, symbol->item);
   if (!symbol_is(symbol, ITEM_CONST) && !symbol_is(symbol, ITEM_LET))
-    return number_value(EXPR_POISON); // A table or a model.
+    return number_value(EXPR_POISON); // One past a limit.
   Scope home = {.module = symbol->home};
   Value value = expand_apart(c, &home, symbol->definition);
   if (symbol_is(symbol, ITEM_LET)) return value;
@@ -126,6 +137,15 @@ Value symbol_value(Checker *c, Symbol *symbol) {
   c->in_branch = in_branch;
   c->call_span = call_span;
   return symbol->value;
+}
+
+Value named_value(Checker *c, const Scope *scope, const Ast *ast) {
+  if (ast->kind != AST_NAME) return number_value(EXPR_POISON);
+  const Scope *local = local_find(scope, ast->name.text);
+  if (local) return local->value;
+  Symbol *symbol = symbol_find(scope->module, ast->name.text);
+  return symbol && !symbol_is_function(symbol) ? symbol_value(c, symbol)
+                                               : number_value(EXPR_POISON);
 }
 
 static ExprId reject_uncalled(Checker *c, Name name) {
@@ -199,7 +219,10 @@ static Value expand_index(Checker *c, const Scope *scope, const Ast *ast) {
 }
 
 static ExprId expand_member(Checker *c, const Scope *scope, const Ast *ast) {
-  if (!is_poison(expand(c, scope, ast->children[0])))
+  Value owner = expand(c, scope, ast->children[0]);
+  if (owner.kind == VALUE_TABLE) return data_column(c, owner.data, ast);
+  if (owner.kind == VALUE_MODEL) return surrogate_member(c, owner.surrogate, ast);
+  if (!is_poison(owner))
     check_error(c, ast->span, "`%s` is not a table or a model, so it has no `.%s`",
                 check_text(c, ast->children[0]), ast->name.text);
   return EXPR_POISON;

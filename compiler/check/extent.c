@@ -6,19 +6,34 @@
 #include "check/checker.h"
 
 #include <math.h>
+#include <string.h>
+
+Piece piece_whole(const Checker *c) {
+  Piece whole = {.where = EXPR_ONE, .solid = -1};
+  for (int i = 0; i < c->problem->variable_count; i++) {
+    whole.places[i] = c->problem->variables[i].var;
+    whole.normals[i] = c->problem->variables[i].normal;
+  }
+  return whole;
+}
 
 ExprId piece_apply(Checker *c, const Piece *piece, ExprId expr) {
   ExprId from[2 * PINN_MAX_VARIABLES];
   ExprId to[2 * PINN_MAX_VARIABLES];
   int count = 0;
   for (int i = 0; i < c->problem->variable_count; i++) {
-    if (piece->places[i] == c->problem->variables[i].var) continue;
     from[count] = c->problem->variables[i].var;
-    to[count++] = piece->places[i];
-    from[count] = c->normals[i];
-    to[count++] = piece->normals[i];
+    to[count] = piece->places[i];
+    count += from[count] != to[count];
+    from[count] = c->problem->variables[i].normal;
+    to[count] = piece->normals[i];
+    count += from[count] != to[count];
   }
   return count ? check_substitute(c, expr, count, from, to) : expr;
+}
+
+ExprId piece_inside(Checker *c, const Piece *piece) {
+  return shape_contains(c, piece->places + c->problem->region.first_variable);
 }
 
 const char *piece_text(Checker *c, const Piece *piece) {
@@ -50,82 +65,120 @@ static ExprId compare_ends(Checker *c, const Variable *variable, ExprId conditio
   return check_substitute(c, condition, count, from, to);
 }
 
-static Piece fix_variable(Checker *c, Piece piece, int variable, ExprId place) {
+Piece piece_fix(Checker *c, Piece piece, int variable, ExprId place) {
   piece.places[variable] = place;
   piece.where = piece_apply(c, &piece, piece.where);
   piece.where = compare_ends(c, &c->problem->variables[variable], piece.where);
   return piece;
 }
 
+// Says whether the piece fixes some of the shape's variables.
+static bool cuts_shape(const Checker *c, const Piece *piece) {
+  for (int i = 0; i < c->problem->variable_count; i++)
+    if (has_bit(check_shape_variables(c), i) && piece->places[i] != c->problem->variables[i].var)
+      return true;
+  return false;
+}
+
+static bool is_same_piece(const Piece *a, const Piece *b) {
+  return a->where == b->where && a->on_boundary == b->on_boundary &&
+         memcmp(a->places, b->places, sizeof a->places) == 0 &&
+         memcmp(a->normals, b->normals, sizeof a->normals) == 0;
+}
+
 static void keep_piece(Checker *c, Extent *extent, Piece piece) {
+  if (cuts_shape(c, &piece)) piece.where = check_and(c, piece.where, piece_inside(c, &piece));
+  for (int i = 0; i < extent->count && check_spend(c, 1); i++)
+    if (is_same_piece(&extent->pieces[i], &piece)) return;
   if (piece.where == EXPR_POISON)
     extent->poisoned = true;
   else if (piece.where != EXPR_ZERO)
     PINN_PUSH(c->arena, extent->pieces, extent->count, piece);
 }
 
-static bool touches_end(Checker *c, ExprId where, const Variable *variable, bool upper) {
-  double end = value_at_start(c, upper ? variable->upper : variable->lower);
+// Says whether `condition` holds on a part of the piece that has some extent in each free variable.
+static bool has_room(Checker *c, const Piece *piece, ExprId condition) {
+  if (piece->on_boundary) return boundary_meets(c, *piece, condition);
+  bool cut = cuts_shape(c, piece);
+  if (cut || (check_holds(c, condition) & check_shape_variables(c)))
+    condition = check_and(c, condition, piece_inside(c, piece));
+  Space space = domain_space(c, condition);
+  Point point;
+  // A line that only grazes the shape is inside, to within rounding, for a very short way.
+  return find_point(c, &space, condition, cut ? SEARCH_PATCHES : SEARCH_INTERVALS, &point);
+}
+
+// Adds the end of a variable if `interior` holds there, and not just beside it.
+static void add_touched_end(Checker *c, Extent *extent, Piece piece, ExprId interior, int index,
+                            bool upper) {
+  const Variable *variable = &c->problem->variables[index];
+  ExprId place = upper ? variable->upper : variable->lower;
+  double end = value_at_start(c, place);
   double other = value_at_start(c, upper ? variable->lower : variable->upper);
   double inside = end + 1e-12 * (other - end);
   if (inside == end) inside = nextafter(end, other);
-  where = at_start(c, where);
-  return expr_evaluate(c->graph, where, 1, &variable->var, &end) > 0 &&
-         expr_evaluate(c->graph, where, 1, &variable->var, &inside) == 0;
+  ExprId holds[2];
+  for (int i = 0; i < 2; i++) {
+    ExprId at = expr_const(c->graph, i ? inside : end);
+    holds[i] = check_substitute(c, at_start(c, interior), 1, &variable->var, &at);
+  }
+  if (holds[0] == holds[1]) return;
+  ExprId touches = check_and(c, holds[0], check_not(c, holds[1]));
+  if (expr_is_const(c->graph, touches, NULL) && touches != EXPR_ONE) return;
+  piece = piece_fix(c, piece, index, place);
+  if (has_room(c, &piece, touches)) keep_piece(c, extent, piece);
 }
 
 // Adds a piece whose condition selects no slice. `interior` is that condition away from slices.
 static void add_intervals(Checker *c, Extent *extent, Piece piece, ExprId interior, Span span) {
-  unsigned variables = check_holds(c, interior) & HOLDS_VARIABLES;
+  unsigned holdings = check_holds(c, interior);
   if (interior == EXPR_ZERO) return;
-  if (!c->measurable || __builtin_popcount(variables) != 1) {
+  if (!c->measurable || interior == EXPR_POISON ||
+      (!(holdings & HOLDS_FREE) && !piece.on_boundary && !cuts_shape(c, &piece))) {
     keep_piece(c, extent, piece);
     return;
   }
-  int index = __builtin_ctz(variables);
-  const Variable *variable = &c->problem->variables[index];
   int before = extent->count;
-  for (int upper = 0; upper < 2; upper++)
-    if (touches_end(c, interior, variable, upper))
-      keep_piece(c, extent,
-                 fix_variable(c, piece, index, upper ? variable->upper : variable->lower));
-  Region region = domain_region(c);
-  Point point;
-  bool found = find_point(c, &region, interior, SEARCH_INTERVALS, &point);
-  bool moves = (check_holds(c, interior) & HOLDS_PARAM) || depends_on_params(c, variable);
+  bool moves = (holdings | check_holds(c, piece_inside(c, &piece))) & HOLDS_PARAM;
+  for (int i = 0; i < c->problem->variable_count; i++) {
+    if (!has_bit(holdings, i)) continue;
+    moves = moves || depends_on_params(c, &c->problem->variables[i]);
+    for (int upper = 0; upper < 2 && (!piece.on_boundary || i == c->problem->time); upper++)
+      add_touched_end(c, extent, piece, interior, i, upper);
+  }
+  bool found = has_room(c, &piece, interior);
   if (!found && moves && extent->count == before && !c->exhausted)
     diag_warning(c->diags, span, "this holds nowhere while the params have their starting values");
   if (found || moves) keep_piece(c, extent, piece);
 }
 
-// If `equality` is `x = c`, gives the variable and writes the place. Otherwise -1.
-static int sliced_variable(Checker *c, const Expr *equality, ExprId *place) {
+int sliced_variable(Checker *c, ExprId equality, ExprId *place) {
+  Expr e = expr_get(c->graph, equality);
   for (int side = 0; side < 2; side++) {
-    int variable = check_variable_of(c, equality->operands[side]);
-    *place = equality->operands[1 - side];
-    if (variable >= 0 && !(check_holds(c, *place) & HOLDS_VARIABLES)) return variable;
+    int variable = check_variable_of(c, e.operands[side]);
+    *place = e.operands[1 - side];
+    if (variable >= 0 && !(check_holds(c, *place) & (HOLDS_VARIABLES | HOLDS_NORMAL)))
+      return variable;
   }
   return -1;
 }
 
-// Lists the equalities in `where` that involve a domain variable.
-static ExprList equalities_in(Checker *c, ExprId where) {
+ExprList equalities_in(Checker *c, ExprId where, unsigned holdings) {
   ExprList nodes = check_nodes(c, where);
   int count = 0;
   for (int i = 0; i < nodes.count; i++) {
     ExprId id = nodes.ids[i];
-    if (expr_get(c->graph, id).op == OP_EQUAL && (check_holds(c, id) & HOLDS_VARIABLES))
+    if (expr_get(c->graph, id).op == OP_EQUAL && (check_holds(c, id) & holdings))
       nodes.ids[count++] = id;
   }
   return (ExprList){nodes.ids, count};
 }
 
-static void add_pieces(Checker *c, Extent *extent, Piece piece, Span span) {
-  ExprList equalities = equalities_in(c, piece.where);
+void extent_add(Checker *c, Extent *extent, Piece piece, Span span) {
+  ExprList equalities = equalities_in(c, piece.where, HOLDS_VARIABLES);
   for (int i = 0; i < equalities.count && !c->exhausted; i++) {
-    Expr equality = expr_get(c->graph, equalities.ids[i]);
     ExprId place = EXPR_ZERO;
-    int variable = sliced_variable(c, &equality, &place);
+    int variable = sliced_variable(c, equalities.ids[i], &place);
     if (variable < 0) {
       Diag *diag = check_error(c, span, "`=` in `where` needs a domain variable alone on one side");
       diag_help(diag, "write a place as `%s = ...`, or a range with `<` and `>`",
@@ -135,51 +188,32 @@ static void add_pieces(Checker *c, Extent *extent, Piece piece, Span span) {
     }
     Piece slice = piece;
     slice.where = check_substitute(c, piece.where, 1, &equalities.ids[i], &(ExprId){EXPR_ONE});
-    add_pieces(c, extent, fix_variable(c, slice, variable, place), span);
+    extent_add(c, extent, piece_fix(c, slice, variable, place), span);
   }
   const ExprId *all_false = PINN_NEW(c->arena, ExprId, equalities.count);
   ExprId interior = check_substitute(c, piece.where, equalities.count, equalities.ids, all_false);
   add_intervals(c, extent, piece, interior, span);
 }
 
-static void add_faces(Checker *c, Extent *extent, Piece whole, Span span) {
-  for (int i = 0; i < c->problem->variable_count; i++) {
-    const Variable *variable = &c->problem->variables[i];
-    for (int upper = 0; upper < 2 && has_bit(check_spatial_variables(c), i); upper++) {
-      Piece face = whole;
-      face.normals[i] = expr_const(c->graph, upper ? 1 : -1);
-      add_pieces(c, extent, fix_variable(c, face, i, upper ? variable->upper : variable->lower),
-                 span);
-    }
-  }
-}
-
-static void check_boundary_shape(Checker *c, const Scope *scope, const Ast *ast) {
-  Value shape = expand(c, scope, ast);
-  if (shape.kind != VALUE_SHAPE && !is_poison(shape))
-    check_error(c, ast->span, "`%s` is not a shape", check_text(c, ast));
-}
-
 Extent expand_extent(Checker *c, const Scope *scope, const Clauses *clauses) {
   Extent extent = {0};
-  Piece whole = {.where = EXPR_ONE};
-  for (int i = 0; i < c->problem->variable_count; i++) {
-    whole.places[i] = c->problem->variables[i].var;
-    whole.normals[i] = c->normals[i];
-  }
+  Piece whole = piece_whole(c);
   Span span = clauses->where ? clauses->where->span : clauses->span;
   if (clauses->where) {
-    unsigned allowed = HOLDS_VARIABLES | HOLDS_PARAM | (clauses->on_boundary ? HOLDS_NORMAL : 0);
-    whole.where = check_only(c, expand_number(c, scope, clauses->where), allowed, span, "`where`");
+    unsigned allowed =
+        HOLDS_FREE | HOLDS_PARAM | HOLDS_KNOWN | (clauses->on_boundary ? HOLDS_NORMAL : 0);
+    ExprId where = check_only(c, expand_number(c, scope, clauses->where), allowed, span, "`where`");
+    bool sound = has_one_table(c, where, span) && check_places(c, where, &whole);
+    whole.where = sound ? where : EXPR_POISON;
   }
-  if (clauses->shape) check_boundary_shape(c, scope, clauses->shape);
-  bool unknown_faces = clauses->on_boundary && (!c->measurable || c->problem->variable_count > 1);
-  if (whole.where == EXPR_POISON || clauses->shape || unknown_faces)
+  if (clauses->shape) whole.solid = shape_select(c, scope, clauses->shape);
+  if (whole.where == EXPR_POISON || (clauses->shape && whole.solid < 0) ||
+      (clauses->on_boundary && !c->measurable))
     extent.poisoned = true;
   else if (clauses->on_boundary)
-    add_faces(c, &extent, whole, span);
+    boundary_add(c, &extent, whole, span);
   else
-    add_pieces(c, &extent, whole, span);
+    extent_add(c, &extent, whole, span);
   extent.poisoned |= c->exhausted;
   return extent;
 }

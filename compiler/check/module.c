@@ -60,14 +60,15 @@ static const Source *standard_source(Checker *c, Name name, const char *key) {
   return NULL;
 }
 
+static const Source *saved_source(Checker *c, const char *key, Span span) {
+  const char *text = text_named(c->request->sources + 1, c->request->source_count - 1, key);
+  if (text) return source_from_text(c->arena, key, text);
+  check_error(c, span, "the saved solution does not hold `%s`", key);
+  return NULL;
+}
+
 static const Source *used_source(Checker *c, const Module *user, const Item *use, const char *key) {
-  const CheckRequest *request = c->request;
-  if (request->source_count) {
-    const char *text = text_named(request->sources + 1, request->source_count - 1, key);
-    if (text) return source_from_text(c->arena, key, text);
-    check_error(c, use->span, "the saved solution does not hold `%s`", key);
-    return NULL;
-  }
+  if (c->request->source_count) return saved_source(c, key, use->span);
   if (!use->path.text) return standard_source(c, use->name, key);
   const char *path = path_beside(c->arena, user->file->source->path, use->path.text);
   return source_read(c->arena, c->diags, path, use->path.span);
@@ -132,6 +133,28 @@ bool modules_load(Checker *c) {
   Module *module = module_new(c, file_name(path), path, source);
   c->top.module = module;
   return module->file && module_link(c, module, 0);
+}
+
+static const Source *attached_source(Checker *c, const Item *item, const char *key) {
+  if (c->request->source_count) return saved_source(c, key, item->span);
+  const char *path = path_beside(c->arena, c->top.module->file->source->path, item->path.text);
+  if (item->kind == ITEM_DATA)
+    return source_read_up_to(c->arena, c->diags, path, item->path.span, CHECK_MAX_TABLE_BYTES);
+  ModelText packed = model_pack(c->arena, path);
+  if (!packed.error) return source_from_text(c->arena, path, packed.text);
+  check_error(c, item->path.span, "%s", packed.error);
+  return NULL;
+}
+
+const Source *module_attach(Checker *c, const Item *item) {
+  if (c->file_count++ == CHECK_MAX_FILES) check_exhaust(c, "tables and models", CHECK_MAX_FILES);
+  if (c->exhausted) return NULL;
+  const char *key = path_simplify(c->arena, path_beside(c->arena, "", item->path.text));
+  const Source *source = attached_source(c, item, key);
+  Problem *p = c->problem;
+  if (source && !text_named(p->sources + 1, p->source_count - 1, key))
+    PINN_PUSH(c->arena, p->sources, p->source_count, (PinnText){key, source->text});
+  return source;
 }
 
 const char *standard_module_declaring(Checker *c, const char *name) {

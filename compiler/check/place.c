@@ -1,4 +1,4 @@
-// Finds outputs that are read outside the domain, where a network would only extrapolate.
+// Finds outputs, tables and models that are read outside their ranges, which would extrapolate.
 //
 // Each node gets a guard: the condition, from `where` and from each `if` above it, under which its
 // value is used. A place is wrong if some point meets its guard and puts it outside the domain.
@@ -6,7 +6,21 @@
 
 #include <math.h>
 
-enum { HOLDS_UNSAMPLED = HOLDS_OUTPUT | HOLDS_INTEGRAL };
+enum { HOLDS_CALL = HOLDS_UNSAMPLED | HOLDS_KNOWN };
+
+typedef struct {
+  Space space;
+  SearchKind kind;
+} Tour;
+
+// Where one operand of a call may lie.
+typedef struct {
+  const char *function;
+  const char *owner, *variable; // As in "the domain" of "t".
+  double lower, upper;
+  ExprId place; // The operand, in the units of the ends.
+  bool moves;   // The ends depend on params.
+} Range;
 
 static Span place_span(const Checker *c, ExprId place) {
   for (int i = 0; i < c->place_count; i++)
@@ -15,92 +29,218 @@ static Span place_span(const Checker *c, ExprId place) {
   return c->item_span;
 }
 
-static void reject_outside(Checker *c, const Region *region, const Point *point, const Expr *call,
-                           ExprId place, int variable) {
-  const Variable *own = &c->problem->variables[variable];
-  double lower = value_at_start(c, own->lower);
-  double upper = value_at_start(c, own->upper);
-  double at =
-      expr_evaluate(c->graph, at_start(c, place), region->count, point->vars, point->values);
-  int digits = fmax(lower - at, at - upper) < 1e-4 * fabs(at) ? 15 : 6; // Enough to show the gap.
+// Such as " when t = 0".
+static const char *point_text(Checker *c, const Space *space, const Point *point, int digits) {
   const char *when = "";
-  for (int i = 0; i < region->count; i++)
-    if (has_bit(point->matters, i))
-      when = pinn_format(c->arena, "%s%s %s = %.*g", when, *when ? " and" : " when",
-                         region->axes[i].name, digits, point->values[i]);
-  Diag *diag = check_error(c, place_span(c, place),
-                           "`%s` is read at %.*g%s, outside the domain [%.*g, %.*g] of `%s`",
-                           c->problem->outputs[call->index].name, digits, isnan(at) ? NAN : at,
-                           when, digits, lower, digits, upper, own->name);
-  if (check_holds(c, place) & HOLDS_VARIABLES)
-    diag_help(diag, "exclude that part with `where` or `if`; for a delay, extend the domain and "
-                    "give the history with `where`");
-  if ((check_holds(c, place) & HOLDS_PARAM) || depends_on_params(c, own))
-    diag_help(diag, "that is at the params' starting values; start them so that it is inside");
+  const char *rows = "";
+  for (int i = 0; i < space->count; i++) {
+    const Axis *axis = &space->axes[i];
+    if (!has_bit(point->matters, i)) continue;
+    if (axis->rows)
+      rows = pinn_format(c->arena, "%s %s", rows, data_row_text(c, axis->rows, point->values[i]));
+    else
+      when = pinn_format(c->arena, "%s%s %s = %.*g", when, *when ? " and" : " when", axis->name,
+                         digits, point->values[i]);
+  }
+  return pinn_format(c->arena, "%s%s", rows, when);
 }
 
-// The condition that `place` is outside the range, by more than rounding, or is not a number.
-static ExprId is_outside(Checker *c, ExprId place, const Variable *range) {
-  ExprGraph *g = c->graph;
-  double lower = value_at_start(c, range->lower);
-  double upper = value_at_start(c, range->upper);
-  double slack = 1e-10 * (upper - lower) + 1e-14 * fmax(fabs(lower), fabs(upper));
-  ExprId above = expr_binary(g, OP_LESS_EQUAL, expr_const(g, lower - slack), place);
-  ExprId below = expr_binary(g, OP_LESS_EQUAL, place, expr_const(g, upper + slack));
-  return expr_unary(g, OP_NOT, expr_binary(g, OP_AND, above, below));
-}
-
-// The equations of a large system read their outputs at the same few places.
-static bool is_somewhere(Checker *c, const Region *region, ExprId condition, Point *point) {
-  ExprId *known = &c->nowhere[condition % (sizeof c->nowhere / sizeof *c->nowhere)];
-  if (*known == condition) return false;
-  if (find_point(c, region, condition, SEARCH_POINTS, point)) return true;
-  if (region->count == c->problem->variable_count) *known = condition;
+static bool reads_rows(const Space *space, const Point *point) {
+  for (int i = 0; i < space->count; i++)
+    if (space->axes[i].rows && has_bit(point->matters, i)) return true;
   return false;
 }
 
-static bool check_call(Checker *c, const Region *region, const Expr *call, ExprId guard) {
-  unsigned variables = c->problem->outputs[call->index].variables;
+// The equations of a large system read their outputs at the same few places.
+static bool is_somewhere(Checker *c, const Tour *tour, ExprId condition, Point *point) {
+  ExprId *known = &c->nowhere[condition % (sizeof c->nowhere / sizeof *c->nowhere)];
+  if (*known == condition) return false;
+  if (find_point(c, &tour->space, condition, tour->kind, point)) return true;
+  if (tour->kind == SEARCH_POINTS && !(check_holds(c, condition) & HOLDS_LOCAL)) *known = condition;
+  return false;
+}
+
+// ---- Ranges
+
+static void reject_outside(Checker *c, const Space *space, const Point *point, const Range *range,
+                           bool is_output) {
+  double at = value_at_point(c, range->place, point);
+  // Enough to show the gap.
+  int digits = fmax(range->lower - at, at - range->upper) < 1e-4 * fabs(at) ? 15 : 6;
+  Diag *diag = check_error(
+      c, place_span(c, range->place), "`%s` is read at %.*g%s, outside %s [%.*g, %.*g] of `%s`",
+      range->function, digits, isnan(at) ? NAN : at, point_text(c, space, point, digits),
+      range->owner, digits, range->lower, digits, range->upper, range->variable);
+  unsigned holdings = check_holds(c, range->place);
+  if (reads_rows(space, point))
+    diag_help(diag, "leave such rows out with `where`%s", is_output ? ", or widen the domain" : "");
+  else if (holdings & HOLDS_VARIABLES)
+    diag_help(diag, "exclude that part with `where` or `if`%s",
+              is_output ? "; for a delay, extend the domain and give the history with `where`"
+                        : "");
+  if ((holdings & HOLDS_PARAM) || range->moves)
+    diag_help(diag, "that is at the params' starting values; start them so that it is inside");
+}
+
+// The condition that the place is outside the range, by more than rounding, or is not a number.
+static ExprId is_outside(Checker *c, const Range *range) {
+  ExprGraph *g = c->graph;
+  double slack =
+      1e-10 * (range->upper - range->lower) + 1e-14 * fmax(fabs(range->lower), fabs(range->upper));
+  ExprId above = expr_binary(g, OP_LESS_EQUAL, expr_const(g, range->lower - slack), range->place);
+  ExprId below = expr_binary(g, OP_LESS_EQUAL, range->place, expr_const(g, range->upper + slack));
+  return check_not(c, check_and(c, above, below));
+}
+
+// Says whether the place is an axis that stays in the range, which takes no search.
+static bool runs_within(Checker *c, const Space *space, const Range *range) {
+  for (const Axis *axis = space->axes; axis < space->axes + space->count; axis++) {
+    double ends[2];
+    if (axis->var == range->place && expr_is_const(c->graph, axis->lower, &ends[0]) &&
+        expr_is_const(c->graph, axis->upper, &ends[1]))
+      return fmin(ends[0], ends[1]) >= range->lower && fmax(ends[0], ends[1]) <= range->upper;
+  }
+  return false;
+}
+
+static bool check_range(Checker *c, const Tour *tour, const Range *range, ExprId guard,
+                        bool is_output) {
+  Point point;
+  if ((check_holds(c, range->place) & HOLDS_UNSAMPLED) || runs_within(c, &tour->space, range) ||
+      !is_somewhere(c, tour, check_and(c, guard, is_outside(c, range)), &point))
+    return true;
+  reject_outside(c, &tour->space, &point, range, is_output);
+  return false;
+}
+
+// ---- The shape
+
+static bool implies(Checker *c, ExprId guard, ExprId condition, int depth) {
+  Expr e = expr_get(c->graph, guard);
+  return guard == condition || (e.op == OP_AND && depth > 0 &&
+                                (implies(c, e.operands[0], condition, depth - 1) ||
+                                 implies(c, e.operands[1], condition, depth - 1)));
+}
+
+static bool check_in_shape(Checker *c, const Tour *tour, const char *name, const ExprId *places,
+                           ExprId guard) {
+  Piece whole = piece_whole(c);
+  ExprId inside = shape_contains(c, places);
+  Point point;
+  if (inside == piece_inside(c, &whole) || implies(c, guard, inside, 6) ||
+      !is_somewhere(c, tour, check_and(c, guard, check_not(c, inside)), &point))
+    return true;
+  const char *at = "";
+  for (int i = 0; i < c->problem->region.dimensions; i++)
+    at = pinn_format(c->arena, "%s%s%g", at, i ? ", " : "", value_at_point(c, places[i], &point));
+  Diag *diag = check_error(c, place_span(c, places[0]), "`%s` is read at (%s)%s, outside the shape",
+                           name, at, point_text(c, &tour->space, &point, 6));
+  if (reads_rows(&tour->space, &point))
+    diag_help(diag, "leave such rows out with `where`, or widen the shape");
+  else if (check_holds(c, inside) & HOLDS_VARIABLES)
+    diag_help(diag,
+              "for the part of a slice that is in the shape, use `where`, as in `where %s = 0`",
+              c->problem->variables[c->problem->region.first_variable].name);
+  if (check_holds(c, inside) & HOLDS_PARAM)
+    diag_help(diag, "that is at the params' starting values; start them so that it is inside");
+  return false;
+}
+
+// ---- Calls
+
+static bool check_output(Checker *c, const Tour *tour, const Expr *call, ExprId guard) {
+  const Output *output = &c->problem->outputs[call->index];
+  unsigned shape = check_shape_variables(c);
+  if (shape & ~output->variables) shape = 0; // It then ranges over the bounding box.
+  const ExprId *in_shape = NULL;
+  unsigned variables = output->variables;
   for (int i = 0; i < call->operand_count; i++, variables &= variables - 1) {
-    int variable = __builtin_ctz(variables);
-    const Variable *own = &c->problem->variables[variable];
+    const Variable *own = &c->problem->variables[__builtin_ctz(variables)];
     ExprId place = call->operands[i];
-    if (place == own->var || place == own->lower || place == own->upper) continue;
     if (check_holds(c, place) & HOLDS_UNSAMPLED) {
       check_only(c, place, ~HOLDS_UNSAMPLED, place_span(c, place), "a place");
       return false;
     }
-    Point point;
-    ExprId wrong = expr_binary(c->graph, OP_AND, guard, is_outside(c, place, own));
-    if (!is_somewhere(c, region, wrong, &point)) continue;
-    reject_outside(c, region, &point, call, place, variable);
-    return false;
+    bool shaped = has_bit(shape, __builtin_ctz(variables));
+    if (shaped && !in_shape) in_shape = &call->operands[i];
+    if (shaped || place == own->var || place == own->lower || place == own->upper) continue;
+    Range range = {output->name,
+                   "the domain",
+                   own->name,
+                   value_at_start(c, own->lower),
+                   value_at_start(c, own->upper),
+                   place,
+                   depends_on_params(c, own)};
+    if (!check_range(c, tour, &range, guard, true)) return false;
+  }
+  return !in_shape || check_in_shape(c, tour, output->name, in_shape, guard);
+}
+
+// A model's operands are reference coordinates.
+static bool check_model(Checker *c, const Tour *tour, const Expr *call, ExprId guard) {
+  ExprGraph *g = c->graph;
+  const Origin *origin = call_origin(c, call);
+  const Model *model = &origin->surrogate->model;
+  unsigned variables = model->outputs[origin->output].variables;
+  for (int i = 0; i < call->operand_count; i++, variables &= variables - 1) {
+    const ModelVariable *own = &model->variables[__builtin_ctz(variables)];
+    ExprId offset = expr_mul(g, expr_const(g, own->upper - own->lower), call->operands[i]);
+    Range range = {origin->name, "the model's range",
+                   own->name,    own->lower,
+                   own->upper,   expr_add(g, expr_const(g, own->lower), offset),
+                   false};
+    if (!check_range(c, tour, &range, guard, false)) return false;
   }
   return true;
 }
 
-static bool check_guarded(Checker *c, const Region *region, ExprId root, ExprId guard);
+static bool check_call(Checker *c, const Tour *tour, const Expr *call, ExprId guard) {
+  const PinnKnown *known = known_called(c, call);
+  if (!known) return check_output(c, tour, call, guard);
+  if (known->kind == PINN_KNOWN_NETWORK && known->bounded) return check_model(c, tour, call, guard);
+  if (known->kind != PINN_KNOWN_SPLINE) return true;
+  Range range = {"interp",
+                 "the range",
+                 call_origin(c, call)->along,
+                 known->breaks[0],
+                 known->breaks[known->break_count - 1],
+                 call->operands[0],
+                 false};
+  return check_range(c, tour, &range, guard, false);
+}
 
-static bool check_integrand(Checker *c, const Region *region, const Expr *integral, ExprId guard) {
-  if (region->count == c->problem->variable_count + CHECK_MAX_INTEGRALS) {
-    check_exhaust(c, "integrals, one inside another", CHECK_MAX_INTEGRALS);
+static bool check_guarded(Checker *c, const Tour *tour, ExprId root, ExprId guard);
+
+static bool check_integrand(Checker *c, const Tour *tour, const Expr *integral, ExprId guard) {
+  const Problem *p = c->problem;
+  int depth = 0;
+  for (int i = p->variable_count; i < tour->space.count; i++)
+    depth += (check_holds(c, tour->space.axes[i].var) & HOLDS_LOCAL) != 0;
+  if (depth == p->variable_count - 1 + CHECK_MAX_INTEGRALS) {
+    check_exhaust(c, "integrals, one inside another", depth);
     return false;
   }
-  Region inner = *region;
-  ExprId var = integral->operands[1];
-  inner.axes[inner.count++] =
-      (Variable){expr_var_name(c->graph, var), var, at_start(c, integral->operands[2]),
-                 at_start(c, integral->operands[3])};
+  Tour inner = *tour;
+  Axis *axis = &inner.space.axes[inner.space.count++];
+  *axis = (Axis){.var = integral->operands[1], .lower = at_start(c, integral->operands[2])};
+  axis->upper = at_start(c, integral->operands[3]);
+  axis->name = expr_var_name(c->graph, axis->var);
+  for (int i = 0; i < p->row_variable_count; i++)
+    if (p->row_variables[i].var == axis->var) axis->rows = c->row_tables[i];
   return check_guarded(c, &inner, integral->operands[0], guard);
 }
 
+// ---- Guards
+
 // The guard of operand `i`. A condition on the unknowns could go either way, and excludes nothing.
 static ExprId operand_guard(Checker *c, const Expr *e, int i, ExprId guard) {
-  if (e->op == OP_INTEGRAL && i < 2) return EXPR_ZERO; // It is checked over its own region.
-  if (e->op != OP_SELECT || i == 0 || (check_holds(c, e->operands[0]) & HOLDS_UNSAMPLED))
-    return guard;
-  ExprId taken = i == 1 ? e->operands[0] : expr_unary(c->graph, OP_NOT, e->operands[0]);
-  return guard == EXPR_ONE ? taken : expr_binary(c->graph, OP_AND, guard, taken);
+  if (e->op == OP_INTEGRAL && i < 2) return EXPR_ZERO; // It is checked over its own space.
+  bool logic = e->op == OP_AND || e->op == OP_OR;      // Either operand may settle it.
+  if (!logic && (e->op != OP_SELECT || i == 0)) return guard;
+  ExprId condition = e->operands[logic ? 1 - i : 0];
+  if (check_holds(c, condition) & HOLDS_UNSAMPLED) return guard;
+  bool if_true = logic ? e->op == OP_AND : i == 1;
+  return check_and(c, guard, if_true ? condition : check_not(c, condition));
 }
 
 static ExprId either(ExprGraph *g, ExprId a, ExprId b) {
@@ -108,7 +248,7 @@ static ExprId either(ExprGraph *g, ExprId a, ExprId b) {
   return a == EXPR_ZERO || b == EXPR_ONE ? b : expr_binary(g, OP_OR, a, b);
 }
 
-static bool check_guarded(Checker *c, const Region *region, ExprId root, ExprId guard) {
+static bool check_guarded(Checker *c, const Tour *tour, ExprId root, ExprId guard) {
   ExprList nodes = check_nodes(c, root);
   if (!nodes.count) return false;
   ExprId *guards = PINN_NEW(c->arena, ExprId, nodes.count); // All EXPR_ZERO.
@@ -116,10 +256,10 @@ static bool check_guarded(Checker *c, const Region *region, ExprId root, ExprId 
   for (int i = nodes.count - 1; i >= 0; i--) {
     if (guards[i] == EXPR_ZERO) continue;
     Expr e = expr_get(c->graph, nodes.ids[i]);
-    if (e.op == OP_CALL && !check_call(c, region, &e, guards[i])) return false;
-    if (e.op == OP_INTEGRAL && !check_integrand(c, region, &e, guards[i])) return false;
+    if (e.op == OP_CALL && !check_call(c, tour, &e, guards[i])) return false;
+    if (e.op == OP_INTEGRAL && !check_integrand(c, tour, &e, guards[i])) return false;
     for (int j = 0; j < e.operand_count; j++) {
-      if (!(check_holds(c, e.operands[j]) & HOLDS_UNSAMPLED)) continue;
+      if (!(check_holds(c, e.operands[j]) & HOLDS_CALL)) continue;
       ExprId *operand = &guards[node_position(nodes, e.operands[j])];
       *operand = either(c->graph, *operand, operand_guard(c, &e, j, guards[i]));
     }
@@ -127,8 +267,26 @@ static bool check_guarded(Checker *c, const Region *region, ExprId root, ExprId 
   return true;
 }
 
-bool check_places(Checker *c, ExprId expr, ExprId where) {
-  if (!c->measurable) return true;
-  Region region = domain_region(c);
-  return check_guarded(c, &region, expr, where);
+static bool check_on_face(Checker *c, ExprId expr, const Face *face) {
+  expr = piece_apply(c, &face->piece, expr);
+  // The condition's allowance for rounding takes in a sliver of each neighbouring face.
+  Tour tour = {domain_space(c, joined(c, expr, face->piece.where)), SEARCH_PATCHES};
+  tour.space.surface = face->surface;
+  return check_guarded(c, &tour, expr, face->piece.where);
+}
+
+bool check_places(Checker *c, ExprId expr, const Piece *piece) {
+  if (!c->measurable || !(check_holds(c, expr) & HOLDS_CALL)) return true;
+  if (piece->on_boundary) {
+    Face faces[MAX_FACES];
+    int count = boundary_faces(c, piece, faces);
+    for (int i = 0; i < count; i++)
+      if (!check_on_face(c, expr, &faces[i])) return false;
+    return true;
+  }
+  ExprId guard = piece->where;
+  if (!(check_shape_variables(c) & ~(check_holds(c, expr) | check_holds(c, guard))))
+    guard = check_and(c, guard, piece_inside(c, piece));
+  Tour tour = {domain_space(c, joined(c, expr, guard)), SEARCH_POINTS};
+  return check_guarded(c, &tour, expr, guard);
 }

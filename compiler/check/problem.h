@@ -34,8 +34,8 @@ typedef struct {
 } Output;
 
 // `residual` = 0, or <= 0, for all values of the domain variables that are free in it or in
-// `where`. `A <= B <= C` makes two. `where t = c` and, in one variable, `on boundary` are already
-// put in as places. Goals are here too: `minimize` and `maximize` have their expression, as
+// `where`. `A <= B <= C` makes two. `where t = c` and, with one spatial variable, `on boundary` are
+// already put in as places. Goals are here too: `minimize` and `maximize` have their expression, as
 // written, for a residual.
 typedef struct {
   PinnTerm term; // Its label is the user's, with "[k]" under `for`, or else the relation's text.
@@ -43,7 +43,7 @@ typedef struct {
   bool inequality;
   ExprId residual;
   ExprId where; // A condition on domain variables, params, normals and rows, or EXPR_ONE.
-  // With several variables. The relation then ranges over all the spatial ones, and may read their
+  // With several spatial variables. The relation then ranges over them all, and may read their
   // normals. `solid` is that of `on boundary of`, or -1.
   bool on_boundary;
   int solid;
@@ -105,8 +105,9 @@ typedef struct {
   PinnText *sources, *overrides; // As in PinnProblem.
   int time;                      // The variable that is time, or -1.
   // The value that is reported, and that `goal` means in `expect`. For one `minimize` or `maximize`
-  // it is the expression as written, and for a lone `reach` or `fit` the mean of (A - B)^2. Several
-  // add up, each times its weight, and negated for `maximize` unless all are.
+  // it is the expression as written, for a `fit` over rows the weighted sum of (A - B)^2, and for
+  // any other lone `reach` or `fit` the mean of that. Several add up, each times its weight, and
+  // negated for `maximize` unless all are.
   bool has_goal;
   ExprId goal;
   Squash squash;

@@ -3,7 +3,12 @@
 #include "check/checker.h"
 
 #include <math.h>
-#include <string.h>
+
+// What an item's relations leave free as they are written, before any clause applies.
+typedef struct {
+  unsigned free;
+  bool bare; // They read an output at no place.
+} Reach;
 
 // One turn of an item.
 typedef struct {
@@ -12,6 +17,8 @@ typedef struct {
   int index;
   Extent extent;
   double weight;
+  ExprId row_weight; // EXPR_ONE, unless the weight depends on the row.
+  Reach *reach;
 } Turn;
 
 static bool kind_of_term(ItemKind kind, PinnTermKind *term) {
@@ -52,18 +59,6 @@ Scope for_scope(Checker *c, const Clauses *clauses, int index) {
   return scope_bind(c, &c->top, clauses->index, expr_const(c->graph, index));
 }
 
-static void list_faces(Checker *c, const Turn *turn) {
-  Problem *p = c->problem;
-  Boundary boundary = {turn->item->clauses.boundary_span, ""};
-  for (int i = 0; i < turn->extent.count; i++)
-    boundary.faces = pinn_format(c->arena, "%s%s%s", boundary.faces, i ? ", " : "",
-                                 piece_text(c, &turn->extent.pieces[i]));
-  const Boundary *last = p->boundary_count ? &p->boundaries[p->boundary_count - 1] : NULL;
-  if (last && span_contains(last->span, boundary.span) && strcmp(last->faces, boundary.faces) == 0)
-    return;
-  PINN_PUSH(c->arena, p->boundaries, p->boundary_count, boundary);
-}
-
 // ---- One relation
 
 bool lacks_normal(Checker *c, ExprId expr) {
@@ -84,16 +79,45 @@ static bool holds_unknown(Checker *c, const Item *item, ExprId residual) {
   return false;
 }
 
-static bool is_one_number(Checker *c, const Item *item, const Relation *relation) {
+static unsigned free_in(Checker *c, const Relation *relation) {
   unsigned holdings = check_holds(c, relation->residual) | check_holds(c, relation->where);
-  unsigned variables = holdings & HOLDS_VARIABLES;
-  if (!variables) return true;
-  const Variable *variable = &c->problem->variables[__builtin_ctz(variables)];
+  return (holdings & HOLDS_FREE) | (relation->on_boundary ? check_spatial_variables(c) : 0);
+}
+
+static bool is_one_number(Checker *c, const Item *item, const Relation *relation) {
+  unsigned free = free_in(c, relation);
+  const char *wanted = is_objective(item) ? "one number" : "one state";
+  if (!free) return true;
+  if (free & HOLDS_ROW) {
+    const Data *data = data_of(c, joined(c, relation->residual, relation->where), 0);
+    Diag *diag = check_error(c, item->value->span,
+                             "the goal has a value for each row of `%s`, so it is not %s",
+                             data->name, wanted);
+    diag_help(diag, "use `sum(..., %s)`, or `goal fit`", data->name);
+    return false;
+  }
+  const Variable *variable = &c->problem->variables[__builtin_ctz(free)];
   Diag *diag = check_error(c, item->value->span, "the goal still depends on `%s`, so it is not %s",
-                           variable->name, is_objective(item) ? "one number" : "one state");
-  diag_help(diag, "use `integral(...)`, `mean(...)`, or outputs at a place such as `%s(%s)`",
-            c->problem->output_count ? c->problem->outputs[0].name : "y",
+                           variable->name, wanted);
+  const char *slot =
+      c->problem->variable_count > 1 ? pinn_format(c->arena, "%s = ", variable->name) : "";
+  diag_help(diag, "use `integral(...)`, `mean(...)`, or outputs at a place such as `%s(%s%s)`",
+            c->problem->output_count ? c->problem->outputs[0].name : "y", slot,
             check_format(c, variable->upper));
+  return false;
+}
+
+static bool suits_boundary(Checker *c, const Item *item, const Relation *relation) {
+  if (!relation->on_boundary) return lacks_normal(c, relation->residual);
+  Span span = item->clauses.boundary_span;
+  if (item->kind == ITEM_FIT) {
+    Diag *diag = check_error(c, span, "`fit` cannot range over the boundary");
+    diag_help(diag, "fit to the rows of a table, or on one side, as in `fit u(x, 0) = ...`");
+    return false;
+  }
+  if (check_holds(c, relation->residual) & (check_spatial_variables(c) | HOLDS_NORMAL)) return true;
+  Diag *diag = check_error(c, span, "this does nothing: the relation is the same all over space");
+  diag_help(diag, "remove it, or leave the relation's places free");
   return false;
 }
 
@@ -104,6 +128,9 @@ static const char *relation_label(Checker *c, const Turn *turn, const Piece *pie
     return index ? pinn_format(c->arena, "%s[%d]", item->name.text, turn->index) : item->name.text;
   const char *label = span_text(c->arena, link);
   const char *place = piece_text(c, piece);
+  if (piece->on_boundary) label = pinn_format(c->arena, "%s on boundary", label);
+  if (piece->on_boundary && item->clauses.shape)
+    label = pinn_format(c->arena, "%s of %s", label, check_text(c, item->clauses.shape));
   if (*place) label = pinn_format(c->arena, "%s where %s", label, place);
   if (item->clauses.where && piece->where != EXPR_ONE && !*place)
     label = pinn_format(c->arena, "%s where %s", label, check_text(c, item->clauses.where));
@@ -120,10 +147,13 @@ static bool add_relation(Checker *c, const Turn *turn, const Piece *piece, Relat
   const Item *item = turn->item;
   Problem *p = c->problem;
   bool single = is_objective(item) || item->kind == ITEM_REACH;
-  if (relation.residual == EXPR_POISON || !lacks_normal(c, relation.residual) ||
+  if (relation.residual == EXPR_POISON || !suits_boundary(c, item, &relation) ||
       !holds_unknown(c, item, relation.residual) ||
-      (single && !is_one_number(c, item, &relation)) ||
-      !check_places(c, relation.residual, relation.where))
+      !has_one_table(c, joined(c, relation.residual, relation.where), item->span) ||
+      (single && !is_one_number(c, item, &relation)) || !check_places(c, relation.residual, piece))
+    return false;
+  if (turn->row_weight != EXPR_ONE &&
+      !weigh_rows(c, &relation, turn->row_weight, item->clauses.weight->span))
     return false;
   if (p->relation_count == CHECK_MAX_RELATIONS) check_exhaust(c, "relations", CHECK_MAX_RELATIONS);
   if (!check_spend(c, (relation.span.end - relation.span.begin) / 8)) return false;
@@ -135,15 +165,40 @@ static bool add_relation(Checker *c, const Turn *turn, const Piece *piece, Relat
   return true;
 }
 
+static void note_reach(Checker *c, Reach *reach, ExprId residual) {
+  reach->free |= check_holds(c, residual) & HOLDS_FREE;
+  ExprList nodes = reach->free && !reach->bare ? check_nodes(c, residual) : (ExprList){0};
+  for (int i = 0; i < nodes.count; i++) {
+    Expr e = expr_get(c->graph, nodes.ids[i]);
+    bool bare = is_output_call(c, &e);
+    for (int j = 0; j < e.operand_count; j++) bare &= check_variable_of(c, e.operands[j]) >= 0;
+    reach->bare |= bare;
+  }
+}
+
+// Two faces may give one relation at the corner that they share.
+static bool repeats(const Problem *p, int first, const Relation *relation) {
+  for (const Relation *r = p->relations + first; r < p->relations + p->relation_count; r++)
+    if (r->residual == relation->residual && r->where == relation->where &&
+        r->on_boundary == relation->on_boundary)
+      return true;
+  return false;
+}
+
 // Adds `whole` on each piece. On some, such as `t * y = 0` at t = 0, it may say nothing.
 static bool add_on_pieces(Checker *c, const Turn *turn, Relation whole) {
   if (whole.residual == EXPR_POISON || !holds_unknown(c, turn->item, whole.residual)) return false;
+  note_reach(c, turn->reach, whole.residual);
+  int first = c->problem->relation_count;
   for (int i = 0; i < turn->extent.count; i++) {
     const Piece *piece = &turn->extent.pieces[i];
     Relation relation = whole;
     relation.residual = piece_apply(c, piece, whole.residual);
     relation.where = piece->where;
+    relation.on_boundary = piece->on_boundary;
+    relation.solid = piece->solid;
     if (turn->extent.count > 1 && always_holds(c, &relation)) continue;
+    if (!is_goal(turn->item) && repeats(c->problem, first, &relation)) continue;
     if (!add_relation(c, turn, piece, relation)) return false;
   }
   return true;
@@ -186,15 +241,32 @@ static bool add_chain(Checker *c, const Turn *turn) {
   return sound;
 }
 
+// Leaves `weight` NaN after a mistake.
+static void expand_weight(Checker *c, Turn *turn) {
+  const Ast *ast = turn->item->clauses.weight;
+  ExprId weight = ast ? expand_number(c, &turn->scope, ast) : EXPR_ONE;
+  turn->weight = 1;
+  turn->row_weight = EXPR_ONE;
+  if (!ast) return;
+  if (turn->item->kind == ITEM_FIT && (check_holds(c, weight) & HOLDS_ROW)) {
+    weight = check_only(c, weight, HOLDS_ROW | HOLDS_KNOWN, ast->span, "a weight");
+    if (weight == EXPR_POISON)
+      turn->weight = NAN;
+    else
+      turn->row_weight = weight;
+  } else {
+    turn->weight = as_positive(c, weight, ast->span, "a weight");
+  }
+}
+
 static bool add_turn(Checker *c, Turn *turn) {
   const Item *item = turn->item;
   const Clauses *clauses = &item->clauses;
   turn->extent = expand_extent(c, &turn->scope, clauses);
   if (!turn->extent.count && !turn->extent.poisoned) return true;
   if (turn->extent.poisoned) turn->extent.count = 0;
-  if (clauses->on_boundary) list_faces(c, turn);
-  turn->weight =
-      clauses->weight ? expand_positive(c, &turn->scope, clauses->weight, "a weight") : 1;
+  if (clauses->on_boundary) boundary_list(c, &turn->extent, clauses);
+  expand_weight(c, turn);
   bool sound = false;
   if (is_objective(item)) {
     ExprId value = expand_number(c, &turn->scope, item->value);
@@ -205,7 +277,7 @@ static bool add_turn(Checker *c, Turn *turn) {
   return sound && !turn->extent.poisoned && !isnan(turn->weight);
 }
 
-static void check_item(Checker *c, const Item *item) {
+static void check_item(Checker *c, const Item *item, Reach *reach) {
   const Clauses *clauses = &item->clauses;
   int range[2];
   if (!is_objective(item) && !has_sound_signs(c, item->value)) return;
@@ -214,13 +286,15 @@ static void check_item(Checker *c, const Item *item) {
   bool selected = false;
   for (int k = range[0]; k <= range[1]; k++) {
     check_begin_item(c, item->span);
-    Turn turn = {.item = item, .scope = for_scope(c, clauses, k), .index = k};
+    Turn turn = {.item = item, .scope = for_scope(c, clauses, k), .index = k, .reach = reach};
     if (!add_turn(c, &turn)) return;
     selected = selected || turn.extent.count;
   }
   if (c->problem->relation_count > before) return;
-  if (selected || !clauses->where)
+  if (selected || (!clauses->where && !clauses->shape))
     holds_unknown(c, item, EXPR_ZERO);
+  else if (!clauses->where)
+    check_error(c, clauses->shape->span, "this selects no part of the boundary");
   else
     check_error(c, clauses->where->span, "this `where` is empty: it selects no part of the %s",
                 clauses->on_boundary ? "boundary" : "domain");
@@ -235,16 +309,16 @@ static void check_label(Checker *c, SymbolTable *labels, Name label) {
     symbols_add(c->arena, labels, label);
 }
 
-// Catches `u = 0, v = 0 on boundary`. The relations from `first` on are those of item `index`.
-static void check_shared_clause(Checker *c, const AstFile *file, int index, int first) {
+// Catches `u = 0, v = 0 on boundary`. In `u(x, 0) = 1, u = 0 on boundary`, the first has a place of
+// its own, and passes.
+static void check_shared_clause(Checker *c, const AstFile *file, int index, const Reach *reaches) {
   const Item *item = &file->items[index];
-  unsigned holdings = 0;
-  for (int i = first; i < c->problem->relation_count; i++)
-    holdings |= check_holds(c, c->problem->relations[i].residual);
-  if (item->clauses.on_boundary || item->clauses.where || !(holdings & HOLDS_VARIABLES)) return;
+  Reach reach = reaches[index];
+  if (item->clauses.on_boundary || item->clauses.where || !reach.free) return;
   for (int i = index + 1; i < file->count && file->items[i].after_comma; i++) {
     const Clauses *later = &file->items[i].clauses;
-    if (!later->on_boundary && !later->where) continue;
+    if ((!later->on_boundary && !later->where) || (!reach.bare && reach.free != reaches[i].free))
+      continue;
     const char *clause = later->on_boundary ? "on boundary" : "where";
     Diag *diag = check_error(c, item->span,
                              "`%s` binds only to its own relation, so `%s` would "
@@ -258,6 +332,7 @@ static void check_shared_clause(Checker *c, const AstFile *file, int index, int 
 void check_relations(Checker *c) {
   const AstFile *file = c->top.module->file;
   SymbolTable labels = symbols_new(c->arena, file->count);
+  Reach *reaches = PINN_NEW(c->arena, Reach, file->count);
   for (int i = 0; i < file->count && !c->exhausted; i++) {
     const Item *item = &file->items[i];
     PinnTermKind kind = PINN_EQUATION;
@@ -266,7 +341,8 @@ void check_relations(Checker *c) {
     if (item->name.text) check_label(c, &labels, item->name);
     if (is_goal(item)) c->problem->has_goal = true;
     int first = c->problem->relation_count;
-    check_item(c, item);
-    check_shared_clause(c, file, i, first);
+    check_item(c, item, &reaches[i]);
+    if (c->problem->relation_count == first) reaches[i].free = 0;
   }
+  for (int i = 0; i < file->count; i++) check_shared_clause(c, file, i, reaches);
 }

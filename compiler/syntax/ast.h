@@ -54,7 +54,7 @@ typedef enum {
   AST_CALL,       // children[0](children[1], ...). The callee is anything but a bare number.
   AST_NAMED,      // `name` = children[0], as an argument of a call
   AST_INDEX,      // children[0][children[1]]
-  AST_MEMBER,     // children[0].name
+  AST_MEMBER,     // children[0].name, or with `quoted`, children[0]."name"
 } AstKind;
 
 typedef struct Ast Ast;
@@ -62,7 +62,8 @@ struct Ast {
   AstKind kind;
   Span span;          // With its parentheses, if it has any.
   bool parenthesized; // `(x)` leaves no node, but sets this.
-  int depth;          // 1 for a leaf.
+  bool quoted;
+  int depth; // 1 for a leaf.
   int count;
   Ast **children;
   AstJoint *joints;
@@ -92,7 +93,7 @@ typedef enum {
   ITEM_OUTPUT,     // name[[size]][(names)] [in range] [around A] [scale S]
   ITEM_GUESS,      // target = value clauses
   ITEM_DATA,       // name = path
-  ITEM_MODEL,      // name = path
+  ITEM_MODEL,      // name = path [activation NAME]
   ITEM_USE,        // name, or path
   ITEM_EQUATION,   // [name:] value clauses; `value` is an AST_COMPARE with any operators
   ITEM_CONSTRAINT, // likewise
@@ -115,7 +116,7 @@ typedef struct {
   Name name;        // What is declared or set, or the label.
   int name_count;
   Name *names;
-  Name path;
+  Name path, activation;
   Ast *target; // An AST_NAME, or an AST_INDEX or AST_CALL of one.
   Ast *value;
   Ast *range; // An AST_LIST of two. In ITEM_DOMAIN it may instead be no list but a shape.

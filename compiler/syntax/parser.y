@@ -38,7 +38,7 @@ item ::= LET name variables EQUAL value(V).          { p->item.value = V; }
 item ::= DOMAIN domain_variables IN value(R).        { p->item.range = R; }
 item ::= OUTPUT name size variables attributes.
 item ::= GUESS postfix(T) EQUAL value(V) clauses.    { p->item.target = T; p->item.value = V; }
-item ::= FILE name EQUAL path.
+item ::= FILE name EQUAL path activation.
 item ::= USE name.
 item ::= USE path.
 item ::= RELATION relation.
@@ -56,6 +56,10 @@ item ::= EXPECT formula(F) tolerance.                { p->item.value = F; }
 name ::= NAME(N).                                    { p->item.name = build_name(N); }
 label ::= NAME(N) COLON.                             { p->item.name = build_name(N); }
 path ::= STRING(S).                                  { p->item.path = build_name(S); }
+
+activation ::= .
+activation ::= ACTIVATION NAME(N).                   { p->item.activation = build_name(N); }
+activation ::= ACTIVATION EQUAL NAME(N).             { p->item.activation = build_name(N); }
 
 start ::= .
 start ::= EQUAL value(V).                            { p->item.value = V; }
@@ -146,9 +150,10 @@ postfix(X) ::= postfix(A) LPAREN arguments(L) RPAREN(Z). { X = build_call(p, A, 
 postfix(X) ::= postfix(A) LBRACKET value(I) RBRACKET(Z). {
   X = build_append(p, build_node(p, AST_INDEX, span_join(A->span, Z->span), A), I);
 }
-postfix(X) ::= postfix(A) DOT NAME(N). {
+postfix(X) ::= postfix(A) DOT NAME|STRING(N). {
   X = build_node(p, AST_MEMBER, span_join(A->span, N->span), A);
   X->name = build_name(N);
+  X->quoted = N->kind == TK_STRING;
 }
 postfix(X) ::= NAME(T).                              { X = build_leaf(p, T); }
 postfix(X) ::= NUMBER(T).                            { X = build_leaf(p, T); }

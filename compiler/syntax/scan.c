@@ -29,6 +29,9 @@ static int kind_of_word(const Scan *s, const Token *word) {
                       word[1].kind == TK_NAME && !token_is_word(&word[1], "in");
     return marks_time ? TK_TIME : TK_NAME;
   }
+  if (s->parser->section->kind == ITEM_MODEL && previous->kind == TK_STRING &&
+      token_is_word(word, "activation"))
+    return TK_ACTIVATION;
   if (previous->kind == TK_ON && token_is_word(word, "boundary")) return TK_BOUNDARY;
   if (previous->kind == TK_BOUNDARY && token_is_word(word, "of")) return TK_OF;
   return token_ends_operand(previous) ? token_keyword(word) : TK_NAME;

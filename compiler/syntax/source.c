@@ -10,14 +10,16 @@ Source *source_from_text(PinnArena *arena, const char *path, const char *text) {
   return source;
 }
 
-Source *source_read(PinnArena *arena, Diags *diags, const char *path, Span blame) {
+Source *source_read_up_to(PinnArena *arena, Diags *diags, const char *path, Span blame,
+                          size_t limit) {
   // Reading past the limit, and never asking for the size, serves pipes and endless files too.
   char *text = NULL;
   size_t length = 0;
   FILE *file = fopen(path, "rb");
   int failure = file ? 0 : errno;
-  for (size_t room = 0; !failure && length == room && length <= SOURCE_MAX_BYTES;) {
+  for (size_t room = 0; !failure && length == room && length <= limit;) {
     room = room ? 2 * room : 4096;
+    if (room >= limit) room = limit + 1;
     char *larger = PINN_NEW(arena, char, room + 1);
     if (length) memcpy(larger, text, length);
     text = larger;
@@ -29,13 +31,17 @@ Source *source_read(PinnArena *arena, Diags *diags, const char *path, Span blame
     diag_error(diags, blame, "cannot read `%s`: %s", path, strerror(failure));
     return NULL;
   }
-  if (length > SOURCE_MAX_BYTES) {
-    diag_error(diags, blame, "`%s` is larger than the limit of %d bytes", path, SOURCE_MAX_BYTES);
+  if (length > limit) {
+    diag_error(diags, blame, "`%s` is larger than the limit of %zu bytes", path, limit);
     return NULL;
   }
   Source *source = PINN_NEW(arena, Source, 1);
   *source = (Source){path, text, (uint32_t)length};
   return source;
+}
+
+Source *source_read(PinnArena *arena, Diags *diags, const char *path, Span blame) {
+  return source_read_up_to(arena, diags, path, blame, SOURCE_MAX_BYTES);
 }
 
 static bool is_line_end(char c) { return c == '\n' || c == '\r'; }

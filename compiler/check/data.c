@@ -1,0 +1,176 @@
+// Tables: their columns as known functions of the row, and sums over rows.
+//
+// Only the columns that the file names are parsed, so the others may hold anything. They are read
+// together, which takes one pass and tells the header from a title best.
+#include "check/checker.h"
+#include "check/table.h"
+
+#include <string.h>
+
+static Column *find_column(Checker *c, Data *data, const Ast *member) {
+  for (Column *column = data->columns; column < data->columns + data->column_count; column++)
+    if (column->exact == member->quoted && strcmp(column->name, member->name.text) == 0)
+      return column;
+  if (data->column_count == CHECK_MAX_KNOWNS) check_exhaust(c, "columns", CHECK_MAX_KNOWNS);
+  if (c->exhausted) return NULL;
+  Column column = {.name = member->name.text, .exact = member->quoted, .span = member->span};
+  int index = PINN_PUSH(c->arena, data->columns, data->column_count, column);
+  return &data->columns[index];
+}
+
+static void gather_columns(Checker *c, Data *data, const Ast *ast) {
+  if (!ast) return;
+  const Ast *owner = ast->kind == AST_MEMBER ? ast->children[0] : NULL;
+  if (owner && owner->kind == AST_NAME && strcmp(owner->name.text, data->name) == 0)
+    find_column(c, data, ast);
+  for (int i = 0; i < ast->count; i++) gather_columns(c, data, ast->children[i]);
+}
+
+static void gather_from_file(Checker *c, Data *data) {
+  const AstFile *file = c->top.module->file;
+  for (const Item *item = file->items; item < file->items + file->count; item++) {
+    bool hidden = false;
+    for (int i = 0; i < item->name_count; i++)
+      hidden |= strcmp(item->names[i].text, data->name) == 0;
+    const Ast *parts[] = {item->value, item->range, item->clauses.where, item->clauses.weight};
+    for (size_t i = 0; i < sizeof parts / sizeof *parts && !hidden; i++)
+      gather_columns(c, data, parts[i]);
+  }
+}
+
+// Copies what is new out of the scratch arena that `table` is in.
+static void keep_columns(Checker *c, Data *data, const Table *table) {
+  size_t rows = table->row_count;
+  data->row_count = (int)rows;
+  if (!data->lines) data->lines = pinn_duplicate(c->arena, table->lines, rows, sizeof(int));
+  for (int i = 0; i < data->column_count; i++) {
+    if (data->columns[i].cells) continue;
+    double *cells = PINN_NEW(c->arena, double, rows);
+    for (size_t row = 0; row < rows; row++)
+      cells[row] = table->values[row * data->column_count + i];
+    data->columns[i].cells = cells;
+  }
+}
+
+// Reads every column that has been named. A failure is reported at `span`.
+static void read_columns(Checker *c, Data *data, Span span) {
+  PinnArena scratch = {.escape = c->arena->escape};
+  const char **names = PINN_NEW(&scratch, const char *, data->column_count);
+  const Column *ambiguous = header_spell(&scratch, data, names);
+  Table table =
+      ambiguous ? (Table){0} : table_read(&scratch, data->source, data->column_count, names);
+  data->broken = true;
+  if (ambiguous) {
+    Diag *diag = check_error(c, ambiguous->span, "more than one column of `%s` could be `%s`",
+                             data->source->path, ambiguous->name);
+    diag_help(diag, "write its whole header in quotes, as in `%s.\"%s\"`", data->name,
+              names[ambiguous - data->columns]);
+  } else if (table.error) {
+    check_error(c, span, "%s", table.error);
+  } else if (data->lines && table.row_count != (size_t)data->row_count) {
+    check_error(c, span, "`%s` seems to have two headers", data->source->path);
+  } else {
+    keep_columns(c, data, &table);
+    data->broken = false;
+  }
+  pinn_arena_free(&scratch);
+}
+
+static ExprId new_row_variable(Checker *c, const Data *data, unsigned holdings) {
+  Problem *p = c->problem;
+  ExprId var = check_new_variable(c, "row", holdings);
+  int count = p->row_variable_count;
+  PINN_PUSH(c->arena, c->row_tables, count, data);
+  PINN_PUSH(c->arena, p->row_variables, p->row_variable_count, (RowVariable){var, data->row_count});
+  return var;
+}
+
+Value data_declare(Checker *c, const Item *item) {
+  Data *data = PINN_NEW(c->arena, Data, 1);
+  *data = (Data){.name = item->name.text, .source = module_attach(c, item)};
+  if (!data->source) return number_value(EXPR_POISON);
+  gather_from_file(c, data);
+  if (data->column_count) read_columns(c, data, item->path.span);
+  if (data->broken) return number_value(EXPR_POISON);
+  PINN_PUSH(c->arena, c->tables, c->table_count, data);
+  return (Value){.kind = VALUE_TABLE, .data = data};
+}
+
+ExprId data_column(Checker *c, Data *data, const Ast *member) {
+  Column *column = find_column(c, data, member);
+  if (column && !column->cells && !data->broken) read_columns(c, data, member->span);
+  if (!column || data->broken) return EXPR_POISON;
+  if (column->value) return column->value;
+  if (!data->row) data->row = new_row_variable(c, data, HOLDS_ROW);
+  const char *quote = column->exact ? "\"" : "";
+  PinnKnown known = {.kind = PINN_KNOWN_COLUMN,
+                     .name =
+                         pinn_format(c->arena, "%s.%s%s%s", data->name, quote, column->name, quote),
+                     .inputs = 1,
+                     .outputs = 1,
+                     .number_count = data->row_count,
+                     .numbers = column->cells,
+                     .axis = -1};
+  int function = check_add_function(c, check_add_known(c, known), 0, (Origin){.name = known.name});
+  column->value = function ? expr_call(c->graph, function, 1, &data->row, NULL) : EXPR_POISON;
+  return column->value;
+}
+
+Data *data_of(Checker *c, ExprId expr, int skip) {
+  for (int i = 0; i < c->table_count && (check_holds(c, expr) & HOLDS_ROW); i++)
+    if (c->tables[i]->row && expr_depends(c->graph, expr, c->tables[i]->row) && skip-- == 0)
+      return c->tables[i];
+  return NULL;
+}
+
+bool has_one_table(Checker *c, ExprId expr, Span span) {
+  const Data *second = data_of(c, expr, 1);
+  if (!second) return true;
+  Diag *diag =
+      check_error(c, span, "this reads the rows of both `%s` and `%s`, which do not pair up",
+                  data_of(c, expr, 0)->name, second->name);
+  diag_help(diag, "put the columns in one file, or read one table through `interp`");
+  return false;
+}
+
+double *data_values(Checker *c, const Data *data, ExprId expr) {
+  Formula *formula = formula_new(c, expr, 1, &data->row);
+  if (!check_spend_rows(c, (double)data->row_count * formula_size(formula))) return NULL;
+  double *values = PINN_NEW(c->arena, double, data->row_count);
+  for (int row = 0; row < data->row_count; row++)
+    values[row] = formula_value(formula, &(double){row});
+  return values;
+}
+
+// A sum of the table alone is a known number, which may be a const or an end of the domain.
+static ExprId known_sum(Checker *c, const Data *data, ExprId expr) {
+  const double *values = data_values(c, data, expr);
+  long double sum = 0;
+  for (int row = 0; values && row < data->row_count; row++) sum += values[row];
+  return values ? expr_const(c->graph, (double)sum) : EXPR_POISON;
+}
+
+ExprId data_sum(Checker *c, Data *data, ExprId expr, bool mean) {
+  if (expr == EXPR_POISON || data->broken) return EXPR_POISON;
+  if (!data->row_count) {
+    check_error(c, c->item_span, "no column of `%s` is used, so its rows are not known",
+                data->name);
+    return EXPR_POISON;
+  }
+  ExprId count = expr_const(c->graph, data->row_count);
+  ExprId sum = EXPR_POISON;
+  if (!(check_holds(c, expr) & HOLDS_ROW)) {
+    sum = expr_mul(c->graph, count, expr);
+  } else if (!(check_holds(c, expr) & ~(HOLDS_ROW | HOLDS_KNOWN)) && !data_of(c, expr, 1)) {
+    sum = known_sum(c, data, expr);
+  } else {
+    ExprId var = new_row_variable(c, data, HOLDS_LOCAL);
+    ExprId term = check_substitute(c, expr, 1, &data->row, &var);
+    sum = expr_integral(c->graph, term, var, EXPR_ZERO, count);
+  }
+  return mean ? expr_div(c->graph, sum, count) : sum;
+}
+
+const char *data_row_text(Checker *c, const Data *data, double row) {
+  return pinn_format(c->arena, "on line %d of `%s`", data->lines[(int)row], data->source->path);
+}

@@ -1,0 +1,117 @@
+// An expression flattened into a list of steps, for searches and for loops over a table's rows.
+#include "check/checker.h"
+#include "known/known.h"
+#include "symbolic/graph.h"
+
+#include <math.h>
+
+typedef struct {
+  Op op;
+  int count;
+  int operands[3]; // Earlier steps. No call that has a value here has more.
+  int input;       // OP_VAR: which of the caller's values it is, or -1.
+  const PinnKnown *known;
+  int order;
+  PinnKnownPass *pass;
+  double *jets;
+} Step;
+
+struct Formula {
+  const PinnRegion *region;
+  int count;
+  Step *steps;
+  double *values;
+  double (*shortfalls)[2]; // From being true, and from being false.
+};
+
+// A spline is evaluated as training evaluates it.
+static void prepare_spline(Checker *c, Step *step) {
+  PinnStream *streams = PINN_NEW(c->arena, PinnStream, step->order + 1);
+  for (int i = 0; i <= step->order; i++) streams[i].order[0] = i;
+  PinnJetSet *jets = PINN_NEW(c->arena, PinnJetSet, 1);
+  *jets = (PinnJetSet){.stream_count = step->order + 1, .streams = streams};
+  PinnProblem *problem = PINN_NEW(c->arena, PinnProblem, 1);
+  *problem = (PinnProblem){.known_count = 1, .knowns = step->known};
+  step->pass = pinn_known_pass_new(c->arena, problem, 0, jets);
+  step->jets = PINN_NEW(c->arena, double, (size_t)jets->stream_count *PINN_TILE);
+}
+
+static Step step_of(Checker *c, ExprList nodes, int index, int count, const ExprId *vars) {
+  Expr e = expr_get(c->graph, nodes.ids[index]);
+  Step step = {.op = e.op, .count = e.operand_count < 3 ? e.operand_count : 3, .input = -1};
+  for (int i = 0; i < step.count; i++) step.operands[i] = node_position(nodes, e.operands[i]);
+  for (int i = 0; i < count && e.op == OP_VAR; i++)
+    if (vars[i] == nodes.ids[index]) step.input = i;
+  if (e.op != OP_CALL) return step;
+  step.known = known_called(c, &e);
+  step.order = call_order(&e);
+  if (step.known && step.known->kind == PINN_KNOWN_SPLINE) prepare_spline(c, &step);
+  return step;
+}
+
+Formula *formula_new(Checker *c, ExprId root, int count, const ExprId *vars) {
+  ExprList nodes = check_nodes(c, root);
+  ExprId poison = EXPR_POISON;
+  if (!nodes.count) nodes = (ExprList){&poison, 1}; // A limit is passed.
+  Formula *f = PINN_NEW(c->arena, Formula, 1);
+  *f = (Formula){.region = &c->problem->region,
+                 .count = nodes.count,
+                 .steps = PINN_NEW(c->arena, Step, nodes.count),
+                 .values = PINN_NEW(c->arena, double, nodes.count),
+                 .shortfalls = pinn_allocate(c->arena, nodes.count, sizeof *f->shortfalls)};
+  for (int i = 0; i < nodes.count; i++) {
+    f->steps[i] = step_of(c, nodes, i, count, vars);
+    if (!expr_is_const(c->graph, nodes.ids[i], &f->values[i])) f->values[i] = NAN;
+  }
+  return f;
+}
+
+int formula_size(const Formula *formula) { return formula->count; }
+
+static double known_value(const Formula *f, const Step *step, const double *at) {
+  const PinnKnown *known = step->known;
+  switch (known->kind) {
+  case PINN_KNOWN_COLUMN:
+    return at[0] >= 0 && at[0] < (double)known->number_count ? known->numbers[(size_t)at[0]] : NAN;
+  case PINN_KNOWN_SPLINE:
+    pinn_known_jets(step->pass, 1, &at, true, step->jets);
+    return step->jets[(size_t)step->order * PINN_TILE];
+  case PINN_KNOWN_INSIDE: return !step->order && pinn_region_contains(f->region, at);
+  case PINN_KNOWN_NETWORK: break;
+  }
+  return NAN;
+}
+
+double formula_value(Formula *formula, const double *values) {
+  for (int i = 0; i < formula->count; i++) {
+    const Step *step = &formula->steps[i];
+    double operands[3] = {0};
+    for (int j = 0; j < step->count; j++) operands[j] = formula->values[step->operands[j]];
+    if (step->op >= OP_SELECT)
+      formula->values[i] = op_apply(step->op, operands);
+    else if (step->input >= 0)
+      formula->values[i] = values[step->input];
+    else if (step->known)
+      formula->values[i] = known_value(formula, step, operands);
+  }
+  return formula->values[formula->count - 1];
+}
+
+double formula_shortfall(Formula *formula) {
+  for (int i = 0; i < formula->count; i++) {
+    const Step *step = &formula->steps[i];
+    const double *a = formula->shortfalls[step->operands[0]];
+    const double *b = formula->shortfalls[step->operands[1]];
+    double gap = formula->values[step->operands[0]] - formula->values[step->operands[1]];
+    double *own = formula->shortfalls[i];
+    switch (step->op) {
+    case OP_LESS:
+    case OP_LESS_EQUAL: own[0] = fmax(gap, 0), own[1] = fmax(-gap, 0); break;
+    case OP_AND: own[0] = a[0] + b[0], own[1] = fmin(a[1], b[1]); break;
+    case OP_OR: own[0] = fmin(a[0], b[0]), own[1] = a[1] + b[1]; break;
+    case OP_NOT: own[0] = a[1], own[1] = a[0]; break;
+    default: own[0] = formula->values[i] == 0, own[1] = formula->values[i] != 0;
+    }
+  }
+  return formula->shortfalls[formula->count - 1][0];
+}

@@ -1,0 +1,209 @@
+// Integrals, means and sums, and the ways of writing them that would mislead.
+#include "check/checker.h"
+
+static ExprId integrate(Checker *c, ExprId integrand, const Variable *range, bool mean) {
+  ExprId total = expr_integral(c->graph, integrand, range->var, range->lower, range->upper);
+  return mean ? expr_div(c->graph, total, expr_sub(c->graph, range->upper, range->lower)) : total;
+}
+
+// Integrates along a domain variable, which a bound one replaces.
+static ExprId integrate_along(Checker *c, ExprId expr, Variable range, bool mean) {
+  ExprId outer = range.var;
+  range.var = check_new_variable(c, range.name, HOLDS_LOCAL);
+  return integrate(c, check_substitute(c, expr, 1, &outer, &range.var), &range, mean);
+}
+
+static ExprId integrate_ranges(Checker *c, ExprId expr, unsigned variables, bool mean) {
+  for (int i = 0; i < c->problem->variable_count; i++)
+    if (has_bit(variables, i)) expr = integrate_along(c, expr, c->problem->variables[i], mean);
+  return expr;
+}
+
+// Along some of the shape's variables, with the others at their present values.
+static ExprId integrate_shape(Checker *c, ExprId expr, unsigned variables) {
+  Piece whole = piece_whole(c);
+  ExprId within = expr_select(c->graph, piece_inside(c, &whole), expr, EXPR_ZERO);
+  return integrate_ranges(c, within, variables, false);
+}
+
+ExprId integrate_domain(Checker *c, ExprId expr, unsigned variables, bool mean) {
+  unsigned shape = check_shape_variables(c);
+  // What lacks one of the shape's other variables is defined across its whole width.
+  if ((variables & shape) && !(shape & ~variables & ~check_holds(c, expr))) {
+    expr = integrate_shape(c, expr, variables & shape);
+    if (mean) expr = expr_div(c->graph, expr, integrate_shape(c, EXPR_ONE, variables & shape));
+    variables &= ~shape;
+  }
+  return integrate_ranges(c, expr, variables, mean);
+}
+
+// Catches `integral(dn(u))`, which reads as a flux but would cover the interior.
+static ExprId without_normal(Checker *c, ExprId integrand, unsigned variables, const Ast *call) {
+  if (!(check_holds(c, integrand) & HOLDS_NORMAL) || !(variables & check_spatial_variables(c)))
+    return integrand;
+  Diag *diag = check_error(c, call->span, "an integral covers the interior, which has no normal");
+  diag_help(diag, "for a flux through one side, write as in `integral(diff(u, x)(x = 1), y)`");
+  return EXPR_POISON;
+}
+
+// Catches `integral(y, s, 0, t)`, where `y` is y(t) and so a constant of the integration.
+static bool follows_bound_variable(Checker *c, const Ast *ast, ExprId integrand, Variable range) {
+  if (!(check_holds(c, integrand) & HOLDS_VARIABLES)) return true;
+  ExprList nodes = check_nodes(c, integrand);
+  const bool *depends = nodes_depending(c, nodes, range.var);
+  const char *output = NULL;
+  for (int i = 0; i < nodes.count; i++) {
+    Expr e = expr_get(c->graph, nodes.ids[i]);
+    if (!is_output_call(c, &e)) continue;
+    if (depends[i]) return true;
+    if (check_holds(c, nodes.ids[i]) & HOLDS_VARIABLES) output = c->problem->outputs[e.index].name;
+  }
+  bool varies = !nodes.count || depends[nodes.count - 1];
+  if (varies && !output) return true;
+  Diag *diag = varies ? diag_warning(c->diags, ast->span, "`%s` is constant along `%s` here",
+                                     output, range.name)
+                      : check_error(c, ast->span,
+                                    "`%s` does not depend on `%s`, the variable of "
+                                    "this integral",
+                                    check_text(c, ast), range.name);
+  if (output)
+    diag_help(diag, "to integrate its values, write `%s(%s)`", output, range.name);
+  else
+    diag_help(diag, "write it in terms of `%s`", range.name);
+  return varies;
+}
+
+static bool declares_name(Checker *c, const Ast *call) {
+  if (call->children[2]->kind == AST_NAME) return true;
+  const char *form = check_text(c, call->children[0]);
+  Diag *diag = check_error(c, call->children[2]->span, "`%s` needs a name here", form);
+  diag_help(diag, "write `%s(EXPR, NAME, FROM, TO)`", form);
+  return false;
+}
+
+static ExprId integral_over_range(Checker *c, const Scope *scope, const Ast *call, bool mean) {
+  if (!declares_name(c, call)) return EXPR_POISON;
+  const Ast *body = call->children[1];
+  Name name = call->children[2]->name;
+  Variable range = {.name = name.text};
+  range.lower = expand_number(c, scope, call->children[3]);
+  range.upper = expand_number(c, scope, call->children[4]);
+  Span limits = span_join(call->children[3]->span, call->children[4]->span);
+  range.lower = check_only(c, range.lower, ~HOLDS_OUTPUT, limits, "an integral's limit");
+  range.upper = check_only(c, range.upper, ~HOLDS_OUTPUT, limits, "an integral's limit");
+  const Symbol *symbol =
+      local_find(scope, name.text) ? NULL : symbol_find(scope->module, name.text);
+  if (symbol_is(symbol, ITEM_DOMAIN) && !symbol->broken) {
+    Value integrand = expand_apart(c, scope, body);
+    c->mentioned |= integrand.variables & ~symbol->value.variables;
+    range.var = symbol->value.expr;
+    ExprId expr = without_normal(c, as_number(c, integrand, body), symbol->value.variables, call);
+    return integrate_along(c, expr, range, mean);
+  }
+  range.var = check_new_variable(c, name.text, HOLDS_LOCAL);
+  Scope inner = scope_bind(c, scope, name, range.var);
+  ExprId integrand = expand_number(c, &inner, body);
+  if (!follows_bound_variable(c, body, integrand, range)) return EXPR_POISON;
+  return integrate(c, integrand, &range, mean);
+}
+
+// How many different domain variables follow the integrand.
+static int names_variables(Checker *c, const Scope *scope, const Ast *call) {
+  unsigned variables = 0;
+  for (int i = 2; i < call->count; i++) {
+    int variable = check_variable_of(c, named_value(c, scope, call->children[i]).expr);
+    if (variable >= 0) variables |= 1U << variable;
+  }
+  return __builtin_popcount(variables);
+}
+
+// Catches `integral(u, x, y, z)`, which would run along `x` from `y` to `z`.
+static bool lists_three_variables(Checker *c, const Scope *scope, const Ast *call) {
+  if (names_variables(c, scope, call) < 3) return false;
+  Span span = span_join(call->children[2]->span, call->children[4]->span);
+  Diag *diag = check_error(c, span, "these could be three variables, or one and its limits");
+  diag_help(diag, "write `[%s]` for the first, or a new name for the variable of the second",
+            span_text(c->arena, span));
+  return true;
+}
+
+// The domain variables that `count` arguments name, alone or in lists. 0 after a report.
+static unsigned listed_variables(Checker *c, const Scope *scope, int count, Ast *const *arguments) {
+  unsigned variables = 0;
+  for (int i = 0; i < count; i++) {
+    const Ast *ast = arguments[i];
+    int variable = ast->kind == AST_LIST ? -1 : expand_domain_variable(c, scope, ast);
+    unsigned more = variable < 0 ? 0 : 1U << variable;
+    if (ast->kind == AST_LIST) more = listed_variables(c, scope, ast->count, ast->children);
+    if (more & variables) check_error(c, ast->span, "this variable is listed twice");
+    if (!more || (more & variables)) return 0;
+    variables |= more;
+  }
+  return variables;
+}
+
+// For `sum(EXPR, obs)` and `mean(EXPR, obs)`.
+static ExprId over_rows(Checker *c, const Scope *scope, const Ast *call, Data *data, bool mean) {
+  ExprId term = expand_number(c, scope, call->children[1]);
+  const Data *other = data_of(c, term, 0);
+  if (!other || expr_depends(c->graph, term, data->row)) return data_sum(c, data, term, mean);
+  Diag *diag =
+      check_error(c, call->span, "this goes over the rows of `%s`, but reads those of `%s`",
+                  data->name, other->name);
+  diag_help(diag, "end it with `%s`", other->name);
+  return EXPR_POISON;
+}
+
+static ExprId integral_or_mean(Checker *c, const Scope *scope, const Ast *call, bool mean) {
+  int count = call->count - 1;
+  if (count == 4)
+    return lists_three_variables(c, scope, call) ? EXPR_POISON
+                                                 : integral_over_range(c, scope, call, mean);
+  bool two_variables = count == 3 && names_variables(c, scope, call) == 2;
+  if (count != 1 && count != 2 && !two_variables) {
+    const char *form = check_text(c, call->children[0]);
+    Diag *diag = check_error(c, call->span, "`%s` takes 1, 2 or 4 arguments, not %d", form, count);
+    diag_help(diag, "write `%s(EXPR)` for the whole domain, or `%s(EXPR, s, FROM, TO)`", form,
+              form);
+    return EXPR_POISON;
+  }
+  Value table = named_value(c, scope, call->children[count]);
+  if (mean && count == 2 && table.kind == VALUE_TABLE)
+    return over_rows(c, scope, call, table.data, true);
+  unsigned variables =
+      count == 1 ? HOLDS_VARIABLES : listed_variables(c, scope, count - 1, call->children + 2);
+  if (!variables) return EXPR_POISON;
+  Value integrand = expand_apart(c, scope, call->children[1]);
+  c->mentioned |= integrand.variables & ~variables;
+  ExprId expr = without_normal(c, as_number(c, integrand, call->children[1]), variables, call);
+  return integrate_domain(c, expr, variables, mean);
+}
+
+Value expand_integral(Checker *c, const Scope *scope, const Ast *call) {
+  return number_value(integral_or_mean(c, scope, call, false));
+}
+
+Value expand_mean(Checker *c, const Scope *scope, const Ast *call) {
+  return number_value(integral_or_mean(c, scope, call, true));
+}
+
+Value expand_sum(Checker *c, const Scope *scope, const Ast *call) {
+  if (call->count == 3) {
+    Value table = expand_apart(c, scope, call->children[2]);
+    if (is_poison(table)) return table;
+    if (table.kind == VALUE_TABLE)
+      return number_value(over_rows(c, scope, call, table.data, false));
+  }
+  int range[2];
+  if (!has_arguments(c, call, 4, 4) || !declares_name(c, call) ||
+      !expand_index_range(c, scope, call->children[3], call->children[4], range))
+    return number_value(EXPR_POISON);
+  Scope inner = scope_bind(c, scope, call->children[2]->name, EXPR_ZERO);
+  if (range[0] > range[1]) resolve_names(c, &inner, call->children[1]);
+  ExprId sum = EXPR_ZERO;
+  for (int k = range[0]; k <= range[1] && sum != EXPR_POISON; k++) {
+    inner.value.expr = expr_const(c->graph, k);
+    sum = expr_add(c->graph, sum, expand_number(c, &inner, call->children[1]));
+  }
+  return number_value(sum);
+}
