@@ -25,6 +25,30 @@ static void reject_jump(Checker *c, Op op, ExprId var, bool from_corner, Span sp
   diag_help(diag, "make the flux an output, as in `q = k * u'` and `q' = 0`, or smooth the jump");
 }
 
+// Says whether a call that varies along `var` has one more derivative.
+static bool has_derivative(Checker *c, const Expr *call, ExprId var, Span span) {
+  const PinnKnown *known = known_called(c, call);
+  const char *name = known ? call_origin(c, call)->name : c->problem->outputs[call->index].name;
+  if (known && known->kind == PINN_KNOWN_INSIDE) {
+    Diag *diag = check_error(
+        c, span,
+        "this differentiates an integral along `%s`, across which the shape changes its range",
+        expr_var_name(c->graph, var));
+    diag_help(diag, "write the limits, as in `integral(EXPR, s, FROM, TO)`");
+    return false;
+  }
+  bool spline = known && known->kind == PINN_KNOWN_SPLINE;
+  bool relu = known && known->kind == PINN_KNOWN_NETWORK && known->activation == PINN_RELU;
+  int highest = spline ? 3 : relu ? 1 : CHECK_MAX_ORDER;
+  if (call_order(call) < highest) return true;
+  Diag *diag = check_error(c, span, "this differentiates `%s` past the highest order, which is %d",
+                           name, highest);
+  if (spline || relu)
+    diag_help(diag, "that derivative of a %s jumps, and the jump would be lost",
+              spline ? "cubic spline" : "`relu` network");
+  return false;
+}
+
 // `again` says that `expr` is itself the derivative of something that passed this test.
 static bool can_differentiate(Checker *c, ExprId expr, ExprId var, bool again, Span span) {
   ExprList nodes = check_nodes(c, expr);
@@ -32,24 +56,11 @@ static bool can_differentiate(Checker *c, ExprId expr, ExprId var, bool again, S
   for (int i = 0; i < nodes.count; i++) {
     Expr e = expr_get(c->graph, nodes.ids[i]);
     bool steps = e.op == OP_SIGN || e.op == OP_FLOOR || e.op == OP_SELECT;
-    if (e.op == OP_CALL && c->problem->region.dimensions && e.index == c->inside && depends[i]) {
-      Diag *diag = check_error(c, span,
-                               "this differentiates an integral along `%s`, across which "
-                               "the shape changes its range",
-                               expr_var_name(c->graph, var));
-      diag_help(diag, "write the limits, as in `integral(EXPR, s, FROM, TO)`");
-      return false;
-    }
     if (steps && depends[node_position(nodes, e.operands[0])]) {
       reject_jump(c, e.op, var, again, span);
       return false;
     }
-    if (e.op == OP_CALL && depends[i] && call_order(&e) >= CHECK_MAX_ORDER) {
-      const Origin *origin = call_origin(c, &e);
-      check_error(c, span, "this differentiates `%s` past the highest order, which is %d",
-                  origin ? origin->name : c->problem->outputs[e.index].name, CHECK_MAX_ORDER);
-      return false;
-    }
+    if (e.op == OP_CALL && depends[i] && !has_derivative(c, &e, var, span)) return false;
   }
   return check_spend(c, 8L * nodes.count);
 }

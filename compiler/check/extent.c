@@ -87,7 +87,10 @@ static bool is_same_piece(const Piece *a, const Piece *b) {
 }
 
 static void keep_piece(Checker *c, Extent *extent, Piece piece) {
-  if (cuts_shape(c, &piece)) piece.where = check_and(c, piece.where, piece_inside(c, &piece));
+  // A point that rows or params give is a place, which must be inside and is not passed over.
+  ExprId inside = cuts_shape(c, &piece) ? piece_inside(c, &piece) : EXPR_ONE;
+  if (inside == EXPR_ZERO || (check_holds(c, inside) & HOLDS_VARIABLES))
+    piece.where = check_and(c, piece.where, inside);
   for (int i = 0; i < extent->count && check_spend(c, 1); i++)
     if (is_same_piece(&extent->pieces[i], &piece)) return;
   if (piece.where == EXPR_POISON)

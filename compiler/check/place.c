@@ -137,9 +137,9 @@ static bool check_in_shape(Checker *c, const Tour *tour, const char *name, const
                            name, at, point_text(c, &tour->space, &point, 6));
   if (reads_rows(&tour->space, &point))
     diag_help(diag, "leave such rows out with `where`, or widen the shape");
-  else if (check_holds(c, inside) & HOLDS_VARIABLES)
+  else if (check_shape_variables(c) & check_holds(c, inside))
     diag_help(diag,
-              "for the part of a slice that is in the shape, use `where`, as in `where %s = 0`",
+              "exclude that part with `where`; a slice such as `where %s = 0` keeps to the shape",
               c->problem->variables[c->problem->region.first_variable].name);
   if (check_holds(c, inside) & HOLDS_PARAM)
     diag_help(diag, "that is at the params' starting values; start them so that it is inside");

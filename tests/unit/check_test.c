@@ -1,131 +1,22 @@
-// What accepted files mean. Each output is given a closed form, so that every relation has a number
-// for its value, and that is compared with one worked out by hand.
-#include "check/check.h"
-#include "check/standard.h"
+// What accepted files in one variable mean.
+#include "checked.h"
 
-#include <math.h>
-#include <setjmp.h>
-#include <stdlib.h>
-#include <string.h>
 #include <sys/stat.h>
-#include <unistd.h>
-
-#include <cmocka.h>
-
-typedef struct {
-  PinnArena arena;
-  Diags diags;
-  CheckRequest request;
-  Problem *problem;
-} Run;
 
 #define HEAD "domain t in [0, 2]\noutputs y\n"
 #define DECAY HEAD "equations y' = -y\nconstraints y(0) = 1\n"
-#define assert_near(actual, expected) assert_near_at(actual, expected, __LINE__)
 
-static void assert_near_at(double actual, double expected, int line) {
-  if (!(fabs(actual - expected) <= 1e-7 * fabs(expected) + (expected == 0) * 1e-12))
-    fail_msg("line %d: %.17g, where %.17g was expected", line, actual, expected);
-}
-
-static int start(void **state) {
-  Run *run = calloc(1, sizeof *run);
-  *state = run;
-  return !run;
-}
-
-static int finish(void **state) {
-  Run *run = *state;
-  pinn_arena_free(&run->arena);
-  free(run);
-  return 0;
-}
-
-static Problem *check_request(Run *run) {
-  run->diags = (Diags){.arena = &run->arena};
-  run->problem = check_problem(&run->arena, &run->diags, &run->request);
-  return run->problem;
-}
-
-static Problem *check_source(Run *run, const char *text) {
-  run->request.source_count = 1;
-  run->request.sources =
-      pinn_duplicate(&run->arena, &(PinnText){"a.pinn", text}, 1, sizeof(PinnText));
-  return check_request(run);
-}
-
-static Problem *accepted(Run *run, const char *text) {
-  if (!check_source(run, text)) fail_msg("%s", diags_format(&run->diags));
-  return run->problem;
-}
-
-static void assert_refused(Run *run, const char *text, const char *words) {
-  assert_null(check_source(run, text));
-  const char *report = diags_format(&run->diags);
-  if (!strstr(report, words)) fail_msg("no \"%s\" in: %s", words, report);
-}
-
-// ---- An evaluator in which output k is exp((k + 1) t), and each param is at its start
-
-typedef struct {
-  int count;
-  ExprId vars[16];
-  double values[16];
-} Bindings;
-
-static double value_of(const Problem *p, ExprId id, Bindings bindings);
-
-static double simpson(const Problem *p, const Expr *integral, Bindings bindings) {
-  enum { CELLS = 400 };
-  double lower = value_of(p, integral->operands[2], bindings);
-  double step = (value_of(p, integral->operands[3], bindings) - lower) / CELLS;
-  int slot = bindings.count++;
-  bindings.vars[slot] = integral->operands[1];
-  double sum = 0;
-  for (int i = 0; i <= CELLS; i++) {
-    bindings.values[slot] = lower + i * step;
-    sum +=
-        (i == 0 || i == CELLS ? 1 : 2 + 2 * (i % 2)) * value_of(p, integral->operands[0], bindings);
-  }
-  return sum * step / 3;
-}
-
-static double value_of(const Problem *p, ExprId id, Bindings bindings) {
-  Expr e = expr_get(p->graph, id);
-  if (e.op == OP_INTEGRAL) return simpson(p, &e, bindings);
-  if (e.op == OP_CALL)
-    return pow(e.index + 1, e.order[0]) * exp((e.index + 1) * value_of(p, e.operands[0], bindings));
-  if (!e.operand_count)
-    return expr_evaluate(p->graph, id, bindings.count, bindings.vars, bindings.values);
-  for (int i = 0; i < e.operand_count; i++)
-    e.operands[i] = expr_const(p->graph, value_of(p, e.operands[i], bindings));
-  return expr_evaluate(p->graph, expr_rebuild(p->graph, &e), 0, NULL, NULL);
-}
-
-static double at(const Problem *p, ExprId id, double t) {
-  Bindings bindings = {1, {p->variables[0].var}, {t}};
-  for (int i = 0; i < p->param_count; i++) {
-    bindings.vars[bindings.count] = p->params[i].var;
-    bindings.values[bindings.count++] = p->params[i].declared.start;
-  }
-  return value_of(p, id, bindings);
-}
+// The value where the only variable is `t`.
+static double at(const Problem *p, ExprId id, double t) { return at_point(p, id, AT(t)); }
 
 // A relation that holds at one place has a value even where t is NaN.
 static double residual(const Problem *p, int index, double t) {
-  assert_in_range(index, 0, p->relation_count - 1);
-  return at(p, p->relations[index].residual, t);
+  return residual_at(p, index, AT(t));
 }
 
 // The value of the expression at t = 0.5, in the scope of the file.
 static double query(Run *run, const char *file, const char *expression) {
-  run->request.query_count = 1;
-  run->request.queries = &expression;
-  const Problem *p = accepted(run, file);
-  run->request.query_count = 0;
-  run->request.queries = NULL;
-  assert_string_equal(p->queries[0].text, expression);
-  return at(p, p->queries[0].value, 0.5);
+  return query_at(run, file, expression, AT(0.5));
 }
 
 // ---- Expressions
@@ -318,15 +209,6 @@ static void test_expectations(void **state) {
 
 // ---- Modules
 
-static char *write_file(Run *run, const char *folder, const char *name, const char *text) {
-  char *path = pinn_format(&run->arena, "%s/%s", folder, name);
-  FILE *file = fopen(path, "w");
-  assert_non_null(file);
-  fputs(text, file);
-  assert_int_equal(fclose(file), 0);
-  return path;
-}
-
 static void test_sources_stand_in_for_files(void **state) {
   Run *run = *state;
   char *folder = pinn_format(&run->arena, "%s/pinnc-check-XXXXXX", P_tmpdir);
@@ -357,18 +239,7 @@ static void test_sources_stand_in_for_files(void **state) {
 }
 
 static double standard(Run *run, const char *expression) {
-  PinnText sources[16] = {{"a.pinn", DECAY}};
-  int count = 1;
-  for (const PinnText *module = standard_modules; module->name; module++) {
-    sources[0].text = pinn_format(&run->arena, "use %s\n%s", module->name, sources[0].text);
-    sources[count++] = (PinnText){pinn_format(&run->arena, "<%s>", module->name), module->text};
-  }
-  run->request = (CheckRequest){
-      .source_count = count, .sources = sources, .query_count = 1, .queries = &expression};
-  const Problem *p = check_request(run);
-  run->request = (CheckRequest){0};
-  if (!p) fail_msg("%s", diags_format(&run->diags));
-  return p ? at(p, p->queries[0].value, 0.5) : NAN;
+  return standard_at(run, DECAY, expression, AT(0.5));
 }
 
 static void test_standard_library(void **state) {
@@ -395,6 +266,50 @@ static void test_standard_library(void **state) {
   assert_near(standard(run, "integral(smooth_pulse(t, 0.5, 1.25, 0.02))"), 0.75);
   assert_near(standard(run, "smooth_sign(-t, 1e-3) * smooth_abs(3, 4) + saturate(1e3, 2)"), -3);
   assert_near(standard(run, "integral(gaussian(t, 1, 0.1) * (t - 1)^2)"), 0.01);
+}
+
+static void test_standard_mechanics(void **state) {
+  Run *run = *state;
+  assert_near(standard(run, "kinetic_energy(2, 3) + spring_energy(4, 5)"), 59);
+  assert_near(standard(run, "spring_force(4, t) + spring_energy(4, t)'"), 0);
+  assert_near(standard(run, "viscous_force(3, -2) + drag_force(1.2, 2, 0.5, -10)"), 66);
+  assert_near(standard(run, "friction_force(7, 1, 1e-3)"), -7);
+  assert_near(standard(run, "natural_frequency(2, 18) + damping_ratio(2, 12, 18)"), 4);
+  assert_near(standard(run, "shear_modulus(5, 0.25) * lame_lambda(5, 0.25)"), 4);
+}
+
+static void test_standard_orbits(void **state) {
+  Run *run = *state;
+  // A sidereal year is 365.2569 days by Gauss's constant, and a stationary orbit takes 86164 s.
+  assert_near(standard(run, "floor(1e3 * orbital_period(sun_mu, astronomical_unit) / day)"),
+              365256);
+  assert_near(standard(run, "floor(orbital_period(earth_mu, 42164.17e3))"), 86164);
+  assert_near(standard(run, "floor(escape_speed(earth_mu, earth_radius) / 100)"), 111);
+  assert_near(standard(run, "floor(sun_mu / jupiter_mu) + floor(astronomical_unit / sun_radius)"),
+              1047 + 215);
+  assert_near(standard(run, "gravity2(250, 3, 4)[2] + gravity3(27, 1, 2, 2)[3]"), -10);
+  assert_near(standard(run, "semi_major_axis(3, 2, orbital_speed(3, 2, 7))"), 7);
+  assert_near(standard(run, "orbital_energy(3, 2, circular_speed(3, 2))"), -0.75);
+  assert_near(standard(run, "eccentricity(3, 1, 0, orbital_speed(3, 1, 4))"), 0.75);
+  assert_near(standard(run, "eccentricity(1, 2, 0.6, 0.8)"), 1); // The speed of escape.
+  assert_near(standard(run, "hohmann_time(1, 1, 7)"), 8 * M_PI);
+  assert_near(standard(run, "hohmann_delta_v(1, 4, 1)"), sqrt(1.6) - 1 + 0.5 - sqrt(0.1));
+  assert_near(standard(run, "rocket_delta_v(3, 2 * e, 2)"), 3);
+}
+
+static void test_standard_circuits(void **state) {
+  Run *run = *state;
+  const double y = exp(0.5);
+  assert_near(standard(run, "series_rlc(2, 3, 5, y)"), 26 * y);
+  assert_near(
+      standard(run, "resistor_voltage(2, y) + inductor_voltage(3, capacitor_current(5, y))"),
+      17 * y);
+  assert_near(standard(run, "inductor_energy(2, 3) + capacitor_energy(4, 5)"), 59);
+  assert_near(standard(run, "parallel(3, 6) + divider(12, 1, 3)"), 11);
+  assert_near(standard(run, "resonant_frequency(2, 8) + series_damping(1, 2, 8)"), 1.25);
+  assert_near(standard(run, "sine_source(3, 0.5, t)"), 3);
+  assert_near(standard(run, "thermal_voltage(300)"), 0.025851999786);
+  assert_near(standard(run, "diode_current(2 * thermal_voltage(280), 5, 2, 280)"), 5 * (M_E - 1));
 }
 
 // ---- Limits
@@ -424,7 +339,6 @@ static void test_a_large_system_is_within_the_limits(void **state) {
 }
 
 int main(void) {
-#define TEST(name) cmocka_unit_test_setup_teardown(name, start, finish)
   const struct CMUnitTest tests[] = {
       TEST(test_expressions),
       TEST(test_unknowns),
@@ -437,6 +351,9 @@ int main(void) {
       TEST(test_expectations),
       TEST(test_sources_stand_in_for_files),
       TEST(test_standard_library),
+      TEST(test_standard_mechanics),
+      TEST(test_standard_orbits),
+      TEST(test_standard_circuits),
       TEST(test_limits_of_depth),
       TEST(test_a_large_system_is_within_the_limits),
   };
