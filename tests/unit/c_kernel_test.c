@@ -41,7 +41,7 @@ static void add_kernels(void) {
   add_rows(PINN_DOUBLE, false, (ExprList){plain, 4});
   add_rows(PINN_DOUBLE, false, (ExprList){0});
 
-  static const PinnStream streams[] = {{{0}, false}, {{1}, false}, {{2}, false}};
+  static const PinnStream streams[] = {{.order = {0}}, {.order = {1}}, {.order = {2}}};
   suite.jets = (PinnJetSet){.stream_count = 3, .streams = streams};
   int at = suite.set.count;
   kernel_add_jet_rules(&b->arena, &suite.set, "jets", PINN_GELU,

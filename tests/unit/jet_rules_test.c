@@ -50,10 +50,9 @@ static double *input_jet(Bench *b, const PinnJetSet *jets, double x, double y) {
 
 // The derivative along `axis`, by differences, of the stream just below `order` along it.
 static double slope_below(Bench *b, const PinnJetSet *jets, PinnStream stream, int axis, int lane) {
-  stream.summed = false;
   stream.order[axis]--;
   int s = 0;
-  while (memcmp(&jets->streams[s], &stream, sizeof stream) != 0) s++;
+  while (jets->streams[s].summed || memcmp(jets->streams[s].order, stream.order, sizeof stream.order) != 0) s++;
   double slope = 0;
   for (int k = 0; k < 5; k++) {
     double *z = input_jet(b, jets, (1 - axis) * (k - 2) * step, axis * (k - 2) * step);
@@ -67,8 +66,8 @@ static void check_forward(Bench *b, PinnActivation activation, const PinnJetSet 
   for (int i = 0; i < N; i++) assert_true(agree(a[i], activate(activation, z[i]), 1e-15));
   for (int i = N; i < jets->stream_count * N; i += 3) {
     PinnStream s = jets->streams[i / N];
-    double wanted = s.summed ? slope_below(b, jets, (PinnStream){{s.order[0]}, 0}, 0, i % N) +
-                                   slope_below(b, jets, (PinnStream){{0, s.order[1]}, 0}, 1, i % N)
+    double wanted = s.summed ? slope_below(b, jets, (PinnStream){.order = {s.order[0]}}, 0, i % N) +
+                                   slope_below(b, jets, (PinnStream){.order = {0, s.order[1]}}, 1, i % N)
                              : slope_below(b, jets, s, s.order[0] == 0, i % N);
     assert_true(agree(a[i], wanted, 1e-7 * (1 + fabs(wanted))));
   }
@@ -138,14 +137,14 @@ static void test_each_order_of_one_input(void **state) {
 
 static void test_mixed_orders(void **state) {
   PinnStream streams[20] = {0};
-  for (int s = 0; s < 20; s++) streams[s] = (PinnStream){{s % 5, s / 5}, false};
+  for (int s = 0; s < 20; s++) streams[s] = (PinnStream){.order = {s % 5, s / 5}};
   check_streams(*state, 20, streams, false);
 }
 
 static void test_summed_streams(void **state) {
-  const PinnStream laplacian[] = {{{0}, 0}, {{2, 2}, true}, {{1}, 0}, {{0, 1}, 0}};
+  const PinnStream laplacian[] = {{.order = {0}}, {{2, 2}, true, {1, 1, 1}}, {.order = {1}}, {.order = {0, 1}}};
   check_streams(*state, 4, laplacian, true);
-  const PinnStream uneven[] = {{{0}, 0}, {{1}, 0}, {{2}, 0}, {{0, 1}, 0}, {{3, 1}, true}};
+  const PinnStream uneven[] = {{.order = {0}}, {.order = {1}}, {.order = {2}}, {.order = {0, 1}}, {{3, 1}, true, {1, 1, 1}}};
   check_streams(*state, 5, uneven, false);
 }
 

@@ -58,7 +58,7 @@ enum { VALUE, DX, DY, DXY, LAPLACIAN, STREAM_COUNT };
 
 static Jit *compile_jets(Bench *b, PinnActivation activation, PinnJetSet *jets) {
   static const PinnStream streams[] = {
-      {{0, 0}, false}, {{1, 0}, false}, {{0, 1}, false}, {{1, 1}, false}, {{2, 2}, true}};
+      {.order = {0, 0}}, {.order = {1, 0}}, {.order = {0, 1}}, {.order = {1, 1}}, {{2, 2}, true, {1, 1, 1}}};
   *jets = (PinnJetSet){.stream_count = STREAM_COUNT, .streams = streams};
   KernelSet set = {0};
   kernel_add_jet_rules(&b->arena, &set, "jets", activation, (JetUses){.forward = {true}}, jets);
