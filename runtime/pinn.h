@@ -43,10 +43,12 @@ typedef enum {
 } PinnActivation;
 
 // One derivative that is carried through a network: `order[i]` times along its input i. A `summed`
-// stream is the sum of the pure derivatives that `order` lists, as a Laplacian is.
+// stream is the sum of the pure derivatives that `order` lists, each times its weight, as a
+// Laplacian is.
 typedef struct {
   uint8_t order[PINN_MAX_VARIABLES];
   bool summed;
+  double weights[PINN_MAX_VARIABLES];
 } PinnStream;
 
 // The streams of a jet, and the activation's rule for them. Stream 0 is the value, and with each
@@ -187,7 +189,9 @@ typedef enum {
   PINN_SET_SEAMS,    // The breaks between segments.
   PINN_SET_BOUNDARY, // Like the domain's, on its spatial boundary, or on the part on `solid`'s.
   PINN_SET_ROWS,     // One coordinate, which counts the `table_rows` rows of a table from 0.
-  PINN_SET_NODES,    // For each point of block `parent`, quadrature nodes of one more coordinate.
+  PINN_SET_REGION, // Like the next, with the nodes of the whole region and one coordinate for each
+                   // of its variables.
+  PINN_SET_NODES,  // For each point of block `parent`, quadrature nodes of one more coordinate.
 } PinnSetKind;
 
 // A network's jet at one place for each point. The place is in the block's columns from `column`

@@ -124,6 +124,9 @@ static void write_stream(Writer *w, const void *item) {
   for (int i = 0; i < PINN_MAX_VARIABLES; i++) write_integer(w, NULL, it->order[i]);
   close_braces(w);
   INTEGER(summed);
+  open_braces(w, "weights");
+  for (int i = 0; i < PINN_MAX_VARIABLES; i++) write_real(w, NULL, it->weights[i]);
+  close_braces(w);
   close_braces(w);
 }
 

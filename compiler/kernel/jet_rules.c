@@ -87,7 +87,9 @@ static ExprId derive_stream(Deriver *d, Rule rule, int s, const ExprId *u, const
   for (int i = 0; i < PINN_MAX_VARIABLES; i++) {
     uint8_t pure[PINN_MAX_VARIABLES] = {0};
     pure[i] = stream->order[i];
-    if (pure[i]) sum = expr_add(d->g, sum, derive(d, rule, pure, true, u, v));
+    if (!pure[i]) continue;
+    ExprId part = derive(d, rule, pure, true, u, v);
+    sum = expr_add(d->g, sum, expr_mul(d->g, expr_const(d->g, stream->weights[i]), part));
   }
   return sum;
 }

@@ -1,6 +1,6 @@
 // Blocks under construction. A draft restates the user's expressions over its own columns: domain
-// variables become reference coordinates, calls of outputs become jets at probes, and integrals
-// become sums over further drafts.
+// variables become reference coordinates, calls become jets at probes, and integrals become sums
+// over further drafts.
 #ifndef LOWER_DRAFT_H
 #define LOWER_DRAFT_H
 
@@ -9,37 +9,39 @@
 
 typedef struct Draft Draft;
 
-// A variable of the user's, which one of a draft's coordinates stands for.
+// A variable of the user's, which runs from `lower` to `upper` as one of a draft's coordinates runs
+// from 0 to 1.
 typedef struct {
-  ExprId var, coordinate;
-  ExprId value; // Of the variable, as an expression of the draft's columns.
-  int covers;   // The domain variable whose reference coordinate this is, or -1.
+  ExprId var, lower, upper;
+  ExprId coordinate, value; // Over the draft's columns.
 } Binding;
 
 typedef struct {
-  int network;
-  bool before, own; // `own`: the place is the draft's coordinates.
+  int network, inputs;
+  bool known, late, before;
+  bool own; // The place is the draft's first coordinates.
   ExprId place[PINN_MAX_VARIABLES];
   ExprId column[PINN_MAX_VARIABLES]; // The place as a column, and so fixed under differentiation.
-  uint8_t order[PINN_MAX_VARIABLES]; // The highest that is read along each input.
 } DraftProbe;
 
 typedef struct {
   ExprId var;
   PinnInput input;
-  uint8_t order[PINN_MAX_VARIABLES]; // A jet's.
-  Draft *summed;                     // A sum's.
+  PinnStream stream; // A jet's.
+  Draft *summed;     // A sum's.
 } DraftInput;
 
 struct Draft {
   PinnSetKind set;
   unsigned variables;
+  int solid, table_rows;
   Draft *parent;
   bool trained;
   bool clamps;  // Outputs are held within their bounds, as the user sees them.
   bool before;  // New probes take the segment before a break.
   bool aligned; // `limits` are valid.
   ExprId limits[2];
+  ExprId filter;   // EXPR_ONE for none.
   ExprId integral; // The user's node, for a draft that is summed.
   int index;       // In the plan, once it is placed there; else -1.
   int binding_count, probe_count, input_count, row_count;
@@ -64,21 +66,51 @@ typedef struct {
   Draft **drafts;
 } Lowering;
 
+// ---- draft.c
+
+// A draft with a coordinate for each of `variables`, and on a boundary one more for its normal.
 Draft *draft_new(Lowering *l, PinnSetKind set, unsigned variables, bool trained);
+Draft *draft_over_rows(Lowering *l, const RowVariable *rows, bool trained);
+void draft_bind(Lowering *l, Draft *d, ExprId var, ExprId lower, ExprId upper);
 
 // Restates one of the user's expressions over the draft's columns.
 ExprId draft_translate(Lowering *l, Draft *d, ExprId root);
 
-// The derivative of `output`, before any squashing, of this order along each reference coordinate,
-// at the draft's own coordinates.
-ExprId draft_jet(Lowering *l, Draft *d, int output, const uint8_t *order);
+// The reference coordinate along `variable` of the user's expression `place`.
+ExprId draft_reference(Lowering *l, Draft *d, int variable, ExprId place);
 
 void draft_add_row(Lowering *l, Draft *d, PinnRowKind kind, int term, ExprId value);
+
+// The kinds of input that a translated expression reads, one bit a PinnInputKind.
+unsigned draft_reads(Lowering *l, const Draft *d, ExprId value);
+
+// ---- calls.c
+
+ExprId call_translate(Lowering *l, Draft *d, const Expr *call);
+
+// A derivative of `output`, before any squashing, at the draft's own coordinate in one variable.
+ExprId call_own_jet(Lowering *l, Draft *d, int output, int order);
+
+const KnownFunction *call_known(const Problem *problem, const Expr *call); // NULL for an output.
+
+// ---- integrals.c
+
+ExprId integral_translate(Lowering *l, Draft *d, ExprId integral);
+
+// ---- survey.c
 
 // Adds the survey's rows to a new draft, or returns NULL if the problem has no data to survey.
 Draft *survey_draft(Lowering *l, PinnSurvey *survey);
 
-// Gives each draft its index, and fills the plan's blocks, jet sets and kernels.
+// ---- jet_sets.c
+
+// Fills the plan's jet sets, with their kernels, and each jet's stream. Returns each probe's jet
+// set, as [draft][probe].
+int **jet_sets_finish(Lowering *l, LowerPurpose purpose);
+
+// ---- blocks.c
+
+// Gives each draft its index, and fills the plan's blocks and their kernels.
 void blocks_finish(Lowering *l, LowerPurpose purpose);
 
 #endif

@@ -22,12 +22,15 @@ static bool is_equality(const Relation *r) {
   return !r->inequality && r->where == EXPR_ONE && !pinn_is_objective(r->term.kind);
 }
 
-// Lists the calls of outputs in `root`. The count is -1 if it has an integral.
+// Lists the calls of outputs in `root`. The count is -1 if it has an integral or reads rows.
 static ExprList output_calls(const Implier *im, ExprId root) {
   ExprList nodes = expr_reachable(im->g, im->arena, 1, &root), calls = {nodes.ids, 0};
   for (int i = 0; i < nodes.count; i++) {
     Expr e = expr_get(im->g, nodes.ids[i]);
-    if (e.op == OP_INTEGRAL) return (ExprList){NULL, -1};
+    bool by_row = false;
+    for (int k = 0; k < im->problem->row_variable_count; k++)
+      by_row |= im->problem->row_variables[k].var == nodes.ids[i];
+    if (e.op == OP_INTEGRAL || by_row) return (ExprList){NULL, -1};
     if (e.op == OP_CALL && e.index < im->problem->output_count)
       calls.ids[calls.count++] = nodes.ids[i];
   }

@@ -3,11 +3,16 @@
 #include "lower/implied.h"
 
 #include <math.h>
+#include <stdlib.h>
 
-// Rows of one point share a block only if they read the same places, so that conditions at two ends
-// do not tie the first segment to the last in Newton's matrix.
+// Rows with the same points share a block. Those of one point must also read the same places, so
+// that conditions at two ends do not tie the first segment to the last in Newton's matrix.
 typedef struct {
+  PinnSetKind set;
   unsigned variables;
+  int solid;
+  const RowVariable *rows;
+  ExprId filter;
   uint64_t places;
   Draft *draft;
 } Group;
@@ -47,30 +52,71 @@ static Draft *value_draft(Lowering *l, unsigned variables, bool trained) {
   return draft_new(l, variables ? PINN_SET_DOMAIN : PINN_SET_ONE, variables, trained);
 }
 
-static void add_term_row(Groups *groups, PinnTerm term, PinnRowKind kind, unsigned variables,
-                         ExprId value) {
+static const RowVariable *free_rows(const Lowering *l, ExprId id) {
+  for (int i = 0; i < l->source->row_variable_count; i++)
+    if (expr_depends(l->g, id, l->source->row_variables[i].var))
+      return &l->source->row_variables[i];
+  return NULL;
+}
+
+static bool depends_on_param(const Lowering *l, ExprId id) {
+  for (int i = 0; i < l->source->param_count; i++)
+    if (expr_depends(l->g, id, l->source->params[i].var)) return true;
+  return false;
+}
+
+static Draft *group_draft(Groups *groups, Group key) {
   Lowering *l = groups->l;
-  Group key = {variables, variables ? 0 : place_filter(l, value), NULL};
-  for (int i = 0; i < groups->count; i++)
-    if (groups->groups[i].variables == variables && groups->groups[i].places == key.places)
-      key.draft = groups->groups[i].draft;
-  if (!key.draft) {
-    key.draft = value_draft(l, variables, true);
-    PINN_PUSH(l->arena, groups->groups, groups->count, key);
+  for (const Group *g = groups->groups; g < groups->groups + groups->count; g++)
+    if (g->set == key.set && g->variables == key.variables && g->solid == key.solid &&
+        g->rows == key.rows && g->filter == key.filter && g->places == key.places)
+      return g->draft;
+  key.draft =
+      key.rows ? draft_over_rows(l, key.rows, true) : draft_new(l, key.set, key.variables, true);
+  key.draft->solid = key.solid;
+  key.draft->filter = draft_translate(l, key.draft, key.filter);
+  PINN_PUSH(l->arena, groups->groups, groups->count, key);
+  return key.draft;
+}
+
+// Adds the row `value` for the points of `r`.
+static void add_row(Groups *groups, const Relation *r, PinnRowKind kind, int term, ExprId value) {
+  Lowering *l = groups->l;
+  ExprId masked = expr_select(l->g, r->where, value, EXPR_ZERO);
+  Group key = {.variables = free_variables(l, masked),
+               .solid = -1,
+               .rows = free_rows(l, masked),
+               .filter = EXPR_ONE};
+  key.set = key.rows ? PINN_SET_ROWS : key.variables ? PINN_SET_DOMAIN : PINN_SET_ONE;
+  if (r->on_boundary) {
+    key.set = PINN_SET_BOUNDARY;
+    key.solid = r->solid;
+    key.variables |= all_variables(l) & ~(l->source->time < 0 ? 0 : 1U << l->source->time);
   }
-  int index = PINN_PUSH(l->arena, l->terms, l->plan->problem.term_count, term);
-  draft_add_row(l, key.draft, kind, index, draft_translate(l, key.draft, value));
+  for (int k = 0; key.rows && key.variables && k < key.rows->count; k++) {
+    Relation one = *r;
+    ExprId row = expr_const(l->g, k);
+    one.where = expr_substitute(l->g, r->where, 1, &key.rows->var, &row);
+    add_row(groups, &one, kind, term, expr_substitute(l->g, value, 1, &key.rows->var, &row));
+  }
+  if (key.rows && key.variables) return;
+  if (key.set == PINN_SET_ONE) key.places = place_filter(l, value);
+  // Panels along one variable keep all their points, and so must a set that params may move.
+  bool filters = key.rows || (key.variables && l->source->variable_count > 1);
+  if (filters && !depends_on_param(l, r->where)) key.filter = r->where;
+  Draft *d = group_draft(groups, key);
+  draft_add_row(l, d, kind, term, draft_translate(l, d, key.filter == EXPR_ONE ? masked : value));
 }
 
 static void add_relation(Groups *groups, const Relation *r) {
-  ExprGraph *g = groups->l->g;
+  Lowering *l = groups->l;
   PinnRowKind kind = r->inequality ? PINN_ROW_NEGATIVE : PINN_ROW_ZERO;
   ExprId value = r->residual;
   if (pinn_is_objective(r->term.kind)) kind = PINN_ROW_OBJECTIVE;
-  if (r->term.kind == PINN_MAXIMIZE) value = expr_unary(g, OP_NEG, value);
-  if (r->term.kind == PINN_FIT) value = expr_mul(g, value, value);
-  value = expr_select(g, r->where, value, EXPR_ZERO);
-  add_term_row(groups, r->term, kind, relation_variables(groups->l, r), value);
+  if (r->term.kind == PINN_MAXIMIZE) value = expr_unary(l->g, OP_NEG, value);
+  if (r->term.kind == PINN_FIT) value = expr_mul(l->g, value, value);
+  int term = PINN_PUSH(l->arena, l->terms, l->plan->problem.term_count, r->term);
+  add_row(groups, r, kind, term, value);
 }
 
 static void add_bounds(Groups *groups, const char *name, Span span, ExprId value, double lower,
@@ -83,7 +129,9 @@ static void add_bounds(Groups *groups, const char *name, Span span, ExprId value
     term.label = pinn_format(l->arena, "%s %s %g", name, side ? "<=" : ">=", bound);
     ExprId limit = expr_const(l->g, bound);
     ExprId excess = side ? expr_sub(l->g, value, limit) : expr_sub(l->g, limit, value);
-    add_term_row(groups, term, PINN_ROW_NEGATIVE, free_variables(l, value), excess);
+    add_relation(
+        groups,
+        &(Relation){.term = term, .inequality = true, .residual = excess, .where = EXPR_ONE});
   }
 }
 
@@ -118,11 +166,9 @@ static void add_seams(Lowering *l) {
   bool controls_join = has_free_controls(l);
   Draft *d = NULL;
   int term = 0;
-  for (int o = 0; o < l->source->output_count; o++) {
-    int along = axis_operand(l, o), count = l->outputs[o].order;
-    if (along < 0) continue;
-    for (uint8_t order[PINN_MAX_VARIABLES] = {0}; order[along] < (count ? count : controls_join);
-         order[along]++) {
+  for (int o = 0; o < l->source->output_count; o++)
+    for (int order = 0; order < (l->outputs[o].order ? l->outputs[o].order : controls_join);
+         order++) {
       if (!d) {
         d = draft_new(l, PINN_SET_SEAMS, all_variables(l), true);
         int line = span_line(l->source->outputs[o].span);
@@ -130,11 +176,10 @@ static void add_seams(Lowering *l) {
                          (PinnTerm){PINN_SEAM, "continuity", line, 1});
       }
       d->before = true;
-      ExprId left = draft_jet(l, d, o, order);
+      ExprId left = call_own_jet(l, d, o, order);
       d->before = false;
-      draft_add_row(l, d, PINN_ROW_ZERO, term, expr_sub(l->g, draft_jet(l, d, o, order), left));
+      draft_add_row(l, d, PINN_ROW_ZERO, term, expr_sub(l->g, call_own_jet(l, d, o, order), left));
     }
-  }
 }
 
 static void add_trained_rows(Lowering *l) {
@@ -153,8 +198,9 @@ static void add_trained_rows(Lowering *l) {
   }
   // An objective is checked by the constrained method, whichever method has trained it.
   l->plan->problem.terms = l->terms;
-  if (source->settings.method == PINN_CONSTRAINED || pinn_has_objective(&l->plan->problem))
-    add_seams(l);
+  bool segmented =
+      source->settings.method == PINN_CONSTRAINED || pinn_has_objective(&l->plan->problem);
+  if (segmented && source->variable_count == 1) add_seams(l);
 }
 
 // ---- Declarations
@@ -165,14 +211,15 @@ static void find_orders(Lowering *l) {
     ExprList nodes = expr_reachable(l->g, l->arena, 1, &l->source->relations[i].residual);
     for (int n = 0; n < nodes.count; n++) {
       Expr e = expr_get(l->g, nodes.ids[n]);
-      int along = e.op == OP_CALL ? axis_operand(l, e.index) : -1;
+      int along = e.op == OP_CALL && !call_known(l->source, &e) ? axis_operand(l, e.index) : -1;
       if (along < 0 || e.order[along] <= l->outputs[e.index].order) continue;
       ExprId place = e.operands[along];
       for (int p = 0; p < l->source->param_count; p++) {
         ExprId start = expr_const(l->g, l->source->params[p].declared.start);
         place = expr_substitute(l->g, place, 1, &l->source->params[p].var, &start);
       }
-      if (!expr_is_const(l->g, place, NULL)) l->outputs[e.index].order = e.order[along];
+      if (!expr_is_const(l->g, place, NULL) && !free_rows(l, place))
+        l->outputs[e.index].order = e.order[along];
     }
   }
 }
@@ -219,7 +266,8 @@ static PinnProblem declare_problem(PinnArena *arena, const Problem *source) {
   for (int i = 0; i < source->param_count; i++) params[i] = source->params[i].declared;
   PinnSettings settings = source->settings;
   if (!source->has_activation)
-    settings.activation = settings.depth || settings.method == PINN_PENALTY ? PINN_TANH : PINN_SIN;
+    settings.activation =
+        settings.depth || settings.method == PINN_PENALTY || getenv("TANH") ? PINN_TANH : PINN_SIN;
   return (PinnProblem){.variable_count = source->variable_count,
                        .output_count = source->output_count,
                        .param_count = source->param_count,
@@ -230,6 +278,10 @@ static PinnProblem declare_problem(PinnArena *arena, const Problem *source) {
                        .sources = source->sources,
                        .overrides = source->overrides,
                        .axis = source->time < 0 ? 0 : source->time,
+                       .time = source->time,
+                       .region = source->region,
+                       .known_count = source->known_count,
+                       .knowns = source->knowns,
                        .settings = settings};
 }
 
@@ -294,10 +346,24 @@ static Draft *goal_draft(Lowering *l) {
   return d;
 }
 
+// The root mean square over rows of `value`.
+static ExprId norm_over_rows(Lowering *l, const RowVariable *rows, ExprId value) {
+  ExprId sum = expr_integral(l->g, expr_mul(l->g, value, value), rows->var, EXPR_ZERO,
+                             expr_const(l->g, rows->count));
+  return expr_unary(l->g, OP_SQRT, expr_div(l->g, sum, expr_const(l->g, rows->count)));
+}
+
+// An `expect` over a table becomes one of numbers that are as far apart.
 static Draft *expect_draft(Lowering *l, const Expectation *e) {
-  Draft *d = value_draft(l, free_variables(l, e->left) | free_variables(l, e->right), false);
-  add_value(l, d, e->left);
-  add_value(l, d, e->right);
+  ExprId left = e->left, right = e->right, gap = expr_sub(l->g, left, right);
+  const RowVariable *rows = free_rows(l, left) ? free_rows(l, left) : free_rows(l, right);
+  if (rows) {
+    right = norm_over_rows(l, rows, right);
+    left = expr_add(l->g, right, norm_over_rows(l, rows, gap));
+  }
+  Draft *d = value_draft(l, free_variables(l, left) | free_variables(l, right), false);
+  add_value(l, d, left);
+  add_value(l, d, right);
   return d;
 }
 

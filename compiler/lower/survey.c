@@ -14,21 +14,34 @@ typedef struct {
   ExprId *argument;
 } Surveyor;
 
+static bool varies(const Lowering *l, ExprId function) {
+  for (int i = 0; i < l->source->variable_count; i++)
+    if (expr_depends(l->g, function, l->source->variables[i].var)) return true;
+  return false;
+}
+
 static void add_function(Surveyor *s, int kind, ExprId function, ExprId var) {
   const Problem *source = s->l->source;
+  if (source->variable_count > 1 && kind == SURVEY_DATA) return;
   ExprId axis = source->variables[s->l->plan->problem.axis].var;
-  function = expr_substitute(s->l->g, function, 1, &var, &axis);
-  if (!expr_depends(s->l->g, function, axis)) return;
+  if (source->variable_count == 1) function = expr_substitute(s->l->g, function, 1, &var, &axis);
+  if (!varies(s->l, function)) return;
   ExprList *list = &s->found[kind];
   for (int i = 0; i < list->count; i++)
     if (list->ids[i] == function) return;
   PINN_PUSH(s->l->arena, list->ids, list->count, function);
 }
 
+// With several variables the runtime looks for the least of each function, so it needs no slopes.
+static void add_slope(Surveyor *s, ExprId inner, ExprId var) {
+  if (s->l->source->variable_count == 1)
+    add_function(s, SURVEY_CENTRE, expr_diff(s->l->g, inner, var), var);
+}
+
 // A feature may sit at a zero of `inner` or at an extremum of it.
 static void add_centres(Surveyor *s, ExprId inner, ExprId var) {
   add_function(s, SURVEY_CENTRE, inner, var);
-  add_function(s, SURVEY_CENTRE, expr_diff(s->l->g, inner, var), var);
+  add_slope(s, inner, var);
 }
 
 static void add_landmarks(Surveyor *s, const Expr *e, ExprId var) {
@@ -41,13 +54,13 @@ static void add_landmarks(Surveyor *s, const Expr *e, ExprId var) {
   case OP_MAX: {
     ExprId gap = expr_sub(g, a, b);
     add_function(s, SURVEY_SWITCH, gap, var);
-    add_function(s, SURVEY_CENTRE, expr_diff(g, gap, var), var); // Between two close zeros.
+    add_slope(s, gap, var); // Between two close zeros.
     break;
   }
   case OP_ABS:
   case OP_SIGN:
     add_function(s, SURVEY_SWITCH, a, var);
-    add_function(s, SURVEY_CENTRE, expr_diff(g, a, var), var);
+    add_slope(s, a, var);
     break;
   case OP_FLOOR:
     add_function(s, SURVEY_SWITCH, expr_unary(g, OP_SIN, expr_mul(g, expr_const(g, M_PI), a)), var);
@@ -81,7 +94,9 @@ static ExprId node_argument(const Surveyor *s, ExprId id, const Expr *e) {
   if (e->op == OP_VAR) {
     for (int i = 0; i < s->l->source->param_count; i++)
       if (s->l->source->params[i].var == id) return EXPR_ZERO;
-    return id;
+    if (s->l->source->variable_count == 1) return id;
+    // With several variables they all count as the first, and no other variable counts.
+    return varies(s->l, id) ? s->l->source->variables->var : EXPR_POISON;
   }
   ExprId argument = EXPR_ZERO;
   for (int i = 0; i < e->operand_count; i++) {
@@ -114,7 +129,7 @@ Draft *survey_draft(Lowering *l, PinnSurvey *survey) {
                          .switch_count = s.found[SURVEY_SWITCH].count,
                          .centre_count = s.found[SURVEY_CENTRE].count};
   if (!survey->switch_count && !survey->centre_count) return NULL;
-  Draft *d = draft_new(l, PINN_SET_DOMAIN, 1U << l->plan->problem.axis, false);
+  Draft *d = draft_new(l, PINN_SET_DOMAIN, (1U << l->source->variable_count) - 1, false);
   for (int kind = 0; kind < SURVEY_KINDS; kind++)
     for (int i = 0; i < s.found[kind].count; i++)
       draft_add_row(l, d, PINN_ROW_VALUE, -1, draft_translate(l, d, s.found[kind].ids[i]));

@@ -95,21 +95,9 @@ void pinn_basis_apply(const PinnPass *pass, int units, const double *basis, int 
             (PinnMatrix){(double *)basis, size}, (PinnMatrix){values, size}, false);
 }
 
-// An output's weights in the last layer, and its bias.
-static double *basis_output_layer(const PinnProblem *problem, const PinnState *state, int segment,
-                                  int output, double **bias) {
-  const PinnOutput *o = &problem->outputs[output];
-  const PinnShape *shape = &state->shapes[o->network];
-  size_t units = pinn_feature_count(shape);
-  double *layer =
-      pinn_weights(problem, state, segment, o->network) + pinn_hidden_weight_count(shape);
-  *bias = layer + shape->outputs * units + o->slot;
-  return layer + o->slot * units;
-}
-
 void pinn_basis_add(const PinnProblem *problem, PinnState *state, int segment, int output,
                     const double *basis, double factor, const double *coefficients) {
-  double *bias, *weights = basis_output_layer(problem, state, segment, output, &bias);
+  double *bias, *weights = pinn_output_layer(problem, state, segment, output, &bias);
   size_t units = pinn_feature_count(&state->shapes[problem->outputs[output].network]);
   for (size_t u = 0; u <= units; u++)
     *(u < units ? &weights[u] : bias) +=
@@ -154,7 +142,7 @@ static void basis_fit_network(PinnArena *scratch, PinnEngine *engine, int segmen
       if (problem->outputs[o].network != network) continue;
       if (!sweep) {
         double *bias;
-        memset(basis_output_layer(problem, state, segment, o, &bias), 0, units * sizeof *bias);
+        memset(pinn_output_layer(problem, state, segment, o, &bias), 0, units * sizeof *bias);
         double middle = values[o * nodes + nodes / 2];
         *bias = (middle - state->around[o]) / state->scale[o];
         for (int k = 0; k < nodes; k++) fitted[o * nodes + k] = middle;

@@ -17,21 +17,13 @@ typedef struct {
   const PinnUnknowns *unknowns;
   PinnEngine *engine;
   PinnPieces *sums; // [block]: an integral's, with one point for each owner.
-  double *coefficients, *work, *all_weights;
+  double *work;
   // The tile in hand.
   const PinnBlock *block;
   PinnTile *tile;
   int begin, combined_count;
   JacobianCombined *combined;
 } JacobianBuilder;
-
-PinnPointTable pinn_point_table(PinnArena *arena, const PinnProblem *problem,
-                                const PinnBatch *batches) {
-  PinnPointTable table = PINN_NEW(arena, double *, problem->block_count);
-  for (int b = 0; b < problem->block_count; b++)
-    table[b] = PINN_NEW(arena, double, (size_t)batches[b].count * problem->blocks[b].row_count);
-  return table;
-}
 
 // Finds a slot's piece, or adds one of `points` zeros.
 static double *jacobian_piece(JacobianBuilder *jb, PinnPieces *pieces, int slot, int points) {
@@ -62,7 +54,7 @@ static const double *jacobian_combined(JacobianBuilder *jb, const PinnInput *inp
   return values;
 }
 
-// Adds the derivative of input j, times a coefficient for each point, but for the hidden layers.
+// Adds the derivative of input j, times a coefficient for each point.
 static void jacobian_add_input(JacobianBuilder *jb, PinnPieces *pieces, int j,
                                const double *coefficients) {
   const PinnUnknowns *unknowns = jb->unknowns;
@@ -93,42 +85,12 @@ static void jacobian_add_input(JacobianBuilder *jb, PinnPieces *pieces, int j,
   }
 }
 
-// Adds the hidden layers' part for the builder's coefficients, and clears those.
-static void jacobian_add_hidden(JacobianBuilder *jb, PinnPieces *pieces) {
-  int count = jb->tile->count;
-  for (int p = 0; p < jb->block->probe_count; p++) {
-    int network = jb->block->probes[p].network, segment = jb->tile->segments[p];
-    int slot = pinn_hidden_slot(jb->unknowns, segment, network);
-    if (slot < 0) continue;
-    size_t all = pinn_weight_count(&jb->engine->state->shapes[network]);
-    size_t size = jb->unknowns->slots[slot].size;
-    memset(jb->all_weights, 0, count * all * sizeof(double));
-    pinn_tile_seed(jb->engine, jb->tile, jb->block, p, jb->coefficients);
-    pinn_pass_jacobian((PinnPass *)jacobian_pass(jb, p),
-                       pinn_engine_net(jb->engine, segment, network), jb->tile->jets,
-                       jb->all_weights, all);
-    double *at = jacobian_piece(jb, pieces, slot, count);
-    for (int k = 0; k < count; k++) pinn_axpy(size, 1, jb->all_weights + k * all, at + k * size);
-  }
-  memset(jb->coefficients, 0, (size_t)jb->block->input_count * PINN_TILE * sizeof(double));
-}
-
-static void jacobian_add_term(JacobianBuilder *jb, PinnPieces *pieces, int j,
-                              const double *coefficients) {
-  jacobian_add_input(jb, pieces, j, coefficients);
-  if (jb->unknowns->freedom.hidden)
-    memcpy(jb->coefficients + (size_t)j * PINN_TILE, coefficients,
-           jb->tile->count * sizeof(double));
-}
-
 static void jacobian_add_rows(JacobianBuilder *jb, PinnPatch *patch) {
   const PinnBlock *block = jb->block;
   patch->rows = PINN_NEW(jb->arena, PinnPieces, block->row_count);
   for (int s = 0; s < block->slope_count; s++) {
     PinnPieces *row = &patch->rows[block->slopes[s].first];
-    jacobian_add_term(jb, row, block->slopes[s].second, jb->tile->results[block->row_count + s]);
-    bool last = s + 1 == block->slope_count || block->slopes[s + 1].first != block->slopes[s].first;
-    if (last && jb->unknowns->freedom.hidden) jacobian_add_hidden(jb, row);
+    jacobian_add_input(jb, row, block->slopes[s].second, jb->tile->results[block->row_count + s]);
   }
 }
 
@@ -149,8 +111,7 @@ static void jacobian_keep_for_curvature(JacobianBuilder *jb, PinnPatch *patch) {
   for (int c = 0; c < 2 * block->curvature_count; c++) {
     int j = c % 2 ? block->curvatures[c / 2].second : block->curvatures[c / 2].first;
     if (patch->inputs[j].count) continue;
-    jacobian_add_term(jb, &patch->inputs[j], j, ones);
-    if (jb->unknowns->freedom.hidden) jacobian_add_hidden(jb, &patch->inputs[j]);
+    jacobian_add_input(jb, &patch->inputs[j], j, ones);
   }
 }
 
@@ -180,11 +141,6 @@ static JacobianBuilder jacobian_builder(PinnArena *arena, const PinnUnknowns *un
   jb.sums = PINN_NEW(arena, PinnPieces, problem->block_count);
   jb.combined = PINN_NEW(arena, JacobianCombined, inputs);
   jb.work = PINN_NEW(arena, double, units *PINN_TILE);
-  if (unknowns->freedom.hidden) {
-    jb.coefficients = PINN_NEW(arena, double, inputs *PINN_TILE);
-    jb.all_weights = PINN_NEW(
-        arena, double, pinn_network_offset(engine->state, problem->network_count) * PINN_TILE);
-  }
   return jb;
 }
 

@@ -4,6 +4,7 @@
 
 #include "newton/blocked.h"
 #include "newton/unknowns.h"
+#include "plan/loss.h"
 
 // The derivatives of one quantity along one slot's unknowns, as [point][unknown].
 typedef struct {
@@ -32,12 +33,6 @@ typedef struct {
   int patch_count;
   PinnPatch *patches; // In the blocks' order.
 } PinnJacobian;
-
-// One number for each row and point, as [block][row][point].
-typedef double **PinnPointTable;
-
-PinnPointTable pinn_point_table(PinnArena *arena, const PinnProblem *problem,
-                                const PinnBatch *batches);
 
 // Evaluates the batches too. `curved` keeps what second derivatives need.
 PinnJacobian pinn_jacobian(PinnArena *arena, const PinnUnknowns *unknowns, PinnBatch *batches,

@@ -1,13 +1,20 @@
 #include "newton/newton.h"
 
 #include "newton/jacobian.h"
+#include "newton/streamed.h"
+#include "plan/gradient.h"
 #include "plan/points.h"
 
 #include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 enum { NEWTON_CORRECTIONS = 3, NEWTON_HALVINGS = 3, NEWTON_REFACTORINGS = 40 };
 
+static double kn(const char *name, double value) {
+  return getenv(name) ? atof(getenv(name)) : value;
+}
 // A row of a block that the loss prices.
 typedef struct {
   PinnTariff tariff;
@@ -27,11 +34,12 @@ typedef struct {
   NewtonRow *rows;
   double damping, least_damping;
   // At the origin of the step. Stiffness and factors are along a row's value, times the weight.
-  PinnJacobian jacobian;
+  PinnJacobian jacobian; // Where hidden layers are frozen. Otherwise it is too large to keep.
+  PinnGradient *reverse;
   PinnBlocked *matrix;
   PinnPointTable values, stiffness, factors, changes, work;
   double merit, length, promise, first_promise, cost;
-  double *gradient, *direction, *step, *correction, *best;
+  double *gradient, *direction, *step, *correction, *best, *last_step, *last_correction;
 } NewtonWork;
 
 static void newton_list_rows(NewtonWork *w) {
@@ -66,9 +74,39 @@ static double newton_stiffness(const PinnTariff *tariff, PinnPrice price, double
   return 1 / (1 / tariff->penalty + price.slack / *estimate);
 }
 
+// J^T factors. A Jacobian that is not kept is the one at the engine's present state.
+static void newton_transposed(NewtonWork *w, PinnPointTable factors, double *sum) {
+  if (!w->reverse) {
+    pinn_jacobian_transposed(&w->jacobian, factors, sum);
+    return;
+  }
+  pinn_gradient_of_rows(w->reverse, factors, w->batches, sum);
+  int params = w->engine->problem->param_count;
+  for (int i = 0; i < params; i++)
+    sum[w->unknowns.count - params + i] *= pinn_param_unit(&w->unknowns, i);
+}
+
+// Sets the changes to J direction. For a Jacobian that is not kept, a difference serves.
+static void newton_find_changes(NewtonWork *w) {
+  if (!w->reverse) {
+    pinn_jacobian_times(&w->jacobian, w->direction, w->changes);
+    return;
+  }
+  const double fraction = 1e-3;
+  for (int k = 0; k < w->unknowns.count; k++) w->step[k] = fraction * w->direction[k];
+  pinn_unknowns_move(&w->unknowns, w->step);
+  pinn_forward(w->engine, w->batches);
+  for (const NewtonRow *row = w->rows; row < w->rows + w->row_count; row++)
+    for (size_t i = row->offset + row->batch->begin; i < row->offset + row->batch->end; i++)
+      w->changes[row->block][i] = (row->batch->values[i] - w->values[row->block][i]) / fraction;
+}
+
 static void newton_linearise(NewtonWork *w) {
   pinn_unknowns_anchor(&w->unknowns);
-  w->jacobian = pinn_jacobian(w->arena, &w->unknowns, w->batches, w->settings->curved);
+  if (w->reverse)
+    pinn_forward(w->engine, w->batches);
+  else
+    w->jacobian = pinn_jacobian(w->arena, &w->unknowns, w->batches, w->settings->curved);
   w->merit = 0;
   w->length = newton_domain_length(w);
   for (const NewtonRow *row = w->rows; row < w->rows + w->row_count; row++) {
@@ -86,8 +124,13 @@ static void newton_linearise(NewtonWork *w) {
           weight * (row->tariff.kind == PINN_ROW_OBJECTIVE ? 1 : batch->estimates[i]);
     }
   }
-  pinn_jacobian_transposed(&w->jacobian, w->work, w->gradient);
-  w->matrix = pinn_newton_matrix(w->arena, &w->jacobian, w->stiffness, w->factors);
+  newton_transposed(w, w->work, w->gradient);
+  if (w->reverse && w->settings->curved) newton_transposed(w, w->factors, w->correction);
+  if (w->reverse)
+    w->matrix = pinn_streamed_matrix(w->arena, &w->unknowns, w->batches, w->stiffness,
+                                     w->settings->curved ? w->factors : NULL, &w->cost);
+  else
+    w->matrix = pinn_newton_matrix(w->arena, &w->jacobian, w->stiffness, w->factors);
 }
 
 // Finds the direction at the least damping, from the present one up, that makes the matrix
@@ -142,7 +185,7 @@ static double newton_try(NewtonWork *w, const double *step) {
 }
 
 // Bends the step so that the rows land where the linear model put them, with the same factor.
-static void newton_correct(NewtonWork *w, double fraction) {
+static void newton_correct(NewtonWork *w, double fraction, bool first) {
   for (const NewtonRow *row = w->rows; row < w->rows + w->row_count; row++)
     for (int k = row->batch->begin; k < row->batch->end; k++) {
       size_t i = row->offset + k;
@@ -150,9 +193,26 @@ static void newton_correct(NewtonWork *w, double fraction) {
           row->batch->values[i] - w->values[row->block][i] - fraction * w->changes[row->block][i];
       w->factors[row->block][i] = w->stiffness[row->block][i] * defect;
     }
-  pinn_jacobian_transposed(&w->jacobian, w->factors, w->correction);
+  if (w->reverse) pinn_unknowns_move(&w->unknowns, NULL);
+  newton_transposed(w, w->factors, w->correction);
   pinn_blocked_solve(w->matrix, w->correction);
-  pinn_axpy(w->unknowns.count, -1, w->correction, w->step);
+  size_t count = w->unknowns.count;
+  pinn_axpy(count, -1, w->correction, w->step);
+  // Anderson's mixing with the last correction: of the line through the two results, the point
+  // whose own correction would be least.
+  double along = 0, length = 0;
+  for (size_t k = 0; k < count && !first; k++) {
+    double change = w->correction[k] - w->last_correction[k];
+    along += change * w->correction[k];
+    length += change * change;
+  }
+  double mixing = length > 0 && !getenv("NOAND") ? along / length : 0;
+  for (size_t k = 0; k < count; k++) {
+    double plain = w->step[k];
+    if (!first) w->step[k] -= mixing * (plain - w->last_step[k]);
+    w->last_step[k] = plain;
+    w->last_correction[k] = w->correction[k];
+  }
 }
 
 // Tries `fraction` of the direction, and corrections of it. Leaves the best of them in `best`, and
@@ -161,9 +221,12 @@ static double newton_follow(NewtonWork *w, double fraction) {
   size_t count = w->unknowns.count;
   for (size_t k = 0; k < count; k++) w->step[k] = fraction * w->direction[k];
   double expected = w->promise * fraction * (2 - fraction), least = INFINITY;
-  for (int i = 0; i <= NEWTON_CORRECTIONS && w->merit - least < 0.75 * expected; i++) {
-    if (i) newton_correct(w, fraction);
+  for (int i = 0;
+       i <= (w->reverse ? kn("CORR", 3) : NEWTON_CORRECTIONS) && w->merit - least < 0.75 * expected;
+       i++) {
+    if (i) newton_correct(w, fraction, i == 1);
     double merit = newton_try(w, w->step);
+    if (getenv("STEP")) fprintf(stderr, "      try %.3e\n", merit);
     if (!(merit < least)) break;
     least = merit;
     memcpy(w->best, w->step, count * sizeof *w->best);
@@ -188,7 +251,7 @@ static void newton_update_estimates(NewtonWork *w, double fraction) {
 
 // Searches along the direction, and sets the damping by how far it got. Returns whether it moved.
 static bool newton_search(NewtonWork *w) {
-  pinn_jacobian_times(&w->jacobian, w->direction, w->changes);
+  newton_find_changes(w);
   double fraction = newton_reach(w), quality = 0;
   int halvings = 0;
   while (!((quality = newton_follow(w, fraction)) > 0.01) && halvings < NEWTON_HALVINGS) {
@@ -196,6 +259,10 @@ static bool newton_search(NewtonWork *w) {
     halvings++;
   }
   bool moved = quality > 0.01;
+  if (getenv("STEP"))
+    fprintf(stderr, "   merit %.3e promise %.1e damp %.1e frac %.2f q %.2f |d| %.1e\n", w->merit,
+            w->promise, w->damping, fraction, quality,
+            sqrt(pinn_dot(w->unknowns.count, w->direction, w->direction)));
   // Damping of this much would have halved the direction.
   double curvature = 2 * w->promise / pinn_dot(w->unknowns.count, w->direction, w->direction);
   if (!moved)
@@ -203,7 +270,10 @@ static bool newton_search(NewtonWork *w) {
   else if (halvings)
     w->damping = fmax(w->damping * (1 << halvings), 0.1 * curvature);
   else if (quality > 0.5)
-    w->damping = fmax(w->damping / (quality > 0.9 ? 10 : 3), w->least_damping);
+    w->damping = fmax(w->damping / (quality > 0.9 && !w->reverse ? 10
+                                    : w->reverse                 ? kn("DOWN", 3)
+                                                                 : 3),
+                      w->least_damping);
   pinn_unknowns_move(&w->unknowns, moved ? w->best : NULL);
   if (moved) newton_update_estimates(w, fraction);
   return moved;
@@ -241,6 +311,22 @@ static PinnNewtonEnd newton_step(NewtonWork *w) {
   return PINN_NEWTON_STUCK;
 }
 
+// The params' diagonal of the inverse matrix, with the least damping that leaves it positive.
+static void newton_variances(NewtonWork *w, double *variances) {
+  newton_linearise(w);
+  w->damping = w->least_damping;
+  int params = w->engine->problem->param_count;
+  bool factored = newton_direction(w);
+  for (int i = 0, k = w->unknowns.count - params; i < params; i++, k++) {
+    memset(w->step, 0, w->unknowns.count * sizeof *w->step);
+    w->step[k] = 1;
+    if (factored) pinn_blocked_solve(w->matrix, w->step);
+    // A param that only the damping holds is not determined at all.
+    bool held = factored && w->step[k] * w->damping < 0.5;
+    variances[i] = held ? w->step[k] * pow(pinn_param_unit(&w->unknowns, i), 2) : INFINITY;
+  }
+}
+
 PinnNewtonOutcome pinn_newton(PinnArena *scratch, PinnEngine *engine, const PinnLoss *loss,
                               PinnBatch *batches, const PinnNewton *settings) {
   PinnArena start = *scratch;
@@ -252,13 +338,15 @@ PinnNewtonOutcome pinn_newton(PinnArena *scratch, PinnEngine *engine, const Pinn
   // start.
   if (!settings->curved) w.least_damping += 10 * loss->barrier;
   w.damping = fmax(settings->damping, w.least_damping);
+  if (settings->freedom.hidden) w.reverse = pinn_gradient_new(scratch, engine);
   newton_list_rows(&w);
   PinnPointTable *tables[] = {&w.values, &w.stiffness, &w.factors, &w.changes, &w.work};
-  double **vectors[] = {&w.gradient, &w.direction, &w.step, &w.correction, &w.best};
-  for (int i = 0; i < 5; i++) {
+  double **vectors[] = {&w.gradient, &w.direction, &w.step,           &w.correction,
+                        &w.best,     &w.last_step, &w.last_correction};
+  for (size_t i = 0; i < sizeof tables / sizeof *tables; i++)
     *tables[i] = pinn_point_table(scratch, engine->problem, batches);
+  for (size_t i = 0; i < sizeof vectors / sizeof *vectors; i++)
     *vectors[i] = PINN_NEW(scratch, double, w.unknowns.count);
-  }
   PinnNewtonOutcome outcome = {.end = PINN_NEWTON_UNFINISHED};
   for (bool go = true;
        go && outcome.end == PINN_NEWTON_UNFINISHED && outcome.steps < settings->most_steps;) {
@@ -272,6 +360,7 @@ PinnNewtonOutcome pinn_newton(PinnArena *scratch, PinnEngine *engine, const Pinn
   pinn_forward(engine, batches);
   outcome.damping = w.damping;
   outcome.promise = w.first_promise;
+  if (settings->variances) newton_variances(&w, settings->variances);
   pinn_arena_rewind(scratch, start);
   return outcome;
 }

@@ -6,20 +6,10 @@
 #include <math.h>
 #include <string.h>
 
-static int unknowns_per_segment(const PinnUnknowns *unknowns) {
-  const PinnProblem *problem = unknowns->engine->problem;
-  return problem->output_count + (unknowns->freedom.hidden ? problem->network_count : 0);
-}
-
 int pinn_output_slot(const PinnUnknowns *unknowns, int segment, int output) {
   const PinnFreedom *freedom = &unknowns->freedom;
   if (segment < freedom->first_segment || segment >= freedom->end_segment) return -1;
-  return (segment - freedom->first_segment) * unknowns_per_segment(unknowns) + output;
-}
-
-int pinn_hidden_slot(const PinnUnknowns *unknowns, int segment, int network) {
-  if (!unknowns->freedom.hidden) return -1;
-  return pinn_output_slot(unknowns, segment, unknowns->engine->problem->output_count + network);
+  return (segment - freedom->first_segment) * unknowns->engine->problem->output_count + output;
 }
 
 int pinn_param_slot(const PinnUnknowns *unknowns) {
@@ -41,13 +31,6 @@ static void unknowns_add_slot(PinnArena *arena, PinnUnknowns *unknowns, int size
   unknowns->count += size;
 }
 
-// While the hidden layers move, a basis would go stale, so the units serve as they are.
-static const double *unknowns_identity(PinnArena *arena, size_t size) {
-  double *identity = PINN_NEW(arena, double, size *size);
-  for (size_t i = 0; i < size; i++) identity[i * size + i] = 1;
-  return identity;
-}
-
 static void unknowns_add_segment(PinnArena *arena, PinnUnknowns *unknowns, int segment) {
   PinnEngine *engine = unknowns->engine;
   const PinnOutput *outputs = engine->problem->outputs;
@@ -59,16 +42,11 @@ static void unknowns_add_segment(PinnArena *arena, PinnUnknowns *unknowns, int s
     const double *basis;
     if (twin < o)
       basis = unknowns->slots[first + twin].basis;
-    else if (unknowns->freedom.hidden)
-      basis = unknowns_identity(arena, size);
     else
       basis = pinn_basis(arena, engine, segment, outputs[o].network, outputs[o].order,
                          unknowns->freedom.rate, PINN_BASIS_FLOOR);
     unknowns_add_slot(arena, unknowns, size, basis);
   }
-  for (int n = 0; unknowns->freedom.hidden && n < engine->problem->network_count; n++)
-    unknowns_add_slot(arena, unknowns, (int)pinn_hidden_weight_count(&engine->state->shapes[n]),
-                      NULL);
 }
 
 static size_t unknowns_weight_count(const PinnUnknowns *unknowns) {
@@ -84,7 +62,8 @@ static double *unknowns_state_weights(const PinnUnknowns *unknowns) {
 PinnUnknowns pinn_unknowns_new(PinnArena *arena, PinnEngine *engine, const PinnFreedom *freedom) {
   PinnUnknowns unknowns = {.engine = engine, .freedom = *freedom};
   unknowns.block_starts = PINN_NEW(arena, int, freedom->end_segment - freedom->first_segment + 2);
-  for (int s = freedom->first_segment; s < freedom->end_segment; s++) {
+  if (freedom->hidden) unknowns.count = (int)unknowns_weight_count(&unknowns);
+  for (int s = freedom->first_segment; !freedom->hidden && s < freedom->end_segment; s++) {
     unknowns_add_segment(arena, &unknowns, s);
     unknowns.block_starts[++unknowns.block_count] = unknowns.count;
   }
@@ -92,6 +71,7 @@ PinnUnknowns pinn_unknowns_new(PinnArena *arena, PinnEngine *engine, const PinnF
     unknowns_add_slot(arena, &unknowns, engine->problem->param_count, NULL);
     unknowns.block_starts[++unknowns.block_count] = unknowns.count;
   }
+  if (freedom->hidden) unknowns.block_starts[unknowns.block_count = 1] = unknowns.count;
   unknowns.weights = PINN_NEW(arena, double, unknowns_weight_count(&unknowns));
   unknowns.params = PINN_NEW(arena, double, engine->problem->param_count);
   pinn_unknowns_anchor(&unknowns);
@@ -111,15 +91,13 @@ void pinn_unknowns_move(const PinnUnknowns *unknowns, const double *step) {
   const PinnFreedom *freedom = &unknowns->freedom;
   memcpy(unknowns_state_weights(unknowns), unknowns->weights,
          unknowns_weight_count(unknowns) * sizeof(double));
-  for (int s = freedom->first_segment; step && s < freedom->end_segment; s++) {
+  if (step && freedom->hidden)
+    pinn_axpy(unknowns_weight_count(unknowns), 1, step, unknowns_state_weights(unknowns));
+  for (int s = freedom->first_segment; step && !freedom->hidden && s < freedom->end_segment; s++) {
     for (int o = 0; o < problem->output_count; o++) {
       const PinnSlot *slot = &unknowns->slots[pinn_output_slot(unknowns, s, o)];
       pinn_basis_add(problem, engine->state, s, o, slot->basis, pinn_output_unit(unknowns, o),
                      step + slot->start);
-    }
-    for (int n = 0; freedom->hidden && n < problem->network_count; n++) {
-      const PinnSlot *slot = &unknowns->slots[pinn_hidden_slot(unknowns, s, n)];
-      pinn_axpy(slot->size, 1, step + slot->start, pinn_weights(problem, engine->state, s, n));
     }
   }
   for (int i = 0; i < problem->param_count; i++) {

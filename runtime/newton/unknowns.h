@@ -1,8 +1,9 @@
 // The coordinates in which Newton's method steps. A unit step along any of them changes an output,
 // or a param, by about its size, whatever the problem's units and the segments' lengths.
 //
-// They come in slots: for each free segment, one for each output and one for each network's hidden
-// layers; then one for the params. A segment's slots make one block of the matrix.
+// With the hidden layers frozen they come in slots: one for each free segment and output, then one
+// for the params. A segment's slots make one block of the matrix. Otherwise they are the weights as
+// they stand, then the params, in one block.
 #ifndef PINN_UNKNOWNS_H
 #define PINN_UNKNOWNS_H
 
@@ -10,7 +11,7 @@
 
 typedef struct {
   int first_segment, end_segment; // The others are frozen.
-  bool hidden;                    // Hidden layers move too, and not only output layers.
+  bool hidden;                    // Hidden layers move too. All segments must then be free.
   const double *sizes;            // Of each output, then each param.
   double rate; // A function that varies faster than this counts as a longer step.
 } PinnFreedom;
@@ -33,7 +34,6 @@ PinnUnknowns pinn_unknowns_new(PinnArena *arena, PinnEngine *engine, const PinnF
 
 // Each is -1 where those unknowns are frozen.
 int pinn_output_slot(const PinnUnknowns *unknowns, int segment, int output);
-int pinn_hidden_slot(const PinnUnknowns *unknowns, int segment, int network);
 int pinn_param_slot(const PinnUnknowns *unknowns);
 
 // The change in a network's value, or in a param, for a unit step.

@@ -28,9 +28,20 @@ static void engine_add_pass(const PinnEngine *engine, PinnTile *tile, int probe,
                           &engine->problem->jet_sets[jet_set]);
 }
 
+static void engine_add_probe(const PinnEngine *engine, PinnTile *tile, const PinnProbe *probe,
+                             int p) {
+  if (!probe->known)
+    engine_add_pass(engine, tile, p, probe->network, probe->jet_set);
+  else if (!tile->known_passes[probe->jet_set])
+    tile->known_passes[probe->jet_set] = pinn_known_pass_new(
+        engine->arena, engine->problem, probe->network, &engine->problem->jet_sets[probe->jet_set]);
+}
+
 static PinnTile engine_tile(const PinnEngine *engine) {
   const PinnProblem *problem = engine->problem;
-  int columns = 0, results = 2, probes = 1, streams = 0;
+  int columns = 0, results = 2, probes = 1, streams = 0, outputs = problem->output_count;
+  for (int k = 0; k < problem->known_count; k++)
+    outputs = engine_larger(outputs, problem->knowns[k].outputs);
   for (int b = 0; b < problem->block_count; b++) {
     const PinnBlock *block = &problem->blocks[b];
     columns = engine_larger(columns, block->first_input + block->input_count + block->row_count);
@@ -45,16 +56,17 @@ static PinnTile engine_tile(const PinnEngine *engine) {
   tile.results = engine_columns(arena, results);
   tile.segments = PINN_NEW(arena, int, engine_larger(probes, 16)); // A cache line of its own.
   tile.passes = PINN_NEW(arena, PinnPass *, (size_t)probes * problem->jet_set_count);
+  tile.known_passes = PINN_NEW(arena, PinnKnownPass *, problem->jet_set_count);
   tile.factors = PINN_NEW(arena, double, engine_larger(columns, 8));
   tile.net_inputs = PINN_NEW(arena, double, (size_t)PINN_MAX_VARIABLES *PINN_TILE);
-  tile.jets = PINN_NEW(arena, double, (size_t)problem->output_count *streams *PINN_TILE);
+  tile.jets = PINN_NEW(arena, double, (size_t)outputs *streams *PINN_TILE);
   for (int n = 0; n < problem->network_count; n++)
     engine_add_pass(engine, &tile, 0, n, problem->networks[n].jet_set);
   for (int b = 0; b < problem->block_count; b++) {
     const PinnBlock *block = &problem->blocks[b];
     if (!block->trained && engine->precision != PINN_DOUBLE) continue;
     for (int p = 0; p < block->probe_count; p++)
-      engine_add_pass(engine, &tile, p, block->probes[p].network, block->probes[p].jet_set);
+      engine_add_probe(engine, &tile, &block->probes[p], p);
   }
   return tile;
 }
@@ -68,6 +80,17 @@ PinnEngine *pinn_engine_new(PinnArena *arena, const PinnProblem *problem, PinnSt
   engine->tiles = PINN_NEW(arena, PinnTile, pinn_pool_size(pool));
   for (int t = 0; t < pinn_pool_size(pool); t++) engine->tiles[t] = engine_tile(engine);
   pinn_engine_load_all(engine);
+  if (!problem->region.dimensions) return engine;
+  // The ends of a shape's variables are constants, so their kernel reads nothing but params.
+  const PinnBlock *ends = &problem->blocks[problem->ends_block];
+  pinn_tile_start(engine, engine->tiles, ends, &(PinnBatch){0}, 0, 1);
+  ends->evaluate(PINN_PAD, (const void *const *)engine->tiles->columns,
+                 (void *const *)engine->tiles->results);
+  for (size_t i = 0; i < (size_t)problem->region.dimensions; i++) {
+    double *const *results = engine->tiles->results + 2 * (problem->region.first_variable + i);
+    engine->region_lower[i] = *results[0];
+    engine->region_length[i] = *results[1] - *results[0];
+  }
   return engine;
 }
 
@@ -124,12 +147,33 @@ void pinn_tile_start(const PinnEngine *engine, PinnTile *tile, const PinnBlock *
                   engine->state->params[block->inputs[j].source]);
 }
 
-// Finds the probe's segment for the tile's first point, and ends the tile where it leaves that.
-static void engine_locate(const PinnEngine *engine, PinnTile *tile, const PinnProbe *probe,
-                          int *segment) {
+static void engine_place(PinnTile *tile, const PinnProbe *probe) {
   if (probe->locate)
     probe->locate(pinn_padded(tile->count), (const void *const *)tile->columns,
                   (void *const *)tile->columns + probe->column);
+}
+
+static void engine_read_known(const PinnEngine *engine, PinnTile *tile, const PinnBlock *block,
+                              int p) {
+  const PinnProbe *probe = &block->probes[p];
+  engine_place(tile, probe);
+  pinn_known_jets(tile->known_passes[probe->jet_set], tile->count,
+                  (const double *const *)tile->columns + probe->column, engine->strict, tile->jets);
+  size_t streams = engine->problem->jet_sets[probe->jet_set].stream_count;
+  for (int j = 0; j < block->input_count; j++) {
+    const PinnInput *input = &block->inputs[j];
+    if (input->kind != PINN_INPUT_KNOWN || input->source != p) continue;
+    double *column = tile->columns[block->first_input + j];
+    memcpy(column, tile->jets + (input->item * streams + input->stream) * PINN_TILE,
+           tile->count * sizeof *column);
+    engine_fill(column, tile->count, pinn_padded(tile->count), column[0]);
+  }
+}
+
+// Finds the probe's segment for the tile's first point, and ends the tile where it leaves that.
+static void engine_locate(const PinnEngine *engine, PinnTile *tile, const PinnProbe *probe,
+                          int *segment) {
+  engine_place(tile, probe);
   const PinnState *state = engine->state;
   int along = pinn_axis_input(engine->problem, probe->network);
   *segment = 0;
@@ -142,6 +186,15 @@ static void engine_locate(const PinnEngine *engine, PinnTile *tile, const PinnPr
                                  pinn_find_segment(state, place[count], probe->before) == *segment))
     count++;
   tile->count = count;
+}
+
+void pinn_tile_locate(const PinnEngine *engine, PinnTile *tile, const PinnBlock *block) {
+  for (int p = 0; p < block->probe_count; p++) {
+    if (!block->probes[p].known)
+      engine_locate(engine, tile, &block->probes[p], &tile->segments[p]);
+    else if (!block->probes[p].late)
+      engine_read_known(engine, tile, block, p);
+  }
 }
 
 // Runs the probe's network, and returns d(network input) / d(reference coordinate) of each input.
@@ -164,13 +217,33 @@ static void engine_run_net(const PinnEngine *engine, PinnTile *tile, const PinnB
                     tile->net_inputs, tile->jets);
 }
 
-static void engine_nudge(const PinnNudge *nudge, int output, int order, int count,
-                         const double *place, double *column) {
+// A stream's order, and the sum of its weights.
+static int engine_stream_order(const PinnStream *stream, double *weight) {
+  int order = 0;
+  *weight = !stream->summed;
+  for (int i = 0; i < PINN_MAX_VARIABLES; i++) {
+    order = stream->summed ? engine_larger(order, stream->order[i]) : order + stream->order[i];
+    *weight += stream->summed ? stream->weights[i] * (1 + i % 2) / 1.5
+                              : 0; // Uneven, or a wave equation would not respond.
+  }
+  return order;
+}
+
+static void engine_nudge(const PinnEngine *engine, const PinnTile *tile, const PinnProbe *probe,
+                         const PinnInput *input, double *column) {
+  const PinnNudge *nudge = engine->nudge;
+  double size;
+  int order =
+      engine_stream_order(&engine->problem->jet_sets[probe->jet_set].streams[input->stream], &size);
   // Each derivative multiplies by growth + i frequency.
-  double size = nudge->amplitudes[output] * pow(hypot(nudge->growth, nudge->frequency), order);
+  size *= nudge->amplitudes[input->item] * pow(hypot(nudge->growth, nudge->frequency), order);
   double phase = nudge->phase + order * atan2(nudge->frequency, nudge->growth);
-  for (int k = 0; size != 0 && k < count; k++)
-    column[k] += size * exp(nudge->growth * place[k]) * cos(nudge->frequency * place[k] + phase);
+  for (int k = 0; size != 0 && k < tile->count; k++) {
+    double s = 0;
+    for (int i = 0; i < engine->state->shapes[probe->network].inputs; i++)
+      s += tile->columns[probe->column + i][k];
+    column[k] += size * exp(nudge->growth * s) * cos(nudge->frequency * s + phase);
+  }
 }
 
 static void engine_read_jets(const PinnEngine *engine, PinnTile *tile, const PinnBlock *block,
@@ -183,19 +256,18 @@ static void engine_read_jets(const PinnEngine *engine, PinnTile *tile, const Pin
   for (int j = 0; j < block->input_count; j++) {
     const PinnInput *input = &block->inputs[j];
     if (input->kind != PINN_INPUT_JET || input->source != p) continue;
-    const uint8_t *order = jets->streams[input->stream].order;
+    const PinnStream *stream = &jets->streams[input->stream];
     double factor = engine->state->scale[input->item];
     for (int i = 0; i < engine->state->shapes[probe->network].inputs; i++)
-      for (int k = 0; k < order[i]; k++) factor *= stretch[i];
+      for (int k = 0; k < stream->order[i] && !stream->summed; k++) factor *= stretch[i];
+    if (stream->summed) factor *= stretch[0] * stretch[0]; // Several variables have one segment.
     tile->factors[j] = factor;
     double offset = input->stream ? 0 : engine->state->around[input->item];
     size_t row = (size_t)engine->problem->outputs[input->item].slot * jets->stream_count;
     const double *restrict jet = tile->jets + (row + input->stream) * PINN_TILE;
     double *restrict column = tile->columns[block->first_input + j];
     for (size_t k = 0; k < padded; k++) column[k] = offset + factor * jet[k];
-    if (engine->nudge)
-      engine_nudge(engine->nudge, input->item, order[0], tile->count, tile->columns[probe->column],
-                   column);
+    if (engine->nudge) engine_nudge(engine, tile, probe, input, column);
     engine_fill(column, tile->count, padded, column[0]);
   }
 }
@@ -205,15 +277,17 @@ int pinn_tile_run(const PinnEngine *engine, PinnTile *tile, PinnBatch *batches, 
   const PinnBlock *block = &engine->problem->blocks[b];
   PinnBatch *batch = &batches[b];
   pinn_tile_start(engine, tile, block, batch, begin, end);
+  pinn_tile_locate(engine, tile, block);
   for (int p = 0; p < block->probe_count; p++)
-    engine_locate(engine, tile, &block->probes[p], &tile->segments[p]);
-  for (int p = 0; p < block->probe_count; p++) engine_read_jets(engine, tile, block, p);
+    if (!block->probes[p].known) engine_read_jets(engine, tile, block, p);
   for (int j = 0; j < block->input_count; j++) {
     const PinnInput *input = &block->inputs[j];
     for (int k = 0; input->kind == PINN_INPUT_SUM && k < tile->count; k++)
       tile->columns[block->first_input + j][k] =
           batches[input->source].sums[pinn_sum_owner(engine->problem, input, begin + k)];
   }
+  for (int p = 0; p < block->probe_count; p++)
+    if (block->probes[p].late) engine_read_known(engine, tile, block, p);
   block->evaluate(pinn_padded(tile->count), (const void *const *)tile->columns,
                   (void *const *)tile->results);
   for (int r = 0; r < block->row_count; r++)

@@ -2,6 +2,7 @@
 #ifndef PINN_ENGINE_H
 #define PINN_ENGINE_H
 
+#include "known/known.h"
 #include "net/net.h"
 #include "plan/state.h"
 
@@ -16,7 +17,7 @@ typedef struct {
   double *values;      // [row][count]
   double *multipliers; // [row][count], or NULL for all 0.
   double *estimates;   // Likewise: the forces that the last Newton step predicted.
-  // For PINN_SET_NODES. The owners are the parent's points, or else there is one.
+  // For an integrand. The owners are the parent's points, or else there is one.
   int owner_count;
   int *owners;
   const double *limits;     // [2][owner]: where along the axis its own coordinate is 0 and 1.
@@ -26,18 +27,20 @@ typedef struct {
 // One thread's workspace. Each column has PINN_TILE numbers.
 typedef struct {
   int count;
-  double **columns;  // As PinnBlock lays them out, then spare ones, one for each row.
-  double **results;  // The rows, then the slopes.
-  int *segments;     // [probe]
-  PinnPass **passes; // [probe][jet set]
-  double *factors;   // [input]: a jet's value over the network's.
+  double **columns;             // As PinnBlock lays them out, then spare ones, one for each row.
+  double **results;             // The rows, then the slopes.
+  int *segments;                // [probe]
+  PinnPass **passes;            // [probe][jet set]
+  PinnKnownPass **known_passes; // [jet set]
+  double *factors;              // [input]: a jet's value over the network's.
   double *net_inputs, *jets;
 } PinnTile;
 
 // Something added to the outputs without training it in, to see how the rows respond.
 typedef struct {
   const double *amplitudes; // [output]
-  // The shape is exp(growth * s) * cos(frequency * s + phase), of the reference coordinate s.
+  // The shape is exp(growth * s) * cos(frequency * s + phase), where s is the sum of the reference
+  // coordinates.
   double growth, frequency, phase;
 } PinnNudge;
 
@@ -49,6 +52,7 @@ typedef struct {
   PinnPool *pool;
   bool strict; // A place outside the domain gives NaN, and is not extrapolated.
   const PinnNudge *nudge;
+  double region_lower[3], region_length[3]; // The shape's bounding box.
   int net_count;
   PinnNet **nets;                      // [segment][network]
   PinnTile *tiles;                     // [thread]
@@ -75,6 +79,10 @@ static inline size_t pinn_padded(int count) {
 // Fills the tile's columns of coordinates, from point `begin` of `points`, and of params.
 void pinn_tile_start(const PinnEngine *engine, PinnTile *tile, const PinnBlock *block,
                      const PinnBatch *points, int begin, int end);
+
+// After that, finds each probe's place and segment, and evaluates the known functions that need no
+// jets. It ends the tile where a probe enters another segment.
+void pinn_tile_locate(const PinnEngine *engine, PinnTile *tile, const PinnBlock *block);
 
 // Evaluates `block` at its points from `begin` on, stores the rows in its batch, and returns how
 // many it took: it stops at `end`, at a full tile, and where a probe enters another segment. The

@@ -14,6 +14,7 @@ struct PinnGradient {
   GradientShare *shares;
   // The pass in progress, over the blocks that nothing sums or else over one integrand.
   const PinnLoss *loss;
+  PinnPointTable factors; // Or NULL. They stand in for the loss.
   PinnBatch *batches;
   int integrand;
 };
@@ -47,6 +48,10 @@ static double gradient_seed_row(const PinnGradient *work, const PinnTile *tile, 
   if (batch->sums) {
     for (int k = 0; k < count; k++)
       seeds[k] = weights[k] * batch->sum_seeds[batch->owners[begin + k]];
+    return 0;
+  }
+  if (work->factors) {
+    memcpy(seeds, work->factors[b] + (size_t)r * batch->count + begin, count * sizeof *seeds);
     return 0;
   }
   PinnTariff tariff = pinn_tariff(problem, work->loss, b, r);
@@ -84,7 +89,7 @@ static void gradient_scalars(const PinnGradient *work, const PinnTile *tile, Gra
   const PinnBlock *blocks = work->engine->problem->blocks;
   for (size_t j = 0; j < (size_t)blocks[b].input_count; j++) {
     const PinnInput *input = &blocks[b].inputs[j];
-    if (input->kind == PINN_INPUT_JET) continue;
+    if (input->kind == PINN_INPUT_JET || input->kind == PINN_INPUT_KNOWN) continue;
     const double *adjoint = share->adjoints + j * PINN_TILE;
     if (input->kind == PINN_INPUT_SUM && blocks[input->source].parent >= 0) {
       memcpy(work->batches[input->source].sum_seeds + begin, adjoint,
@@ -106,6 +111,7 @@ static void gradient_tile(const PinnGradient *work, int thread, int b, int begin
   gradient_scalars(work, tile, share, b, begin);
   for (int p = 0; p < block->probe_count; p++) {
     const PinnProbe *probe = &block->probes[p];
+    if (probe->known) continue;
     pinn_tile_seed(engine, tile, block, p, share->adjoints);
     pinn_pass_reverse(pinn_tile_pass(engine, tile, p, probe->jet_set),
                       pinn_engine_net(engine, tile->segments[p], probe->network), thread,
@@ -145,11 +151,9 @@ static double gradient_take(const PinnGradient *work, size_t member, int index) 
   return sum;
 }
 
-double pinn_gradient(PinnGradient *work, const PinnLoss *loss, PinnBatch *batches, double *gradient,
-                     double *terms) {
+static void gradient_compute(PinnGradient *work, PinnBatch *batches, double *gradient) {
   PinnEngine *engine = work->engine;
   const PinnProblem *problem = engine->problem;
-  work->loss = loss;
   work->batches = batches;
   pinn_engine_load_all(engine);
   for (int b = 0; b < problem->block_count; b++)
@@ -171,8 +175,21 @@ double pinn_gradient(PinnGradient *work, const PinnLoss *loss, PinnBatch *batche
     }
   for (int i = 0; i < problem->param_count; i++)
     gradient[i] = gradient_take(work, offsetof(GradientShare, params), i);
+}
+
+double pinn_gradient(PinnGradient *work, const PinnLoss *loss, PinnBatch *batches, double *gradient,
+                     double *terms) {
+  work->loss = loss;
+  work->factors = NULL;
+  gradient_compute(work, batches, gradient);
   double total = 0;
-  for (int t = 0; t < problem->term_count; t++)
+  for (int t = 0; t < work->engine->problem->term_count; t++)
     total += terms[t] = gradient_take(work, offsetof(GradientShare, terms), t);
   return total;
+}
+
+void pinn_gradient_of_rows(PinnGradient *work, PinnPointTable factors, PinnBatch *batches,
+                           double *gradient) {
+  work->factors = factors;
+  gradient_compute(work, batches, gradient);
 }

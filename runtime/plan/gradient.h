@@ -15,4 +15,8 @@ PinnGradient *pinn_gradient_new(PinnArena *arena, PinnEngine *engine);
 double pinn_gradient(PinnGradient *work, const PinnLoss *loss, PinnBatch *batches, double *gradient,
                      double *terms);
 
+// The same for the sum of the rows, other than integrands, times their `factors`.
+void pinn_gradient_of_rows(PinnGradient *work, PinnPointTable factors, PinnBatch *batches,
+                           double *gradient);
+
 #endif

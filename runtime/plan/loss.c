@@ -16,6 +16,14 @@ PinnRowTable pinn_row_table(PinnArena *arena, const PinnProblem *problem, double
   return table;
 }
 
+PinnPointTable pinn_point_table(PinnArena *arena, const PinnProblem *problem,
+                                const PinnBatch *batches) {
+  PinnPointTable table = PINN_NEW(arena, double *, problem->block_count);
+  for (int b = 0; b < problem->block_count; b++)
+    table[b] = PINN_NEW(arena, double, (size_t)batches[b].count * problem->blocks[b].row_count);
+  return table;
+}
+
 PinnTariff pinn_tariff(const PinnProblem *problem, const PinnLoss *loss, int block, int r) {
   const PinnRow *row = &problem->blocks[block].rows[r];
   PinnTariff tariff = {row->kind, 1 / loss->scales[block][r],

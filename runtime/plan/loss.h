@@ -16,6 +16,12 @@ typedef double **PinnRowTable;
 
 PinnRowTable pinn_row_table(PinnArena *arena, const PinnProblem *problem, double value);
 
+// One number for each row and point, as [block][row][point].
+typedef double **PinnPointTable;
+
+PinnPointTable pinn_point_table(PinnArena *arena, const PinnProblem *problem,
+                                const PinnBatch *batches);
+
 typedef struct {
   PinnRowTable scales;  // An objective's may be infinite, which leaves it out.
   PinnRowTable weights; // Times `penalty`, the row's own penalty. Objectives have their term's.

@@ -11,16 +11,43 @@ typedef struct {
 } PinnPanels;
 
 typedef struct {
-  PinnPanels domain;    // For relations. It may cover a part of the axis.
-  PinnPanels integrals; // For an integral that is one number.
-  PinnPanels nested;    // For an integral at each point of another block.
-  // For `domain`, whose points are Gauss's by default.
+  // In one variable.
+  PinnPanels domain;        // For relations. It may cover a part of the axis.
+  PinnPanels integrals;     // For an integral that is one number.
+  PinnPanels nested;        // For an integral at each point of another block.
+  int first_seam, end_seam; // Among the state's breaks.
+  // In several.
+  int points;      // For a relation or an integral over the whole domain.
+  int surplus;     // Relations get this many times as many again.
+  int extra_nodes; // Beyond the least that an integral gets.
+  bool crowded;    // Points are denser near the faces.
+  int spot_count;
+  const double *spots; // [spot][variable]: where the data may hide a narrow feature.
+  // In both. By default, points are Gauss's in one variable and Sobol's in several.
   PinnSampling sampling;
   uint64_t key;
-  const double *places;     // If not NULL, the points that `sampling` has led to.
-  uint64_t shuffle;         // If not 0, the key of their order.
-  int first_seam, end_seam; // Among the state's breaks.
+  uint64_t shuffle; // If not 0, the key of the points' order.
 } PinnRule;
+
+// Says whether the runtime chooses the block's points, and they stand for a continuum.
+static inline bool pinn_is_sampled(const PinnBlock *block) {
+  return block->set == PINN_SET_DOMAIN || block->set == PINN_SET_BOUNDARY;
+}
+
+static inline bool pinn_covers_domain(const PinnProblem *problem, const PinnBlock *block) {
+  return block->set == PINN_SET_DOMAIN &&
+         __builtin_popcount(block->variables) == problem->variable_count;
+}
+
+// A batch with room for `count` points, all in use and of weight 1.
+PinnBatch pinn_batch_new(PinnArena *arena, const PinnBlock *block, int count);
+
+// Copies `count` points of `from`, those in `indices` or else the first, to `to` from `at` on.
+void pinn_batch_copy(PinnBatch *to, int at, const PinnBatch *from, int count, const int *indices);
+
+// Gives points to the integrals that block `b` reads, and so on down.
+void pinn_add_nodes(PinnArena *arena, PinnEngine *engine, const PinnRule *rule, PinnBatch *batches,
+                    int b);
 
 // The state's segments, each cut into at least `parts` panels of at most `longest`.
 PinnPanels pinn_panels(PinnArena *arena, const PinnState *state, int parts, double longest,
@@ -29,7 +56,7 @@ PinnPanels pinn_panels(PinnArena *arena, const PinnState *state, int parts, doub
 // The same panels for relations and integrals, and all the seams.
 PinnRule pinn_panel_rule(const PinnState *state, PinnPanels panels);
 
-// The points of one block over PINN_SET_DOMAIN, panel by panel unless they are shuffled.
+// The points of a sampled block. In one variable they come panel by panel, unless shuffled.
 PinnBatch pinn_domain_batch(PinnArena *arena, PinnEngine *engine, const PinnBlock *block,
                             const PinnRule *rule);
 

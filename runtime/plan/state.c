@@ -22,6 +22,17 @@ size_t pinn_hidden_weight_count(const PinnShape *shape) {
          (size_t)shape->outputs * (size_t)(pinn_feature_count(shape) + 1);
 }
 
+double *pinn_output_layer(const PinnProblem *problem, const PinnState *state, int segment,
+                          int output, double **bias) {
+  const PinnOutput *o = &problem->outputs[output];
+  const PinnShape *shape = &state->shapes[o->network];
+  size_t units = pinn_feature_count(shape);
+  double *layer =
+      pinn_weights(problem, state, segment, o->network) + pinn_hidden_weight_count(shape);
+  *bias = layer + shape->outputs * units + o->slot;
+  return layer + o->slot * units;
+}
+
 int pinn_axis_input(const PinnProblem *problem, int network) {
   unsigned variables = problem->networks[network].variables, axis = 1U << problem->axis;
   return variables & axis ? __builtin_popcount(variables & (axis - 1)) : -1;

@@ -12,6 +12,10 @@ double *pinn_weights(const PinnProblem *problem, const PinnState *state, int seg
 int pinn_feature_count(const PinnShape *shape);
 size_t pinn_hidden_weight_count(const PinnShape *shape);
 
+// Returns an output's weights in the last layer, and writes where its bias is.
+double *pinn_output_layer(const PinnProblem *problem, const PinnState *state, int segment,
+                          int output, double **bias);
+
 // Which of the network's inputs is the axis, or -1.
 int pinn_axis_input(const PinnProblem *problem, int network);
 

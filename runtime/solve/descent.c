@@ -1,8 +1,8 @@
 // Adam and L-BFGS on all the weights and params, and the penalty method that is made of them.
-#include "newton/basis.h"
 #include "optim/optim.h"
 #include "plan/gradient.h"
 #include "sample/sample.h"
+#include "solve/adapt.h"
 #include "solve/stages.h"
 #include "solve/start.h"
 
@@ -14,7 +14,7 @@ enum {
   DESCENT_HISTORY = 50,
   DESCENT_SNAPSHOT_STEPS = 64,    // Between the states that Adam can go back to after a NaN.
   DESCENT_MULTIPLIER_STEPS = 200, // Of L-BFGS, between updates of the multipliers.
-  DESCENT_CANDIDATES = 4,         // For each point that adaptive sampling keeps.
+  DESCENT_SURPLUS = 3,            // Candidates that adaptive sampling drops for each that it keeps.
   DESCENT_NEWTON_WEIGHTS = 2000,  // Past this, Newton's method moves only the output layers.
 };
 
@@ -34,60 +34,33 @@ typedef struct {
 
 static int descent_or(int setting, int otherwise) { return setting ? setting : otherwise; }
 
-static PinnRule descent_rule(Descent *d, long draw, int oversampling) {
+static PinnRule descent_rule(Descent *d, long draw) {
   PinnRun *run = d->run;
   int segments = run->state.segment_count;
   PinnRule rule = pinn_constrained_rule(run, 0, segments);
   rule.key = pinn_key(pinn_key(run->key, UINT64_MAX), draw);
+  rule.points = descent_or(d->settings->points, DESCENT_POINTS);
   if (d->constrained && !d->settings->sampling && !d->settings->points) return rule;
-  int points = descent_or(d->settings->points, DESCENT_POINTS);
   rule.sampling = descent_or(d->settings->sampling, PINN_HAMMERSLEY);
   if (rule.sampling == PINN_ADAPTIVE) rule.sampling = PINN_RANDOM;
-  rule.domain.nodes = oversampling * ((points + segments - 1) / segments);
-  rule.integrals = pinn_panels(run->scratch, &run->state, 1, 16.0 / fmax(points, 16), 16);
+  rule.domain.nodes = (rule.points + segments - 1) / segments;
+  rule.integrals = pinn_panels(run->scratch, &run->state, 1, 16.0 / fmax(rule.points, 16), 16);
   rule.nested = pinn_panels(run->scratch, &run->state, 1, 0.25, 16);
   return rule;
 }
 
-// Draws points with a probability of |r| / mean |r| + 1 (Wu, Zhu, Tan, Kartha and Lu 2023), from a
-// larger random set.
-static void descent_adapt(Descent *d, long draw, PinnRule *rule) {
-  PinnArena *scratch = d->run->scratch;
-  const PinnProblem *problem = d->run->problem;
-  PinnRule wide = descent_rule(d, draw, DESCENT_CANDIDATES);
-  PinnBatch *batches = pinn_training_batches(scratch, d->engine, &wide);
-  pinn_engine_load_all(d->engine);
-  pinn_forward(d->engine, batches);
-  int count = wide.domain.count * wide.domain.nodes, kept = count / DESCENT_CANDIDATES;
-  double *misses = PINN_NEW(scratch, double, count), total = 0;
-  const double *places = NULL;
-  for (int b = 0; b < problem->block_count; b++) {
-    const PinnBlock *block = &problem->blocks[b];
-    if (!block->trained || block->set != PINN_SET_DOMAIN) continue;
-    places = batches[b].coordinates;
-    for (int i = 0; i < block->row_count * count; i++) {
-      double miss = pinn_miss(block->rows[i / count].kind, batches[b].values[i],
-                              d->loss.scales[b][i / count]);
-      misses[i % count] += miss;
-      total += miss;
-    }
-  }
-  if (!(total > 0 && isfinite(total))) return;
-  double *chosen = PINN_NEW(scratch, double, kept), reached = 0;
-  for (int k = 0, i = 0; k < kept; k++) {
-    for (; i < count - 1 && reached < 2 * (k + 0.5) / kept; i++)
-      reached += misses[i] / total + 1.0 / count;
-    chosen[k] = places[i - 1];
-  }
-  rule->places = chosen;
-}
-
 static void descent_draw(Descent *d, long draw, long shuffle) {
-  pinn_arena_rewind(d->run->scratch, d->points_mark);
-  PinnRule rule = descent_rule(d, draw, 1);
-  if (d->settings->sampling == PINN_ADAPTIVE && draw) descent_adapt(d, draw, &rule);
+  PinnArena *scratch = d->run->scratch;
+  pinn_arena_rewind(scratch, d->points_mark);
+  PinnRule rule = descent_rule(d, draw);
   rule.shuffle = shuffle ? pinn_key(rule.key, shuffle) : 0;
-  d->batches = pinn_training_batches(d->run->scratch, d->engine, &rule);
+  d->batches = pinn_training_batches(scratch, d->engine, &rule);
+  if (d->settings->sampling != PINN_ADAPTIVE || !draw) return;
+  rule.surplus = DESCENT_SURPLUS;
+  PinnBatch *candidates = pinn_training_batches(scratch, d->engine, &rule);
+  pinn_engine_load_all(d->engine);
+  pinn_forward(d->engine, candidates);
+  d->batches = pinn_adapt(scratch, d->engine, &rule, d->loss.scales, d->batches, candidates, 0);
 }
 
 static void descent_set_params(const Descent *d, const double *x) {
@@ -123,18 +96,22 @@ static void descent_clamp_params(const Descent *d) {
 
 // ---- Adam
 
-// Takes one pass over the points, in batches or whole, and returns its mean loss.
+static bool descent_is_batched(const PinnBlock *block) {
+  return block->set == PINN_SET_DOMAIN || block->set == PINN_SET_ROWS;
+}
+
+// Takes one pass over the largest set of points, in batches or whole, and returns its mean loss.
 static double descent_epoch(Descent *d, PinnAdam *adam, double rate) {
   const PinnProblem *problem = d->run->problem;
   int count = 1, steps = 0;
   for (int b = 0; b < problem->block_count; b++)
-    if (problem->blocks[b].set == PINN_SET_DOMAIN && d->batches[b].count)
+    if (descent_is_batched(&problem->blocks[b]) && d->batches[b].count > count)
       count = d->batches[b].count;
   int size = descent_or(d->settings->adam.batch, count);
   double sum = 0;
   for (int begin = 0; begin < count && isfinite(sum); begin += size, steps++) {
     for (int b = 0; b < problem->block_count && size < count; b++)
-      if (problem->blocks[b].set == PINN_SET_DOMAIN && d->batches[b].count)
+      if (descent_is_batched(&problem->blocks[b]) && d->batches[b].count == count)
         pinn_batch_select(problem, d->batches, b, begin,
                           count - begin < size ? count : begin + size);
     sum += descent_objective(d, d->x, d->gradient);
@@ -229,22 +206,24 @@ static Descent descent_new(PinnRun *run, PinnLoss loss) {
 
 static void descent_stages(Descent *d, int adam_steps, int lbfgs_steps) {
   const PinnSettings *settings = d->settings;
-  if (pinn_runs_stage(settings, PINN_ADAM) && pinn_run_may_continue(d->run))
+  if (pinn_runs_stage(settings, PINN_ADAM) && (adam_steps || settings->adam.named) &&
+      pinn_run_may_continue(d->run))
     descent_adam(d, descent_or(settings->adam.steps, adam_steps),
                  settings->adam.rate > 0 ? settings->adam.rate : 1e-3);
-  if (pinn_runs_stage(settings, PINN_LBFGS) && pinn_run_may_continue(d->run))
+  if (pinn_runs_stage(settings, PINN_LBFGS) && (lbfgs_steps || settings->lbfgs.named) &&
+      pinn_run_may_continue(d->run))
     descent_lbfgs(d, descent_or(settings->lbfgs.steps, lbfgs_steps));
   pinn_engine_load_all(d->run->engine);
 }
 
-void pinn_descend(PinnRun *run) {
+void pinn_descend(PinnRun *run, int adam_steps, int lbfgs_steps) {
   PinnArena mark = *run->scratch;
   PinnLoss loss = pinn_constrained_loss(run);
   loss.penalty = 10;
   loss.weights = pinn_row_table(run->scratch, run->problem, 1);
   Descent d = descent_new(run, loss);
   bool last = !pinn_runs_stage(d.settings, PINN_NEWTON);
-  descent_stages(&d, last ? 2000 : 20, last ? 5000 : 20);
+  descent_stages(&d, last ? 2000 : adam_steps, last ? 5000 : lbfgs_steps);
   pinn_arena_rewind(run->scratch, mark);
 }
 
@@ -253,11 +232,13 @@ static void descent_newton(Descent *d) {
   double started = pinn_now();
   descent_draw(d, 0, 0);
   pinn_multipliers_new(run->scratch, run->problem, d->batches);
-  PinnNewton newton = {.freedom = {0, 1, d->count <= DESCENT_NEWTON_WEIGHTS, run->sizes, 8},
-                       .curved = pinn_has_objective(run->problem),
-                       .share = 1e-9,
-                       .most_steps = descent_or(d->settings->newton.steps, 100),
-                       .damping = 1e-3};
+  PinnNewton newton = {
+      .freedom = {0, 1, d->count <= DESCENT_NEWTON_WEIGHTS || run->problem->variable_count > 1,
+                  run->sizes, 8},
+      .curved = pinn_has_objective(run->problem),
+      .share = 1e-9,
+      .most_steps = descent_or(d->settings->newton.steps, 100),
+      .damping = 1e-3};
   pinn_run_newton(run, &d->loss, d->batches, newton);
   run->seconds[PINN_NEWTON] += pinn_now() - started;
 }
@@ -265,21 +246,14 @@ static void descent_newton(Descent *d) {
 // Swaps the starting function for plain random weights, fitted to it where the user gave a guess.
 static void descent_plain_start(PinnRun *run) {
   const PinnProblem *problem = run->problem;
-  run->state = pinn_initial_state(run->arena, problem, run->key, true);
+  run->state = pinn_initial_state(run->arena, problem, run->key, (PinnDesign){3, 32, 0});
   for (int o = 0; o < problem->output_count; o++) {
     const PinnOutput *output = &problem->outputs[o];
     if (!isnan(output->around) && !output->squash) run->state.around[o] = output->around;
     if (!isnan(output->scale) && !output->squash) run->state.scale[o] = output->scale;
   }
   run->engine = pinn_engine_new(run->arena, problem, &run->state, PINN_DOUBLE, run->pool);
-  if (problem->guess_block < 0) return;
-  double places[PINN_MAX_NODES];
-  int nodes = pinn_segment_nodes(run->engine, 0, places);
-  double *values =
-      pinn_block_values(run->scratch, run->engine, problem->guess_block, nodes, places);
-  for (int i = 0; i < problem->output_count * nodes; i++)
-    if (!isfinite(values[i])) values[i] = run->state.around[i / nodes];
-  pinn_segment_fit(run->scratch, run->engine, 0, values, 1e-2);
+  pinn_fit_guess(run);
 }
 
 void pinn_train_penalty(PinnRun *run) {

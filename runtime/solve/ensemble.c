@@ -31,13 +31,19 @@ static bool ensemble_is_better(const PinnProblem *problem, const PinnResult *a,
   return ensemble_miss(problem, a) < ensemble_miss(problem, b);
 }
 
-// The outputs on a grid of reference coordinates, as [output][point].
+// The outputs at fixed reference coordinates, as [output][point].
 static const double *ensemble_outputs(PinnArena *arena, const PinnProblem *problem,
                                       PinnState state) {
-  double places[ENSEMBLE_POINTS];
-  for (int k = 0; k < ENSEMBLE_POINTS; k++) places[k] = (k + 0.5) / ENSEMBLE_POINTS;
   PinnEngine *engine = pinn_engine_new(arena, problem, &state, PINN_DOUBLE, NULL);
-  return pinn_block_values(arena, engine, problem->outputs_block, ENSEMBLE_POINTS, places);
+  PinnRule rule = {.domain = {1, ENSEMBLE_POINTS, (double[]){0, 1}},
+                   .points = 2 * ENSEMBLE_POINTS,
+                   .sampling = PINN_SOBOL};
+  const PinnBlock *block = &problem->blocks[problem->outputs_block];
+  PinnBatch all = pinn_domain_batch(arena, engine, block, &rule),
+            some = pinn_batch_new(arena, block, ENSEMBLE_POINTS);
+  pinn_batch_copy(&some, 0, &all, all.count < ENSEMBLE_POINTS ? all.count : ENSEMBLE_POINTS, NULL);
+  return pinn_block_values(arena, engine, problem->outputs_block, ENSEMBLE_POINTS,
+                           some.coordinates);
 }
 
 static bool ensemble_is_same(const PinnProblem *problem, const PinnState *a,

@@ -40,12 +40,15 @@ static double march_origin(March *m) {
   double origin = NAN;
   for (int b = 0; b < problem->block_count; b++) {
     const PinnBlock *block = &problem->blocks[b];
-    if (block->trained && block->set == PINN_SET_NODES && block->parent < 0) return NAN;
+    if (block->trained &&
+        (block->set == PINN_SET_ROWS || (block->set == PINN_SET_NODES && block->parent < 0)))
+      return NAN;
     for (int r = 0; block->set == PINN_SET_ONE && r < block->row_count; r++)
       m->at_origin[b] |= block->rows[r].kind == PINN_ROW_ZERO;
     if (!m->at_origin[b]) continue;
     pinn_tile_run(run->engine, run->engine->tiles, batches, b, 0, 1);
     for (int p = 0; p < block->probe_count; p++) {
+      if (block->probes[p].known) continue;
       double place = run->engine->tiles->columns[block->probes[p].column][0];
       if (fabs(place - origin) > PINN_SAME_PLACE) return NAN;
       origin = place;

@@ -2,6 +2,7 @@
 
 #include "dense/dense.h"
 #include "newton/basis.h"
+#include "solve/goal.h"
 #include "solve/start.h"
 
 #include <math.h>
@@ -136,23 +137,6 @@ static void mesh_integral(MeshSurvey *ms, int b) {
   }
 }
 
-static double mesh_exchange(const PinnProblem *problem, const PinnLoss *loss,
-                            const PinnBatch *batches) {
-  double sum = 0;
-  for (int b = 0; b < problem->block_count; b++)
-    for (int r = 0; r < problem->blocks[b].row_count; r++) {
-      PinnRowKind kind = problem->blocks[b].rows[r].kind;
-      if (kind != PINN_ROW_ZERO && kind != PINN_ROW_NEGATIVE) continue;
-      double part = 0;
-      for (int k = 0; k < batches[b].count; k++) {
-        size_t i = (size_t)r * batches[b].count + k;
-        part += batches[b].weights[k] * batches[b].multipliers[i] * batches[b].values[i];
-      }
-      sum += fabs(part) / loss->scales[b][r];
-    }
-  return sum;
-}
-
 PinnMeshErrors pinn_mesh_errors(PinnRun *run, const PinnLoss *loss, const PinnBatch *batches,
                                 const double *sizes) {
   const PinnProblem *problem = run->problem;
@@ -169,14 +153,15 @@ PinnMeshErrors pinn_mesh_errors(PinnRun *run, const PinnLoss *loss, const PinnBa
   PinnRowTable scales = pinn_term_sizes(run, fresh, 1e-2, 1);
   for (int b = 0; b < problem->block_count; b++) {
     const PinnBlock *block = &problem->blocks[b];
-    if (block->trained && block->set == PINN_SET_NODES && block->parent < 0) mesh_integral(&ms, b);
+    if (block->trained && block->set == PINN_SET_NODES && block->parent < 0 && !block->table_rows)
+      mesh_integral(&ms, b);
     for (int r = 0; r < block->row_count; r++) {
       if (block->rows[r].term < 0) continue;
       (block->set == PINN_SET_DOMAIN ? mesh_domain_row : mesh_point_row)(&ms, b, r, scales[b][r]);
     }
   }
   mesh_tails(run, &ms.spectrum, sizes, ms.errors.segments);
-  ms.errors.exchange = mesh_exchange(problem, loss, batches);
+  ms.errors.exchange = pinn_exchange(problem, loss, batches);
   pinn_arena_rewind(run->scratch, mark);
   return ms.errors;
 }
@@ -195,7 +180,9 @@ PinnBatch *pinn_mesh_batches(PinnRun *run) {
 static void mesh_carry(const PinnBlock *block, const PinnBatch *old, PinnBatch *fresh) {
   for (int k = 0, i = 0; old->count && k < fresh->count; k++) {
     double share = 0;
-    if (old->count > 1) {
+    if (block->set == PINN_SET_ROWS)
+      i = k;
+    else if (old->count > 1) {
       while (i + 2 < old->count && old->coordinates[i + 1] <= fresh->coordinates[k]) i++;
       share = (fresh->coordinates[k] - old->coordinates[i]) /
               (old->coordinates[i + 1] - old->coordinates[i]);

@@ -5,6 +5,7 @@
 // segments that are too coarse for that gap are split. The relations come first, alone, so that the
 // objective starts from a path that nearly obeys them.
 #include "newton/basis.h"
+#include "solve/goal.h"
 #include "solve/mesh.h"
 #include "solve/stages.h"
 
@@ -74,17 +75,20 @@ static bool refine_resize(Refiner *rf) {
   return true;
 }
 
+static PinnFreedom refine_freedom(const Refiner *rf) {
+  return (PinnFreedom){0, rf->run->state.segment_count, false, rf->sizes, fmax(8, rf->run->rate)};
+}
+
 // Minimises the loss as it stands, and measures the result. Returns false to give up.
 static bool refine_round(Refiner *rf, bool curved, double gain, double share, int steps) {
   PinnRun *run = rf->run;
   if (rf->rounds++ >= REFINE_MOST_ROUNDS || !pinn_run_has_newton_steps(run)) return false;
-  PinnNewton newton = {
-      .freedom = {0, run->state.segment_count, false, rf->sizes, fmax(8, run->rate)},
-      .curved = curved,
-      .gain = gain,
-      .share = share,
-      .most_steps = steps,
-      .damping = rf->damping};
+  PinnNewton newton = {.freedom = refine_freedom(rf),
+                       .curved = curved,
+                       .gain = gain,
+                       .share = share,
+                       .most_steps = steps,
+                       .damping = rf->damping};
   if (curved && rf->just_split && rf->inequalities > 1 && rf->gap < 1e-3) {
     // New points may lie far beyond an inequality, and a sharp barrier would take them back slowly.
     PinnLoss eased = rf->loss;
@@ -189,20 +193,7 @@ static void refine_feasible(Refiner *rf) {
 // ---- With the objective
 
 static double refine_objective(Refiner *rf) {
-  const PinnProblem *problem = rf->run->problem;
-  double *terms = PINN_NEW(rf->run->scratch, double, problem->term_count), sum = 0;
-  pinn_loss_value(problem, &rf->loss, rf->batches, terms);
-  for (int t = 0; t < problem->term_count; t++)
-    sum += pinn_is_objective(problem->terms[t].kind) ? terms[t] : 0;
-  return sum;
-}
-
-static double refine_objective_scale(const Refiner *rf) {
-  const PinnProblem *problem = rf->run->problem;
-  for (int b = 0; b < problem->block_count; b++)
-    for (int r = 0; r < problem->blocks[b].row_count; r++)
-      if (problem->blocks[b].rows[r].kind == PINN_ROW_OBJECTIVE) return rf->loss.scales[b][r];
-  return 1;
+  return pinn_objective(rf->run, &rf->loss, rf->batches);
 }
 
 // What counts as no change in the scaled objective. A goal whose best value is 0 has no relative
@@ -237,6 +228,7 @@ static double refine_consider(Refiner *rf) {
     rf->best = pinn_state_copy(run->scratch, run->problem, &run->state);
     rf->best_excess = excess;
     rf->best_error = error;
+    pinn_find_variances(run, &rf->loss, rf->batches, refine_freedom(rf));
   }
   return excess;
 }
@@ -282,6 +274,14 @@ static void refine_levels(Refiner *rf) {
   }
 }
 
+static void refine_approach(Refiner *rf) {
+  const PinnProblem *problem = rf->run->problem;
+  for (int b = 0; b < problem->block_count; b++)
+    for (int r = 0; r < problem->blocks[b].row_count; r++)
+      if (problem->blocks[b].rows[r].kind == PINN_ROW_OBJECTIVE) rf->loss.scales[b][r] = INFINITY;
+  refine_round(rf, false, 1e-4, 0.05, REFINE_APPROACH_STEPS);
+}
+
 static void refine_optimal(Refiner *rf) {
   PinnRun *run = rf->run;
   run->goal.state = PINN_GOAL_MOVING;
@@ -294,7 +294,7 @@ static void refine_optimal(Refiner *rf) {
   refine_levels(rf);
   if (run->goal.state != PINN_GOAL_MOVING || isinf(rf->best_excess)) return;
   pinn_run_restore(run, &rf->best);
-  run->goal.error = rf->best_error * refine_objective_scale(rf);
+  run->goal.error = rf->best_error * pinn_objective_scale(run);
   if (rf->best_excess <= REFINE_GOAL_ALLOWANCE) run->goal.state = PINN_GOAL_STATIONARY;
 }
 
@@ -311,12 +311,11 @@ void pinn_refine(PinnRun *run, double penalty) {
   run->goal = (PinnGoalCheck){.error = NAN};
   refine_resize(&rf);
   if (pinn_has_objective(problem)) {
-    for (int b = 0; b < problem->block_count; b++)
-      for (int r = 0; r < problem->blocks[b].row_count; r++)
-        if (problem->blocks[b].rows[r].kind == PINN_ROW_OBJECTIVE) rf.loss.scales[b][r] = INFINITY;
-    refine_round(&rf, false, 1e-4, 0.05, REFINE_APPROACH_STEPS);
+    // Under a fit it is the data that the start obeys, and the params that must come to it.
+    bool fits = pinn_has_fit(problem);
+    if (!fits) refine_approach(&rf);
     rf.loss = pinn_constrained_loss(run);
-    rf.loss.penalty = penalty;
+    rf.loss.penalty = fits ? penalty / 100 : penalty;
     rf.batches = pinn_mesh_batches(run);
     rf.damping = 1e-2;
     if (run->goal.state == PINN_GOAL_UNCHECKED) refine_optimal(&rf);

@@ -96,7 +96,7 @@ static void restarts_attempt(PinnRun *run, int attempt) {
 
 void pinn_train_constrained(PinnRun *run, int variety) {
   const PinnSettings *settings = &run->problem->settings;
-  if (settings->depth || settings->adam.named || settings->lbfgs.named) pinn_descend(run);
+  if (settings->depth || settings->adam.named || settings->lbfgs.named) pinn_descend(run, 20, 20);
   if (!pinn_runs_stage(settings, PINN_NEWTON)) return;
   double started = pinn_now();
   RestartsBest start = restarts_save(run, INFINITY), best = {0};

@@ -5,7 +5,7 @@
 #include <math.h>
 #include <string.h>
 
-enum { RUN_HISTORY_ROWS = 1024 };
+enum { RUN_HISTORY_ROWS = 1024, RUN_SURVEY_POINTS = 400 };
 
 // Linear conditions at one point can be met exactly, so holding them hard costs nothing.
 static const double RUN_CONDITION_WEIGHT = 100, RUN_SEAM_WEIGHT = 1000;
@@ -109,8 +109,8 @@ PinnLoss pinn_constrained_loss(PinnRun *run) {
     for (int r = 0; r < block->row_count; r++) {
       loss.scales[b][r] = run->scales[b][r];
       if (block->set == PINN_SET_SEAMS) loss.weights[b][r] = RUN_SEAM_WEIGHT;
-      if (block->set == PINN_SET_ONE && !block->curvature_count && block->rows[r].term >= 0 &&
-          problem->terms[block->rows[r].term].kind != PINN_REACH)
+      if ((block->set == PINN_SET_ONE || block->set == PINN_SET_ROWS) && !block->curvature_count &&
+          block->rows[r].term >= 0 && problem->terms[block->rows[r].term].kind != PINN_REACH)
         loss.weights[b][r] = RUN_CONDITION_WEIGHT;
     }
   }
@@ -121,15 +121,25 @@ PinnRule pinn_constrained_rule(PinnRun *run, int first, int end) {
   const PinnState *state = &run->state;
   PinnPanels panels = {state->segment_count, pinn_basis_nodes(run->problem, state), state->breaks};
   PinnRule rule = pinn_panel_rule(state, panels);
+  rule.points = RUN_SURVEY_POINTS;
   rule.domain.breaks += first;
   rule.domain.count = end - first;
   return rule;
+}
+
+bool pinn_only_fits(const PinnProblem *problem) {
+  for (int t = 0; t < problem->term_count; t++) {
+    PinnTermKind kind = problem->terms[t].kind;
+    if (kind != PINN_FIT && kind != PINN_BOUND && kind != PINN_SEAM) return false;
+  }
+  return true;
 }
 
 int pinn_count_rows(const PinnProblem *problem, PinnRowKind kind) {
   int count = 0;
   for (int b = 0; b < problem->block_count; b++)
     for (int r = 0; r < problem->blocks[b].row_count; r++)
-      count += problem->blocks[b].set == PINN_SET_DOMAIN && problem->blocks[b].rows[r].kind == kind;
+      count += pinn_covers_domain(problem, &problem->blocks[b]) &&
+               problem->blocks[b].rows[r].kind == kind;
   return count;
 }

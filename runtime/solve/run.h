@@ -29,6 +29,7 @@ typedef enum {
 typedef struct {
   PinnGoalState state;
   double error;        // Of the goal, in its own units.
+  double *variances;   // Of the params under a fit, if each row's had been 1. Or NULL.
   const char *unknown; // The one that diverges.
 } PinnGoalCheck;
 
@@ -78,8 +79,12 @@ double pinn_run_length(PinnRun *run);
 // The loss of the constrained method, with a penalty of 1.
 PinnLoss pinn_constrained_loss(PinnRun *run);
 
-// The training points of the constrained method, for the segments from `first` up to `end`.
+// The training points of the constrained method, for the segments from `first` up to `end`. With
+// several variables they are few, and serve to choose scales.
 PinnRule pinn_constrained_rule(PinnRun *run, int first, int end);
+
+// Says whether the problem is a fit to data and nothing more.
+bool pinn_only_fits(const PinnProblem *problem);
 
 // How many relations of this kind hold all along the axis, bounds included.
 int pinn_count_rows(const PinnProblem *problem, PinnRowKind kind);

@@ -159,7 +159,8 @@ static bool scales_is_own(const PinnProblem *problem, const PinnBlock *block, in
   for (int s = 0; s < block->slope_count; s++) {
     const PinnInput *input = &block->inputs[block->slopes[s].second];
     if (block->slopes[s].first == r && input->kind == PINN_INPUT_JET && input->item == output &&
-        input->stream && input->stream >= problem->outputs[output].order)
+        input->stream &&
+        (problem->variable_count > 1 || input->stream >= problem->outputs[output].order))
       return true;
   }
   return false;
@@ -174,7 +175,7 @@ static double scales_demand(const Scaler *sc, int output, const double *factors)
   for (int b = 0; b < problem->block_count; b++)
     for (int r = 0; r < problem->blocks[b].row_count; r++) {
       const PinnBlock *block = &problem->blocks[b];
-      if (block->set != PINN_SET_DOMAIN || block->rows[r].kind != PINN_ROW_ZERO ||
+      if (!pinn_covers_domain(problem, block) || block->rows[r].kind != PINN_ROW_ZERO ||
           sc->responses[output][b][r] == 0)
         continue;
       double others = sc->misses[b][r],
@@ -276,7 +277,9 @@ static void scales_rows(const Scaler *sc) {
     for (int r = 0; r < problem->blocks[b].row_count; r++) {
       const PinnRow *row = &problem->blocks[b].rows[r];
       if (terms[b][r] > 0) run->scales[b][r] = terms[b][r];
-      if (row->kind == PINN_ROW_OBJECTIVE) goal += problem->terms[row->term].weight * terms[b][r];
+      if (row->kind == PINN_ROW_OBJECTIVE)
+        goal += problem->terms[row->term].weight * terms[b][r] *
+                (problem->blocks[b].set == PINN_SET_ROWS ? sc->batches[b].count : 1);
     }
   for (int b = 0; b < problem->block_count; b++) {
     if (problem->blocks[b].set == PINN_SET_SEAMS)

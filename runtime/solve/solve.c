@@ -8,7 +8,7 @@
 
 #include <math.h>
 
-static const double SOLVE_TOLERANCE = 1e-6;
+static const double SOLVE_TOLERANCE = 1e-6, SOLVE_TOLERANCE_IN_SEVERAL = 1e-3;
 
 typedef struct {
   PinnArena arena, scratch;
@@ -29,7 +29,9 @@ static PinnCall solve_call(const PinnProblem *problem, const PinnHost *host, dou
   double tolerance = problem->settings.tolerance;
   return (PinnCall){.problem = problem,
                     .host = host,
-                    .tolerance = tolerance > 0 ? tolerance : SOLVE_TOLERANCE,
+                    .tolerance = tolerance > 0                 ? tolerance
+                                 : problem->variable_count > 1 ? SOLVE_TOLERANCE_IN_SEVERAL
+                                                               : SOLVE_TOLERANCE,
                     .deadline = time_limit > 0 ? pinn_now() + time_limit : INFINITY};
 }
 
@@ -47,6 +49,8 @@ static void solve_train(Solver *solver, int index, PinnPool *pool, bool on_calle
   pinn_start_run(&run, NULL);
   if (run.problem->settings.method == PINN_PENALTY)
     pinn_train_penalty(&run);
+  else if (pinn_is_field(run.problem))
+    pinn_train_field(&run, index);
   else
     pinn_train_constrained(&run, index);
   member->result = pinn_judge(&run);

@@ -6,7 +6,7 @@
 #include <math.h>
 #include <string.h>
 
-enum { START_MODES = 8 };
+enum { START_MODES = 8, START_MOST_ANCHORS = 1000 };
 
 // A start needs no accuracy, and is better without the large weights that accuracy takes.
 static const double START_FIT_FLOOR = 1e-7;
@@ -24,25 +24,39 @@ typedef struct {
   double *levels; // [output]: its value where it has neither guess nor anchor.
 } StartPlan;
 
-// Solves row r of the tile for its one jet, and keeps the answer if the row is linear in that.
-static void start_add_anchor(StartPlan *plan, const PinnBlock *block, PinnTile *tile, int r) {
+// Returns the slope of row r along its one jet, or -1 if it reads other unknowns than that and
+// params.
+static int start_lone_slope(const PinnBlock *block, int r) {
   int slope = -1;
   for (int s = 0; s < block->slope_count; s++) {
-    if (block->slopes[s].first != r ||
-        block->inputs[block->slopes[s].second].kind == PINN_INPUT_PARAM)
-      continue;
-    if (slope >= 0 || block->inputs[block->slopes[s].second].kind == PINN_INPUT_SUM) return;
+    PinnInputKind kind = block->inputs[block->slopes[s].second].kind;
+    if (block->slopes[s].first != r || kind == PINN_INPUT_PARAM) continue;
+    if (slope >= 0 || kind == PINN_INPUT_SUM) return -1;
     slope = s;
   }
-  if (slope < 0) return;
-  const PinnInput *input = &block->inputs[block->slopes[slope].second];
-  double before = tile->results[r][0], value = -before / tile->results[block->row_count + slope][0];
-  tile->columns[block->first_input + block->slopes[slope].second][0] = value;
-  block->evaluate(PINN_PAD, (const void *const *)tile->columns, (void *const *)tile->results);
-  if (!isfinite(value) || !(fabs(tile->results[r][0]) <= 1e-9 * fabs(before))) return;
-  double place = tile->columns[block->probes[input->source].column][0];
-  PINN_PUSH(plan->run->scratch, plan->anchors, plan->anchor_count,
-            (StartAnchor){input->item, input->stream, place, value});
+  return slope;
+}
+
+// Solves row r of the tile for its one jet, by a Newton step that is exact for a linear relation,
+// or for the square of one, and keeps the points at which it was.
+static void start_add_anchors(StartPlan *plan, const PinnBlock *block, PinnTile *tile, int r,
+                              int slope) {
+  int j = block->slopes[slope].second, power = block->rows[r].kind == PINN_ROW_ZERO ? 1 : 2;
+  double before[PINN_TILE], *values = tile->columns[block->first_input + j];
+  for (int k = 0; k < tile->count; k++) {
+    before[k] = tile->results[r][k];
+    double steepness = tile->results[block->row_count + slope][k];
+    values[k] =
+        before[k] == 0 && (power == 2 || steepness != 0) ? 0 : -power * before[k] / steepness;
+  }
+  block->evaluate(pinn_padded(tile->count), (const void *const *)tile->columns,
+                  (void *const *)tile->results);
+  const PinnInput *input = &block->inputs[j];
+  const double *places = tile->columns[block->probes[input->source].column];
+  for (int k = 0; k < tile->count; k++)
+    if (isfinite(values[k]) && fabs(tile->results[r][k]) <= 1e-9 * fabs(before[k]))
+      PINN_PUSH(plan->run->scratch, plan->anchors, plan->anchor_count,
+                (StartAnchor){input->item, input->stream, places[k], values[k]});
 }
 
 static PinnBatch *start_batches(PinnRun *run) {
@@ -58,12 +72,28 @@ static void start_find_anchors(StartPlan *plan) {
   PinnBatch *batches = start_batches(plan->run);
   for (int b = 0; b < engine->problem->block_count; b++) {
     const PinnBlock *block = &engine->problem->blocks[b];
-    for (int r = 0; block->set == PINN_SET_ONE && r < block->row_count; r++) {
-      if (block->rows[r].kind != PINN_ROW_ZERO) continue;
-      pinn_tile_run(engine, engine->tiles, batches, b, 0, 1);
-      start_add_anchor(plan, block, engine->tiles, r);
+    bool whole = pinn_covers_domain(engine->problem, block);
+    for (int r = 0; !whole && block->set != PINN_SET_SEAMS && r < block->row_count; r++) {
+      const PinnRow *row = &block->rows[r];
+      bool pins = row->kind == PINN_ROW_ZERO ||
+                  (row->term >= 0 && engine->problem->terms[row->term].kind == PINN_FIT);
+      int slope = pins ? start_lone_slope(block, r) : -1, count = batches[b].count;
+      // A long table is sampled, a point at a time.
+      int stride = count > START_MOST_ANCHORS ? count / START_MOST_ANCHORS : 0;
+      for (int begin = 0; slope >= 0 && begin < count; begin += stride) {
+        begin +=
+            pinn_tile_run(engine, engine->tiles, batches, b, begin, stride ? begin + 1 : count);
+        start_add_anchors(plan, block, engine->tiles, r, slope);
+      }
     }
   }
+}
+
+static double start_mean(const StartPlan *plan, int output) {
+  double sum = 0, count = 0;
+  for (const StartAnchor *a = plan->anchors; a < plan->anchors + plan->anchor_count; a++)
+    if (a->output == output && !a->order) sum += a->value, count++;
+  return count ? sum / count : NAN;
 }
 
 // The line between the output's nearest anchors on each side, or NaN if it has none.
@@ -95,8 +125,17 @@ static double *start_values(const StartPlan *plan, int segment, int *nodes) {
   return values;
 }
 
+// With several variables the start is each output's mean, or its guess.
 static void start_fit(const StartPlan *plan) {
   PinnRun *run = plan->run;
+  if (pinn_is_field(run->problem)) {
+    for (int o = 0; o < run->problem->output_count; o++) {
+      bool chosen = isnan(run->problem->outputs[o].around) && !isnan(start_mean(plan, o));
+      run->state.around[o] = chosen ? start_mean(plan, o) : plan->levels[o];
+    }
+    pinn_fit_guess(run);
+    return;
+  }
   for (int s = 0, nodes; s < run->state.segment_count; s++) {
     double *values = start_values(plan, s, &nodes);
     for (int i = 0; i < run->problem->output_count * nodes; i++)
@@ -113,8 +152,13 @@ static double start_size(const StartPlan *plan, int output, const double *values
     low = fmin(low, values[output * nodes + k]);
     high = fmax(high, values[output * nodes + k]);
   }
-  for (const StartAnchor *a = plan->anchors; a < plan->anchors + plan->anchor_count; a++)
-    if (a->output == output && a->order) steepest = fmax(steepest, fabs(a->value));
+  for (const StartAnchor *a = plan->anchors; a < plan->anchors + plan->anchor_count; a++) {
+    if (a->output != output) continue;
+    if (a->order)
+      steepest = fmax(steepest, fabs(a->value));
+    else
+      low = fmin(low, a->value), high = fmax(high, a->value);
+  }
   double largest = low > high ? 0 : fmax(fabs(low), fabs(high));
   double size = high - low > 1e-9 * largest ? fmax(high - low, 0.1 * largest) : largest;
   return size > 0 ? size : steepest;
@@ -140,14 +184,13 @@ static bool start_is_finite(PinnRun *run) {
 }
 
 // Outputs that nothing pins start at 0, where a logarithm or a quotient may have no value.
-static void start_fit_finite(StartPlan *plan, double *shift) {
+static void start_fit_finite(StartPlan *plan) {
   static const double shifts[] = {0, 1, -1, 0.1, 10, 1000, 0};
   const PinnProblem *problem = plan->run->problem;
   for (size_t i = 0; i < sizeof shifts / sizeof *shifts; i++) {
-    *shift = shifts[i];
     for (int o = 0; o < problem->output_count; o++) {
       plan->levels[o] = start_level(&problem->outputs[o], plan->run->sizes[o]);
-      if (plan->levels[o] == 0) plan->levels[o] = *shift;
+      if (plan->levels[o] == 0) plan->levels[o] = shifts[i];
     }
     start_fit(plan);
     if (start_is_finite(plan->run)) return;
@@ -158,7 +201,7 @@ static void start_known_sizes(StartPlan *plan) {
   PinnRun *run = plan->run;
   const PinnProblem *problem = run->problem;
   int nodes;
-  const double *values = start_values(plan, 0, &nodes);
+  const double *values = pinn_guess_values(run, &nodes, NULL);
   run->sizes = PINN_NEW(run->arena, double, problem->output_count + problem->param_count);
   for (int o = 0; o < problem->output_count; o++) {
     const PinnOutput *output = &problem->outputs[o];
@@ -172,7 +215,7 @@ static void start_known_sizes(StartPlan *plan) {
 void pinn_start_run(PinnRun *run, const double *params) {
   const PinnProblem *problem = run->problem;
   PinnArena mark = *run->scratch;
-  run->state = pinn_initial_state(run->arena, problem, run->key, false);
+  run->state = pinn_initial_state(run->arena, problem, run->key, pinn_first_design(problem));
   if (params) memcpy(run->state.params, params, problem->param_count * sizeof *params);
   run->engine = pinn_engine_new(run->arena, problem, &run->state, PINN_DOUBLE, run->pool);
   StartPlan plan = {.run = run, .levels = PINN_NEW(run->scratch, double, problem->output_count)};
@@ -180,10 +223,9 @@ void pinn_start_run(PinnRun *run, const double *params) {
   start_known_sizes(&plan);
 
   PinnLandmarks landmarks = pinn_landmarks(run->scratch, run->engine);
-  for (int i = 0; i < landmarks.count; i++)
+  for (int i = 0; i < landmarks.count && !pinn_is_field(problem); i++)
     pinn_state_split(run->arena, problem, &run->state, i, landmarks.places[i]);
-  double shift;
-  start_fit_finite(&plan, &shift);
+  start_fit_finite(&plan);
   pinn_choose_scales(run);
   for (int o = 0; o < problem->output_count; o++) {
     double line = start_line(&plan, o, 0.5), around = problem->outputs[o].around;
@@ -192,7 +234,7 @@ void pinn_start_run(PinnRun *run, const double *params) {
     run->state.around[o] = around + 0.0; // Not -0.
     run->state.scale[o] = run->sizes[o];
   }
-  start_fit_finite(&plan, &shift);
+  start_fit_finite(&plan);
   pinn_arena_rewind(run->scratch, mark);
 }
 

@@ -4,10 +4,34 @@
 
 #include "solve/run.h"
 
-// A state of one segment whose outputs are 0, with a scale of 1. With `plain`, all layers have
-// Glorot's normal weights and no biases, as in the literature on the penalty method.
+// Says whether one deep network covers the whole domain, with all its weights trained. Otherwise
+// shallow ones cover segments of the axis.
+bool pinn_is_field(const PinnProblem *problem);
+
+// How a network's hidden layers start, where the file does not give them.
+typedef struct {
+  int depth, width;
+  // The most radians that a first unit turns over half the domain. 0 gives Glorot's normal weights
+  // and no biases throughout, as in the literature on the penalty method.
+  double frequency;
+} PinnDesign;
+
+PinnDesign pinn_first_design(const PinnProblem *problem);
+
+// A state of one segment, with a scale of 1. Unless its weights are Glorot's, its outputs are 0.
 PinnState pinn_initial_state(PinnArena *arena, const PinnProblem *problem, uint64_t key,
-                             bool plain);
+                             PinnDesign design);
+
+// The same function on a network of `design`, which is wider, with new units that add nothing yet.
+PinnState pinn_widened_state(PinnArena *arena, const PinnProblem *problem, const PinnState *state,
+                             uint64_t key, PinnDesign design);
+
+// Returns the guesses, or NaN, as [output][count] at points spread over the bounding box, whose
+// reference coordinates go to `places` unless that is NULL. With no guess there are no points.
+double *pinn_guess_values(PinnRun *run, int *count, double **places);
+
+// Fits the output layers of a state of one segment to the guesses, where there are any.
+void pinn_fit_guess(PinnRun *run);
 
 // Gives the run its engine, the starting function on segments that respect the problem's
 // landmarks, and its scales. That function is the guess, or else joins the conditions by lines.

@@ -20,7 +20,10 @@ static void verdict_check_goal(PinnRun *run, double goal) {
   check.state = pinn_state_copy(run->arena, &problem, &run->state);
   check.engine = pinn_engine_new(run->arena, &problem, &check.state, PINN_DOUBLE, run->pool);
   pinn_run_begin(&check);
-  pinn_refine(&check, 1e4);
+  if (pinn_is_field(&problem))
+    pinn_refine_field(&check, (PinnDesign){0});
+  else
+    pinn_refine(&check, 1e4);
   double better = verdict_goal(&check);
   run->goal = check.goal;
   run->goal.error += fabs(better - goal);
@@ -45,10 +48,11 @@ static const char *verdict_miss(PinnRun *run, const PinnAudit *audit) {
   const PinnProblem *problem = run->problem;
   const PinnTerm *term = &problem->terms[audit->worst_term];
   const PinnResidual *residual = &audit->residuals[audit->worst_term];
-  const char *place = "";
-  if (!isnan(residual->at[0]))
-    place = pinn_format(run->arena, " at %s = %.6g", problem->variables[problem->axis],
-                        residual->at[0]);
+  const char *place = residual->row ? pinn_format(run->arena, " in row %d", residual->row) : "";
+  for (int v = 0; v < problem->variable_count; v++)
+    if (!isnan(residual->at[v]))
+      place = pinn_format(run->arena, "%s%s %s = %.6g", place, *place ? "," : " at",
+                          problem->variables[v], residual->at[v]);
   if (isinf(audit->worst))
     return pinn_format(
         run->arena,
@@ -92,6 +96,31 @@ static const char *verdict_reason(PinnRun *run, const PinnAudit *audit, double g
   return NULL;
 }
 
+// The rows' variance is estimated from what the fit leaves.
+static double *verdict_param_errors(PinnRun *run) {
+  const PinnProblem *problem = run->problem;
+  if (!run->goal.variances) return NULL;
+  PinnRule rule = pinn_constrained_rule(run, 0, run->state.segment_count);
+  PinnBatch *batches = pinn_training_batches(run->scratch, run->engine, &rule);
+  pinn_forward(run->engine, batches);
+  double squares = 0, freedom = -problem->param_count;
+  for (int b = 0; b < problem->block_count; b++)
+    for (int r = 0; r < problem->blocks[b].row_count; r++) {
+      int term = problem->blocks[b].rows[r].term;
+      if (term < 0 || problem->terms[term].kind != PINN_FIT) continue;
+      freedom += batches[b].count;
+      for (int k = 0; k < batches[b].count; k++)
+        squares +=
+            problem->terms[term].weight * batches[b].values[(size_t)r * batches[b].count + k];
+    }
+  double *errors = PINN_NEW(run->arena, double, problem->param_count);
+  for (int i = 0; i < problem->param_count; i++)
+    errors[i] = freedom > 0 && isfinite(run->goal.variances[i])
+                    ? sqrt(run->goal.variances[i] * squares / freedom)
+                    : NAN;
+  return errors;
+}
+
 PinnResult pinn_judge(PinnRun *run) {
   const PinnProblem *problem = run->problem;
   PinnState *state = &run->state;
@@ -112,6 +141,7 @@ PinnResult pinn_judge(PinnRun *run) {
         run->arena, "%s: %s", run->call->cancelled ? "interrupted" : "out of time", result.reason);
   result.goal_error = run->goal.error;
   result.state = *state;
+  result.param_errors = verdict_param_errors(run);
   result.expectations = pinn_check_expects(run->arena, run->engine);
   result.history = run->history;
   result.history_count = run->history_count;

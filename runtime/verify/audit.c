@@ -3,14 +3,21 @@
 #include "newton/basis.h"
 
 #include <math.h>
+#include <string.h>
 
-// Corners are isolated if their panels together are no longer than this.
-static const double AUDIT_CORNERS_LENGTH = 0.05;
+// Corners are isolated if together they are no more than this share of a relation's range.
+static const double AUDIT_CORNERS_SHARE = 0.05, AUDIT_CORNERS_SHARE_IN_SEVERAL = 0.01;
+
+enum { AUDIT_POINTS = 30000 }; // With several variables.
 
 PinnRule pinn_fresh_rule(PinnArena *arena, PinnEngine *engine, PinnLandmarks landmarks, int first,
                          int end, double longest) {
   const PinnState *state = engine->state;
   int nodes = pinn_basis_nodes(engine->problem, state);
+  // Between two points, a table could hide a row.
+  for (int k = 0; k < engine->problem->known_count; k++)
+    if (engine->problem->knowns[k].kind == PINN_KNOWN_SPLINE)
+      longest = fmin(longest, 8.0 / engine->problem->knowns[k].break_count);
   PinnState window = {.segment_count = end - first, .breaks = state->breaks + first};
   PinnRule rule = {.first_seam = first ? first : 1, .end_seam = end + (end < state->segment_count)};
   rule.domain = rule.integrals = pinn_panels_cut(
@@ -25,18 +32,45 @@ double pinn_miss(PinnRowKind kind, double value, double scale) {
   return kind == PINN_ROW_ZERO || isinf(value) ? fabs(value) / scale : 0;
 }
 
-// Adds one row to its term's residual, and returns its miss as it is judged.
-static double audit_row(const PinnBlock *block, const PinnBatch *batch, int r, const PinnRule *rule,
-                        double scale, double tolerance, PinnResidual *residual) {
-  int nodes = block->set == PINN_SET_DOMAIN ? rule->domain.nodes : 1;
-  double square = 0, measure = 0, outside_corners = 0, corner_integral = 0, corner_length = 0;
-  double row_max = 0;
-  for (int first = 0; first < batch->count; first += nodes) {
+// The rule of the last word. Its key is none that training derives from a seed.
+static PinnRule audit_rule(PinnArena *arena, PinnEngine *engine) {
+  if (engine->problem->variable_count == 1)
+    return pinn_fresh_rule(arena, engine, pinn_landmarks(arena, engine), 0,
+                           engine->state->segment_count, 1.0 / 32);
+  PinnRule rule = {
+      .domain.nodes = 1, .points = AUDIT_POINTS, .extra_nodes = 5, .crowded = true, .key = 1};
+  pinn_find_spots(arena, engine, &rule);
+  return rule;
+}
+
+static void audit_place(const PinnBlock *block, const PinnBatch *batch, int k,
+                        PinnResidual *residual) {
+  for (size_t v = 0, c = 0; v < PINN_MAX_VARIABLES; v++)
+    residual->at[v] = block->variables >> v & 1 ? batch->coordinates[c++ * batch->count + k] : NAN;
+  residual->row = block->set == PINN_SET_ROWS ? (int)batch->coordinates[k] + 1 : 0;
+}
+
+typedef struct {
+  const PinnBlock *block;
+  const PinnBatch *batch;
+  int nodes;
+  double corners_share, tolerance;
+} AuditBlock;
+
+// Adds one row to its term's residual, and returns its miss as it is judged. What a fit leaves is
+// reported in its own units, and is no miss.
+static double audit_row(const AuditBlock *ab, int r, bool fits, double scale,
+                        PinnResidual *residual) {
+  const PinnBatch *batch = ab->batch;
+  const double *values = batch->values + (size_t)r * batch->count;
+  double square = 0, measure = 0, outside_corners = 0, corner_integral = 0, corner_length = 0,
+         row_max = 0;
+  for (int first = 0; first < batch->count; first += ab->nodes) {
     double most = 0, integral = 0, length = 0;
-    for (int k = first; k < first + nodes; k++) {
-      double miss =
-          pinn_miss(block->rows[r].kind, batch->values[(size_t)r * batch->count + k], scale);
-      if (miss > residual->max && block->coordinate_count) *residual->at = batch->coordinates[k];
+    for (int k = first; k < first + ab->nodes; k++) {
+      double miss = fits ? pinn_miss(PINN_ROW_ZERO, sqrt(values[k]), 1)
+                         : pinn_miss(ab->block->rows[r].kind, values[k], scale);
+      if (miss > residual->max) audit_place(ab->block, batch, k, residual);
       residual->max = fmax(residual->max, miss);
       most = fmax(most, miss);
       integral += batch->weights[k] * miss;
@@ -45,44 +79,66 @@ static double audit_row(const PinnBlock *block, const PinnBatch *batch, int r, c
     }
     measure += length;
     row_max = fmax(row_max, most);
-    bool corner = most > tolerance && length <= PINN_CORNER_LENGTH;
+    bool corner = most > ab->tolerance && length <= PINN_CORNER_LENGTH * (ab->nodes > 1 ? 1 : 10);
     corner_integral += corner ? integral : 0;
     corner_length += corner ? length : 0;
     outside_corners = fmax(outside_corners, corner ? 0 : most);
   }
-  residual->scale = scale;
+  residual->scale = fits ? 1 : scale;
   if (measure > 0) residual->rms = fmax(residual->rms, sqrt(square / measure));
-  double judged = fmax(outside_corners, corner_integral);
-  if (corner_length == 0 || corner_length > AUDIT_CORNERS_LENGTH || judged > tolerance)
+  if (fits) return isinf(row_max) ? row_max : 0;
+  double judged = fmax(outside_corners, corner_integral / ab->corners_share * AUDIT_CORNERS_SHARE *
+                                            (ab->nodes > 1 ? 1 : 2));
+  if (corner_length == 0 || corner_length > ab->corners_share || judged > ab->tolerance)
     return row_max;
   residual->integrated = true;
   return judged;
 }
 
-PinnAudit pinn_audit(PinnArena *arena, PinnEngine *engine, PinnRowTable scales, double tolerance) {
+PinnAudit pinn_audit_batches(PinnArena *arena, PinnEngine *engine, const PinnBatch *batches,
+                             int nodes, PinnRowTable scales, double tolerance) {
   const PinnProblem *problem = engine->problem;
   PinnAudit audit = {.residuals = PINN_NEW(arena, PinnResidual, problem->term_count),
                      .worst_term = -1};
-  for (int t = 0; t < problem->term_count; t++) audit.residuals[t].at[0] = NAN;
-  PinnArena mark = *arena;
-  PinnRule rule = pinn_fresh_rule(arena, engine, pinn_landmarks(arena, engine), 0,
-                                  engine->state->segment_count, 1.0 / 32);
-  PinnBatch *batches = pinn_training_batches(arena, engine, &rule);
-  engine->strict = true;
-  pinn_forward(engine, batches);
-  engine->strict = false;
-  for (int b = 0; b < problem->block_count; b++)
-    for (int r = 0; r < problem->blocks[b].row_count; r++) {
-      int term = problem->blocks[b].rows[r].term;
+  for (int i = 0; i < problem->term_count * PINN_MAX_VARIABLES; i++)
+    audit.residuals[i / PINN_MAX_VARIABLES].at[i % PINN_MAX_VARIABLES] = NAN;
+  for (int b = 0; b < problem->block_count; b++) {
+    const PinnBlock *block = &problem->blocks[b];
+    AuditBlock ab = {block, &batches[b], pinn_is_sampled(block) ? nodes : 1,
+                     problem->variable_count > 1 ? AUDIT_CORNERS_SHARE_IN_SEVERAL
+                                                 : AUDIT_CORNERS_SHARE,
+                     tolerance};
+    for (int r = 0; r < block->row_count; r++) {
+      int term = block->rows[r].term;
       if (term < 0) continue;
-      double miss = audit_row(&problem->blocks[b], &batches[b], r, &rule, scales[b][r], tolerance,
+      double miss = audit_row(&ab, r, problem->terms[term].kind == PINN_FIT, scales[b][r],
                               &audit.residuals[term]);
+      if (pinn_is_sampled(block) && !batches[b].count) miss = INFINITY; // No point of it was found.
       if (audit.worst_term >= 0 && miss <= audit.worst) continue;
       audit.worst = miss;
       audit.worst_term = term;
     }
+  }
+  const double *ends = pinn_block_values(arena, engine, problem->ends_block, 1, NULL);
   for (int t = 0; t < problem->term_count; t++)
-    audit.residuals[t].at[0] = pinn_axis_value(arena, engine, audit.residuals[t].at[0]);
+    for (size_t v = 0; v < (size_t)problem->variable_count; v++)
+      audit.residuals[t].at[v] =
+          ends[2 * v] + audit.residuals[t].at[v] * (ends[2 * v + 1] - ends[2 * v]);
+  return audit;
+}
+
+PinnAudit pinn_audit(PinnArena *arena, PinnEngine *engine, PinnRowTable scales, double tolerance) {
+  size_t terms = engine->problem->term_count;
+  PinnResidual *residuals = PINN_NEW(arena, PinnResidual, terms);
+  PinnArena mark = *arena;
+  PinnRule rule = audit_rule(arena, engine);
+  PinnBatch *batches = pinn_training_batches(arena, engine, &rule);
+  engine->strict = true;
+  pinn_forward(engine, batches);
+  engine->strict = false;
+  PinnAudit audit =
+      pinn_audit_batches(arena, engine, batches, rule.domain.nodes, scales, tolerance);
+  audit.residuals = memcpy(residuals, audit.residuals, terms * sizeof *residuals);
   pinn_arena_rewind(arena, mark);
   return audit;
 }
@@ -90,8 +146,7 @@ PinnAudit pinn_audit(PinnArena *arena, PinnEngine *engine, PinnRowTable scales, 
 static double audit_expect(PinnArena *arena, PinnEngine *engine, const PinnExpect *expect) {
   PinnBatch points = {.count = 1, .weights = (double[]){1}};
   if (engine->problem->blocks[expect->block].set == PINN_SET_DOMAIN) {
-    PinnRule rule = pinn_fresh_rule(arena, engine, pinn_landmarks(arena, engine), 0,
-                                    engine->state->segment_count, 1.0 / 64);
+    PinnRule rule = audit_rule(arena, engine);
     points = pinn_domain_batch(arena, engine, &engine->problem->blocks[expect->block], &rule);
   }
   const double *left =

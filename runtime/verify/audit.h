@@ -22,6 +22,10 @@ typedef struct {
   double worst;            // Its miss, as it was judged.
 } PinnAudit;
 
+// Judges batches that are evaluated. `nodes` of a sampled block's points at a time are one panel.
+PinnAudit pinn_audit_batches(PinnArena *arena, PinnEngine *engine, const PinnBatch *batches,
+                             int nodes, PinnRowTable scales, double tolerance);
+
 PinnAudit pinn_audit(PinnArena *arena, PinnEngine *engine, PinnRowTable scales, double tolerance);
 
 // Returns the error of each `expect`.

@@ -1,0 +1,90 @@
+// An integral becomes a sum over a draft of its own: along one variable, over a table's rows, or
+// over the whole region at once.
+#include "lower/draft.h"
+
+static int table_rows(const Lowering *l, ExprId var) {
+  for (int i = 0; i < l->source->row_variable_count; i++)
+    if (l->source->row_variables[i].var == var) return l->source->row_variables[i].count;
+  return 0;
+}
+
+// If `root` is a nest of integrals around the region's test, and the outermost is along one of the
+// test's variables, returns the nest without those, and writes them to `test`. Else EXPR_POISON.
+static ExprId region_integrand(Lowering *l, ExprId root, Expr *test) {
+  Expr nest[PINN_MAX_VARIABLES], e = expr_get(l->g, root);
+  int depth = 0, found = 0;
+  for (; e.op == OP_INTEGRAL && depth < PINN_MAX_VARIABLES; e = expr_get(l->g, e.operands[0]))
+    nest[depth++] = e;
+  if (e.op != OP_SELECT || e.operands[2] != EXPR_ZERO) return EXPR_POISON;
+  Expr condition = expr_get(l->g, e.operands[0]);
+  if (condition.op != OP_LESS) return EXPR_POISON;
+  *test = expr_get(l->g, condition.operands[1]);
+  const KnownFunction *function = test->op == OP_CALL ? call_known(l->source, test) : NULL;
+  if (!function || l->source->knowns[function->known].kind != PINN_KNOWN_INSIDE) return EXPR_POISON;
+  ExprId integrand = e.operands[1];
+  while (depth--) {
+    bool tested = false;
+    for (int i = 0; i < test->operand_count; i++)
+      tested |= test->operands[i] == nest[depth].operands[1];
+    found += tested;
+    if (tested) continue;
+    if (!depth) return EXPR_POISON;
+    nest[depth].operands[0] = integrand;
+    integrand = expr_rebuild(l->g, &nest[depth]);
+  }
+  return found == test->operand_count ? integrand : EXPR_POISON;
+}
+
+// Binds the draft's own coordinates, and returns what is summed with the runtime's weights.
+static ExprId bind_integral(Lowering *l, Draft *d) {
+  Expr e = expr_get(l->g, d->integral), test;
+  ExprId integrand = region_integrand(l, d->integral, &test);
+  if (integrand != EXPR_POISON) {
+    d->set = PINN_SET_REGION;
+    for (int i = 0; i < test.operand_count; i++) {
+      const Variable *v = &l->source->variables[l->source->region.first_variable + i];
+      draft_bind(l, d, test.operands[i], v->lower, v->upper);
+    }
+    return integrand;
+  }
+  d->table_rows = table_rows(l, e.operands[1]);
+  ExprId lower = e.operands[2], upper = d->table_rows ? EXPR_ONE : e.operands[3];
+  if (l->source->variable_count == 1 && !d->table_rows) {
+    d->limits[0] = draft_reference(l, d, 0, lower);
+    d->limits[1] = draft_reference(l, d, 0, upper);
+    d->aligned = !((draft_reads(l, d, d->limits[0]) | draft_reads(l, d, d->limits[1])) &
+                   ~(1U << PINN_INPUT_PARAM));
+  }
+  draft_bind(l, d, e.operands[1], lower, upper);
+  return expr_mul(l->g, e.operands[0], expr_sub(l->g, upper, lower));
+}
+
+// `parent` is NULL for an integral that is one number.
+static Draft *integrand_draft(Lowering *l, const Draft *user, Draft *parent, ExprId integral) {
+  for (int i = 0; i < l->draft_count; i++) {
+    Draft *d = l->drafts[i];
+    if (d->integral == integral && d->parent == parent && d->trained == user->trained &&
+        d->clamps == user->clamps)
+      return d;
+  }
+  Draft *d = draft_new(l, PINN_SET_NODES, 0, user->trained);
+  d->parent = parent;
+  d->clamps = user->clamps;
+  d->integral = integral;
+  for (int i = 0; parent && i < parent->binding_count; i++)
+    draft_bind(l, d, parent->bindings[i].var, parent->bindings[i].lower, parent->bindings[i].upper);
+  ExprId integrand = bind_integral(l, d);
+  draft_add_row(l, d, PINN_ROW_INTEGRAND, -1, draft_translate(l, d, integrand));
+  return d;
+}
+
+ExprId integral_translate(Lowering *l, Draft *d, ExprId integral) {
+  Draft *parent = NULL;
+  for (int i = 0; i < d->binding_count; i++)
+    if (expr_depends(l->g, integral, d->bindings[i].var)) parent = d;
+  DraftInput sum = {.input.kind = PINN_INPUT_SUM};
+  sum.summed = integrand_draft(l, d, parent, integral);
+  sum.var = expr_var(l->g, expr_format(l->g, l->arena, integral));
+  PINN_PUSH(l->arena, d->inputs, d->input_count, sum);
+  return sum.var;
+}

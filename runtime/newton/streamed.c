@@ -1,0 +1,241 @@
+#include "newton/streamed.h"
+
+#include <math.h>
+#include <string.h>
+
+enum { STREAMED_PANEL_ROWS = 256 }; // For each thread.
+
+// Each point gives the matrix some products left^T right. A relation gives one, with its own
+// derivative on both sides. An input that has curvature gives one too: its derivative on the left,
+// and on the right that of its row of the small Hessian times the inputs.
+typedef struct {
+  const PinnUnknowns *unknowns;
+  PinnEngine *engine;
+  PinnBatch *batches;
+  PinnPointTable stiffness, factors;
+  size_t size;
+  double **sums;         // [block][owner][unknown]: the derivatives of integrals that are needed.
+  double **coefficients; // [thread][input][PINN_TILE]
+  double *left, *right;  // [row][unknown]
+  // The panel in hand: `width` products for each of its points.
+  int block, begin, end, width;
+  int *curved; // Its inputs that have curvature.
+  int curved_count;
+} Streamer;
+
+static bool streamed_is_stiff(PinnRowKind kind) {
+  return kind == PINN_ROW_ZERO || kind == PINN_ROW_NEGATIVE;
+}
+
+// Sets `rows` [point][unknown] to the derivative of the sum of the tile's inputs times the thread's
+// coefficients, and clears those.
+static void streamed_rows(const Streamer *st, int thread, int begin, double *rows, size_t stride) {
+  const PinnEngine *engine = st->engine;
+  const PinnProblem *problem = engine->problem;
+  const PinnBlock *block = &problem->blocks[st->block];
+  PinnTile *tile = &engine->tiles[thread];
+  double *coefficients = st->coefficients[thread];
+  for (int k = 0; k < tile->count; k++) memset(rows + k * stride, 0, st->size * sizeof *rows);
+  for (int p = 0; p < block->probe_count; p++) {
+    const PinnProbe *probe = &block->probes[p];
+    if (probe->known) continue;
+    pinn_tile_seed(engine, tile, block, p, coefficients);
+    size_t offset = pinn_weights(problem, engine->state, tile->segments[p], probe->network) -
+                    engine->state->weights;
+    pinn_pass_jacobian(pinn_tile_pass(engine, tile, p, probe->jet_set),
+                       pinn_engine_net(engine, tile->segments[p], probe->network), tile->jets,
+                       rows + offset, stride);
+  }
+  for (size_t j = 0; j < (size_t)block->input_count; j++) {
+    const PinnInput *input = &block->inputs[j];
+    const double *coefficient = coefficients + j * PINN_TILE;
+    for (int k = 0; input->kind == PINN_INPUT_PARAM && k < tile->count; k++)
+      rows[k * stride + st->size - problem->param_count + input->source] +=
+          coefficient[k] * pinn_param_unit(st->unknowns, input->source);
+    for (int k = 0; input->kind == PINN_INPUT_SUM && st->sums[input->source] && k < tile->count;
+         k++)
+      pinn_axpy(st->size, coefficient[k],
+                st->sums[input->source] + pinn_sum_owner(problem, input, begin + k) * st->size,
+                rows + k * stride);
+  }
+  memset(coefficients, 0, (size_t)block->input_count * PINN_TILE * sizeof *coefficients);
+}
+
+// Sets the thread's coefficients to the slopes of row r, times a weight for each point.
+static void streamed_take_slopes(const Streamer *st, int thread, int r, const double *weights) {
+  const PinnBlock *block = &st->engine->problem->blocks[st->block];
+  const PinnTile *tile = &st->engine->tiles[thread];
+  for (int s = 0; s < block->slope_count; s++)
+    for (int k = 0; block->slopes[s].first == r && k < tile->count; k++)
+      st->coefficients[thread][block->slopes[s].second * PINN_TILE + k] =
+          weights[k] * tile->results[block->row_count + s][k];
+}
+
+static double *streamed_panel_row(const Streamer *st, double *panel, int product, int point) {
+  return panel + ((size_t)product * (st->end - st->begin) + point - st->begin) * st->size;
+}
+
+static void streamed_relations(const Streamer *st, int thread, int begin) {
+  const PinnBlock *block = &st->engine->problem->blocks[st->block];
+  for (int r = 0, product = 0; r < block->row_count; r++) {
+    if (!streamed_is_stiff(block->rows[r].kind)) continue;
+    const double *stiffness =
+        st->stiffness[st->block] + (size_t)r * st->batches[st->block].count + begin;
+    double roots[PINN_TILE];
+    for (int k = 0; k < st->engine->tiles[thread].count; k++) roots[k] = sqrt(stiffness[k]);
+    streamed_take_slopes(st, thread, r, roots);
+    streamed_rows(st, thread, begin, streamed_panel_row(st, st->left, product++, begin), st->size);
+  }
+}
+
+static void streamed_curvatures(const Streamer *st, int thread, int begin) {
+  const PinnBlock *block = &st->engine->problem->blocks[st->block];
+  PinnTile *tile = &st->engine->tiles[thread];
+  size_t bytes = tile->count * sizeof(double);
+  for (size_t r = 0; r < (size_t)block->row_count; r++)
+    memcpy(tile->columns[block->first_input + block->input_count + r],
+           st->factors[st->block] + r * st->batches[st->block].count + begin, bytes);
+  block->curve(pinn_padded(tile->count), (const void *const *)tile->columns,
+               (void *const *)tile->results);
+  for (int i = 0; i < st->curved_count; i++) {
+    int j = st->curved[i];
+    for (int k = 0; k < tile->count; k++) st->coefficients[thread][j * PINN_TILE + k] = 1;
+    streamed_rows(st, thread, begin, streamed_panel_row(st, st->left, i, begin), st->size);
+    for (int c = 0; c < block->curvature_count; c++) {
+      PinnPair pair = block->curvatures[c];
+      if (pair.first == j || pair.second == j)
+        memcpy(st->coefficients[thread] + (size_t)(pair.first + pair.second - j) * PINN_TILE,
+               tile->results[c], bytes);
+    }
+    streamed_rows(st, thread, begin, streamed_panel_row(st, st->right, i, begin), st->size);
+  }
+}
+
+static void streamed_integrand(const Streamer *st, int thread, int begin) {
+  streamed_take_slopes(st, thread, 0, st->batches[st->block].weights + begin);
+  streamed_rows(st, thread, begin, streamed_panel_row(st, st->left, 0, begin), st->size);
+}
+
+typedef struct {
+  const Streamer *st;
+  void (*fill)(const Streamer *st, int thread, int begin);
+} StreamedJob;
+
+static void streamed_job(void *context, int thread, int thread_count) {
+  const StreamedJob *job = context;
+  const Streamer *st = job->st;
+  int begin, end;
+  pinn_share(&(PinnBatch){.begin = st->begin, .end = st->end}, thread, thread_count, &begin, &end);
+  while (begin < end) {
+    int count =
+        pinn_tile_run(st->engine, &st->engine->tiles[thread], st->batches, st->block, begin, end);
+    job->fill(st, thread, begin);
+    begin += count;
+  }
+}
+
+static int streamed_panel_points(const Streamer *st, int width) {
+  return (int)pinn_padded((STREAMED_PANEL_ROWS * pinn_pool_size(st->engine->pool) + width - 1) /
+                          width);
+}
+
+// Fills the next panel of a block, and returns its rows, or 0 at the end.
+static int streamed_next(Streamer *st, int width, void (*fill)(const Streamer *, int, int)) {
+  const PinnBatch *batch = &st->batches[st->block];
+  st->begin = st->end < 0 ? batch->begin : st->end;
+  st->end = st->begin + (width ? streamed_panel_points(st, width) : 0);
+  if (st->end > batch->end) st->end = batch->end;
+  int rows = width * (st->end - st->begin);
+  if (rows)
+    pinn_pool_run(st->engine->pool, streamed_job, &(StreamedJob){st, fill});
+  else
+    st->end = -1;
+  return rows;
+}
+
+static void streamed_list_curved(Streamer *st) {
+  const PinnBlock *block = &st->engine->problem->blocks[st->block];
+  st->curved_count = 0;
+  for (int j = 0; st->factors && j < block->input_count; j++) {
+    bool curved = false;
+    for (int c = 0; c < block->curvature_count; c++)
+      curved |= block->curvatures[c].first == j || block->curvatures[c].second == j;
+    if (curved) st->curved[st->curved_count++] = j;
+  }
+}
+
+// An integral that only adds to the objective needs no derivative of its own.
+static void streamed_find_sums(PinnArena *arena, Streamer *st) {
+  const PinnProblem *problem = st->engine->problem;
+  for (st->block = problem->block_count - 1; st->block >= 0; st->block--) {
+    const PinnBlock *block = &problem->blocks[st->block];
+    streamed_list_curved(st);
+    for (int s = 0; st->batches[st->block].count && s < block->slope_count; s++) {
+      const PinnInput *input = &block->inputs[block->slopes[s].second];
+      bool needed =
+          st->sums[st->block] || streamed_is_stiff(block->rows[block->slopes[s].first].kind);
+      for (int i = 0; i < st->curved_count; i++) needed |= st->curved[i] == block->slopes[s].second;
+      if (needed && input->kind == PINN_INPUT_SUM && !st->sums[input->source])
+        st->sums[input->source] =
+            PINN_NEW(arena, double, st->batches[input->source].owner_count * st->size);
+    }
+  }
+  for (st->block = 0; st->block < problem->block_count; st->block++)
+    while (st->sums[st->block] && streamed_next(st, 1, streamed_integrand))
+      for (int k = st->begin; k < st->end; k++)
+        pinn_axpy(st->size, 1, streamed_panel_row(st, st->left, 0, k),
+                  st->sums[st->block] + st->batches[st->block].owners[k] * st->size);
+}
+
+static Streamer streamed_new(PinnArena *arena, const PinnUnknowns *unknowns) {
+  Streamer st = {
+      .unknowns = unknowns, .engine = unknowns->engine, .size = unknowns->count, .end = -1};
+  const PinnProblem *problem = st.engine->problem;
+  size_t widest = 1, threads = pinn_pool_size(st.engine->pool);
+  for (int b = 0; b < problem->block_count; b++) {
+    size_t width = problem->blocks[b].trained
+                       ? problem->blocks[b].input_count + problem->blocks[b].row_count
+                       : 0;
+    if (width > widest) widest = width;
+  }
+  size_t rows = STREAMED_PANEL_ROWS * threads + PINN_PAD * widest;
+  st.left = PINN_NEW(arena, double, rows *st.size);
+  st.right = pinn_has_objective(problem) ? PINN_NEW(arena, double, rows *st.size) : NULL;
+  st.sums = PINN_NEW(arena, double *, problem->block_count);
+  st.curved = PINN_NEW(arena, int, widest);
+  st.coefficients = PINN_NEW(arena, double *, threads);
+  for (size_t t = 0; t < threads; t++)
+    st.coefficients[t] = PINN_NEW(arena, double, widest *PINN_TILE);
+  return st;
+}
+
+PinnBlocked *pinn_streamed_matrix(PinnArena *arena, const PinnUnknowns *unknowns,
+                                  PinnBatch *batches, PinnPointTable stiffness,
+                                  PinnPointTable factors, double *cost) {
+  PinnBlocked *matrix = pinn_blocked_new(arena, 1, unknowns->block_starts, &(bool){true});
+  PinnArena mark = *arena;
+  Streamer st = streamed_new(arena, unknowns);
+  st.batches = batches;
+  st.stiffness = stiffness;
+  st.factors = factors;
+  streamed_find_sums(arena, &st);
+  PinnMatrix left = {st.left, st.size}, right = {st.right, st.size},
+             sum = pinn_blocked_at(matrix, 0, 0);
+  for (st.block = 0; st.block < st.engine->problem->block_count; st.block++) {
+    const PinnBlock *block = &st.engine->problem->blocks[st.block];
+    const PinnBatch *batch = &batches[st.block];
+    int relations = 0;
+    for (int r = 0; r < block->row_count; r++) relations += streamed_is_stiff(block->rows[r].kind);
+    for (int rows; (rows = streamed_next(&st, relations, streamed_relations));)
+      pinn_gram(st.engine->pool, unknowns->count, unknowns->count, rows, 1, left, left, sum, true);
+    streamed_list_curved(&st);
+    for (int k = batch->begin; factors && batch->sums && k < batch->end; k++)
+      factors[st.block][k] = batch->weights[k] * batch->sum_seeds[batch->owners[k]];
+    for (int rows; (rows = streamed_next(&st, st.curved_count, streamed_curvatures));)
+      pinn_gram(st.engine->pool, unknowns->count, unknowns->count, rows, 1, left, right, sum, true);
+    *cost += (double)(batch->end - batch->begin) * (relations + st.curved_count) *
+             (double)(st.size * st.size) / 2;
+  }
+  pinn_arena_rewind(arena, mark);
+  return matrix;
+}

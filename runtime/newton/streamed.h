@@ -1,0 +1,17 @@
+// Newton's matrix along every weight, from rows of the Jacobian that are made, added and dropped a
+// panel at a time. Memory does not grow with the points, except for integrals at each of them.
+#ifndef PINN_STREAMED_H
+#define PINN_STREAMED_H
+
+#include "newton/blocked.h"
+#include "newton/unknowns.h"
+#include "plan/loss.h"
+
+// As pinn_newton_matrix, for batches that are evaluated. NULL `factors` leave the curvature out.
+// With `factors`, the last gradient must have been of them, which leaves the integrals' in the
+// batches. Adds its multiplications to `cost`.
+PinnBlocked *pinn_streamed_matrix(PinnArena *arena, const PinnUnknowns *unknowns,
+                                  PinnBatch *batches, PinnPointTable stiffness,
+                                  PinnPointTable factors, double *cost);
+
+#endif

@@ -1,0 +1,54 @@
+#include "solve/goal.h"
+
+#include <math.h>
+
+bool pinn_has_fit(const PinnProblem *problem) {
+  for (int t = 0; t < problem->term_count; t++)
+    if (problem->terms[t].kind == PINN_FIT) return true;
+  return false;
+}
+
+double pinn_objective(PinnRun *run, const PinnLoss *loss, const PinnBatch *batches) {
+  const PinnProblem *problem = run->problem;
+  double *terms = PINN_NEW(run->scratch, double, problem->term_count), sum = 0;
+  pinn_loss_value(problem, loss, batches, terms);
+  for (int t = 0; t < problem->term_count; t++)
+    sum += pinn_is_objective(problem->terms[t].kind) ? terms[t] : 0;
+  return sum;
+}
+
+double pinn_objective_scale(const PinnRun *run) {
+  const PinnProblem *problem = run->problem;
+  for (int b = 0; b < problem->block_count; b++)
+    for (int r = 0; r < problem->blocks[b].row_count; r++)
+      if (problem->blocks[b].rows[r].kind == PINN_ROW_OBJECTIVE) return run->scales[b][r];
+  return 1;
+}
+
+double pinn_exchange(const PinnProblem *problem, const PinnLoss *loss, const PinnBatch *batches) {
+  double sum = 0;
+  for (int b = 0; b < problem->block_count; b++)
+    for (int r = 0; r < problem->blocks[b].row_count; r++) {
+      PinnRowKind kind = problem->blocks[b].rows[r].kind;
+      if (kind != PINN_ROW_ZERO && kind != PINN_ROW_NEGATIVE) continue;
+      double part = 0;
+      for (int k = 0; k < batches[b].count; k++) {
+        size_t i = (size_t)r * batches[b].count + k;
+        part += batches[b].weights[k] * batches[b].multipliers[i] * batches[b].values[i];
+      }
+      sum += fabs(part) / loss->scales[b][r];
+    }
+  return sum;
+}
+
+void pinn_find_variances(PinnRun *run, const PinnLoss *loss, PinnBatch *batches,
+                         PinnFreedom freedom) {
+  if (!run->problem->param_count || !pinn_has_fit(run->problem)) return;
+  PinnLoss stiff = *loss;
+  stiff.penalty = fmax(loss->penalty, 1e5);
+  run->goal.variances = PINN_NEW(run->arena, double, run->problem->param_count);
+  PinnNewton none = {.freedom = freedom, .curved = true, .variances = run->goal.variances};
+  pinn_newton(run->scratch, run->engine, &stiff, batches, &none);
+  for (int i = 0; i < run->problem->param_count; i++)
+    run->goal.variances[i] *= 2 / pinn_objective_scale(run);
+}

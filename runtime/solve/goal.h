@@ -1,0 +1,21 @@
+// Measures of the objective that both forms of the constrained method use.
+#ifndef PINN_GOAL_H
+#define PINN_GOAL_H
+
+#include "solve/run.h"
+
+bool pinn_has_fit(const PinnProblem *problem);
+
+// The objective at the batches' present values, over its scale.
+double pinn_objective(PinnRun *run, const PinnLoss *loss, const PinnBatch *batches);
+double pinn_objective_scale(const PinnRun *run);
+
+// What the present violations are worth to that, by their multipliers.
+double pinn_exchange(const PinnProblem *problem, const PinnLoss *loss, const PinnBatch *batches);
+
+// Under a fit with params, sets the variances of the run's goal check from Newton's matrix. With a
+// large penalty its inverse holds that of the misfit's Hessian along the equations' solutions.
+void pinn_find_variances(PinnRun *run, const PinnLoss *loss, PinnBatch *batches,
+                         PinnFreedom freedom);
+
+#endif

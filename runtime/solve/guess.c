@@ -1,0 +1,82 @@
+// Starts one network from the file's `guess`, in any number of variables.
+#include "dense/dense.h"
+#include "newton/blocked.h"
+#include "sample/sample.h"
+#include "solve/start.h"
+
+#include <math.h>
+#include <string.h>
+
+enum { GUESS_POINTS = 1024 };
+
+static const double GUESS_RIDGE = 1e-4; // Keeps the weights small enough to train on from.
+
+double *pinn_guess_values(PinnRun *run, int *count, double **places) {
+  const PinnProblem *problem = run->problem;
+  *count = problem->guess_block < 0 ? 0 : GUESS_POINTS;
+  if (!*count) return NULL;
+  double *points = PINN_NEW(run->scratch, double, (size_t)problem->variable_count *GUESS_POINTS);
+  pinn_sample(PINN_SOBOL, 0, problem->variable_count, GUESS_POINTS, points);
+  if (places) *places = points;
+  return pinn_block_values(run->scratch, run->engine, problem->guess_block, GUESS_POINTS, points);
+}
+
+// Returns the last hidden layer, then 1, as [point][unit].
+static double *guess_features(PinnRun *run, int network, const double *places) {
+  const PinnProblem *problem = run->problem;
+  size_t units = pinn_feature_count(&run->state.shapes[network]);
+  double *features = PINN_NEW(run->scratch, double, (units + 1) * GUESS_POINTS);
+  PinnTile *tile = run->engine->tiles;
+  PinnPass *pass = pinn_tile_pass(run->engine, tile, 0, problem->networks[network].jet_set);
+  for (size_t begin = 0; begin < GUESS_POINTS; begin += PINN_TILE) {
+    double *input = tile->net_inputs;
+    for (size_t v = 0; v < (size_t)problem->variable_count; v++)
+      for (size_t k = 0; problem->networks[network].variables >> v & 1 && k < PINN_TILE; k++)
+        *input++ = 2 * places[v * GUESS_POINTS + begin + k] - 1;
+    pinn_pass_forward(pass, pinn_engine_net(run->engine, 0, network), PINN_TILE, tile->net_inputs,
+                      tile->jets);
+    for (int k = 0; k < PINN_TILE; k++) {
+      double *row = features + (begin + k) * (units + 1);
+      memcpy(row, pinn_pass_features(pass, 0, k), units * sizeof *row);
+      row[units] = 1;
+    }
+  }
+  return features;
+}
+
+static void guess_fit_output(PinnRun *run, int output, const double *places, const double *values) {
+  const PinnOutput *o = &run->problem->outputs[output];
+  int size = pinn_feature_count(&run->state.shapes[o->network]) + 1;
+  double *features = guess_features(run, o->network, places),
+         *weights = PINN_NEW(run->scratch, double, size);
+  bool any = false;
+  for (size_t k = 0; k < GUESS_POINTS; k++) {
+    any |= isfinite(values[k]);
+    if (!isfinite(values[k]))
+      memset(features + k * size, 0, size * sizeof *features);
+    else
+      pinn_axpy(size, (values[k] - run->state.around[output]) / run->state.scale[output],
+                features + k * size, weights);
+  }
+  const int starts[] = {0, size};
+  PinnBlocked *normal = pinn_blocked_new(run->scratch, 1, starts, &(bool){true});
+  PinnMatrix rows = {features, size};
+  pinn_gram(NULL, size, size, GUESS_POINTS, 1, rows, rows, pinn_blocked_at(normal, 0, 0), true);
+  if (!any || !pinn_blocked_factor(normal, NULL, GUESS_RIDGE * GUESS_POINTS)) return;
+  pinn_blocked_solve(normal, weights);
+  double *bias;
+  memcpy(pinn_output_layer(run->problem, &run->state, 0, output, &bias), weights,
+         (size - 1) * sizeof *weights);
+  *bias = weights[size - 1];
+}
+
+void pinn_fit_guess(PinnRun *run) {
+  PinnArena mark = *run->scratch;
+  int count;
+  double *places = NULL;
+  const double *values = pinn_guess_values(run, &count, &places);
+  for (int o = 0; count && o < run->problem->output_count; o++)
+    guess_fit_output(run, o, places, values + (size_t)o * count);
+  pinn_engine_load_all(run->engine);
+  pinn_arena_rewind(run->scratch, mark);
+}
