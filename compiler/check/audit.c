@@ -161,7 +161,8 @@ static bool is_differentiated(Checker *c, const Usage *usage, const Item *item) 
 // Says whether a condition such as `u(0) = 0` puts the output outside the bounds of `other`.
 static bool is_set_outside(Checker *c, int output, const Output *other) {
   const Problem *p = c->problem;
-  for (const Relation *r = p->relations; r < p->relations + p->relation_count; r++) {
+  for (int k = 0; k < p->relation_count; k++) {
+    const Relation *r = &p->relations[k];
     if (r->inequality || (check_holds(c, r->residual) & ~HOLDS_OUTPUT)) continue;
     ExprList nodes = check_nodes(c, r->residual);
     for (int i = 0; i < nodes.count; i++) {

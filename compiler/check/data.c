@@ -8,9 +8,11 @@
 #include <string.h>
 
 static Column *find_column(Checker *c, Data *data, const Ast *member) {
-  for (Column *column = data->columns; column < data->columns + data->column_count; column++)
+  for (int i = 0; i < data->column_count; i++) {
+    Column *column = &data->columns[i];
     if (column->exact == member->quoted && strcmp(column->name, member->name.text) == 0)
       return column;
+  }
   if (data->column_count == CHECK_MAX_KNOWNS) check_exhaust(c, "columns", CHECK_MAX_KNOWNS);
   if (c->exhausted) return NULL;
   Column column = {.name = member->name.text, .exact = member->quoted, .span = member->span};

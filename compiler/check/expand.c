@@ -172,7 +172,8 @@ static Value expand_name(Checker *c, const Scope *scope, Name name) {
   const Scope *local = local_find(scope, name.text);
   Symbol *symbol = local ? NULL : symbol_find(scope->module, name.text);
   if (!local && !symbol) return number_value(expand_builtin_name(c, scope, name));
-  if (symbol_is_function(symbol) && !symbol->broken) return number_value(reject_uncalled(c, name));
+  if (symbol && symbol_is_function(symbol) && !symbol->broken)
+    return number_value(reject_uncalled(c, name));
   Value value = local ? local->value : symbol_value(c, symbol);
   c->mentioned |= value.variables;
   return value;

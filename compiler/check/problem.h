@@ -22,6 +22,12 @@ typedef struct {
   ExprId var;
 } Param;
 
+// A const that stays a variable of the graph, and so can change without compiling again.
+typedef struct {
+  PinnConst declared;
+  ExprId var;
+} LiveConst;
+
 // An array has one for each component, named like "q[2]".
 typedef struct {
   const char *name;
@@ -94,6 +100,8 @@ typedef struct {
   Expectation *expectations;
   Query *queries;
   Boundary *boundaries;
+  int const_count;
+  LiveConst *consts;
   int row_variable_count, known_count, known_function_count;
   RowVariable *row_variables;
   PinnKnown *knowns;

@@ -178,10 +178,12 @@ static void note_reach(Checker *c, Reach *reach, ExprId residual) {
 
 // Two faces may give one relation at the corner that they share.
 static bool repeats(const Problem *p, int first, const Relation *relation) {
-  for (const Relation *r = p->relations + first; r < p->relations + p->relation_count; r++)
+  for (int i = first; i < p->relation_count; i++) {
+    const Relation *r = &p->relations[i];
     if (r->residual == relation->residual && r->where == relation->where &&
         r->on_boundary == relation->on_boundary)
       return true;
+  }
   return false;
 }
 

@@ -228,6 +228,17 @@ static void name_after_number(const Spot *s) {
   explain(p, s->found->span, help, "%s cannot follow a number", quote(p, s->found));
 }
 
+static void after_a_path(const Spot *s) {
+  Parser *p = s->parser;
+  if (p->section->start != TK_FILE || !s->before) return;
+  const char *help =
+      "a perceptron is declared as in `model net = \"net.safetensors\" activation tanh`";
+  if (before_is(s, TK_ACTIVATION))
+    explain(p, s->before->span, help, "`activation` needs a name after it");
+  else if (before_is(s, TK_STRING) && !s->at_end && s->found->kind == TK_NAME && !lacks_comma(s))
+    explain(p, s->found->span, help, "only a model's `activation` can follow a path");
+}
+
 static void operands_in_a_row(const Spot *s) {
   if (s->at_end || !s->before || !token_ends_operand(s->before)) return;
   int kind = s->found->kind;
@@ -263,6 +274,7 @@ void explain_unexpected(Parser *p, const Token *found) {
   misshapen_range(&spot);
   misplaced_sign(&spot);
   bare_declaration(&spot);
+  after_a_path(&spot);
   operands_in_a_row(&spot);
   anything_else(&spot);
 }
