@@ -149,6 +149,13 @@ typedef struct {
   double start, lower, upper;
 } PinnParam;
 
+// A const that the kernels read as a column, so that a copy of the problem may give it another
+// value.
+typedef struct {
+  const char *name;
+  double value;
+} PinnConst;
+
 typedef enum {
   PINN_EQUATION,
   PINN_CONSTRAINT,
@@ -205,9 +212,17 @@ typedef struct {
   bool before; // On a break, take the segment that ends there and not the one that starts.
 } PinnProbe;
 
-typedef enum { PINN_INPUT_PARAM, PINN_INPUT_JET, PINN_INPUT_SUM, PINN_INPUT_KNOWN } PinnInputKind;
+typedef enum {
+  PINN_INPUT_PARAM,
+  PINN_INPUT_JET,
+  PINN_INPUT_SUM,
+  PINN_INPUT_KNOWN,
+  PINN_INPUT_CONST
+} PinnInputKind;
 
-// A column that depends on the unknowns.
+static inline bool pinn_is_unknown(PinnInputKind kind) { return kind <= PINN_INPUT_SUM; }
+
+// A column other than a coordinate or a place.
 typedef struct {
   PinnInputKind kind;
   int source; // The param; the probe; the block that is summed.
@@ -326,7 +341,8 @@ typedef struct {
   int goal_block;            // Row: the goal as written. Or -1.
   int time;                  // The variable that is time, or -1.
   PinnRegion region;
-  int known_count;
+  int const_count, known_count;
+  const PinnConst *consts;
   const PinnKnown *knowns;
   PinnSurvey survey;
   PinnSettings settings;
@@ -429,6 +445,11 @@ typedef struct {
   int threads;       // 0: one for each processor that the process may use.
   int ensemble;      // 0: one run.
   double time_limit; // In seconds. 0: none.
+  // Or NULL. A solution to go on from, of this problem or a neighbour with the same outputs, params
+  // and networks. If that fails, training starts afresh.
+  const PinnState *from;
+  // With `from`, the steps of each stage that led to it, where the same run goes on; else all 0.
+  long steps_done[PINN_STAGE_COUNT];
 } PinnOptions;
 
 // Any callback may be NULL. All are called on the thread that called pinn_solve.
@@ -438,6 +459,13 @@ typedef struct {
   bool (*cancelled)(void *context);
   // Reads the state, residuals and tolerance of `result`. The note lives in `arena`.
   PinnReplay (*replay)(void *context, PinnArena *arena, const PinnResult *result);
+  // Gets the best attempt so far, judged and marked PINN_INTERRUPTED, every `checkpoint_seconds`.
+  void (*checkpoint)(void *context, const PinnResult *result);
+  double checkpoint_seconds;
+  // With `ranks` above 1, that many processes make the same call and share its points. `sum`
+  // replaces the numbers by their sums over the ranks, the same on each.
+  int rank, ranks;
+  void (*sum)(void *context, double *numbers, size_t count);
 } PinnHost;
 
 // These functions allocate what they return from `arena`, take its escape when memory runs out,

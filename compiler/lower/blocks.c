@@ -30,7 +30,7 @@ static ExprList copy_list(PinnArena *arena, int count, const ExprId *ids) {
 static void add_derivatives(Lowering *l, const Draft *d, ExprId root, int owner, int first,
                             ExprList *values, PinnPair **pairs, int *pair_count) {
   for (int j = first; j < d->input_count; j++) {
-    if (d->inputs[j].input.kind == PINN_INPUT_KNOWN) continue;
+    if (!pinn_is_unknown(d->inputs[j].input.kind)) continue;
     ExprId slope = expr_diff(l->g, root, d->inputs[j].var);
     if (slope == EXPR_ZERO) continue;
     PINN_PUSH(l->arena, values->ids, values->count, slope);

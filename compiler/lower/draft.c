@@ -70,6 +70,12 @@ unsigned draft_reads(Lowering *l, const Draft *d, ExprId value) {
 static ExprId translate_variable(Lowering *l, Draft *d, ExprId var) {
   const Binding *binding = find_binding(d, var);
   if (binding) return binding->value;
+  for (int i = 0; i < l->source->const_count; i++) {
+    if (l->source->consts[i].var != var) continue;
+    PINN_PUSH(l->arena, d->inputs, d->input_count,
+              (DraftInput){.var = var, .input = {PINN_INPUT_CONST, i, 0, 0}});
+    return var;
+  }
   DraftInput param = {.var = var, .input.kind = PINN_INPUT_PARAM};
   while (l->source->params[param.input.source].var != var) param.input.source++;
   PINN_PUSH(l->arena, d->inputs, d->input_count, param);

@@ -53,7 +53,7 @@ static ExprId bind_integral(Lowering *l, Draft *d) {
     d->limits[0] = draft_reference(l, d, 0, lower);
     d->limits[1] = draft_reference(l, d, 0, upper);
     d->aligned = !((draft_reads(l, d, d->limits[0]) | draft_reads(l, d, d->limits[1])) &
-                   ~(1U << PINN_INPUT_PARAM));
+                   ~(1U << PINN_INPUT_PARAM | 1U << PINN_INPUT_CONST));
   }
   draft_bind(l, d, e.operands[1], lower, upper);
   return expr_mul(l->g, e.operands[0], expr_sub(l->g, upper, lower));

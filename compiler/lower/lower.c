@@ -205,6 +205,18 @@ static void add_trained_rows(Lowering *l) {
 
 // ---- Declarations
 
+// Says whether a place reads a domain variable or an integral's, and not only numbers and rows.
+static bool ranges(const Lowering *l, ExprId place) {
+  ExprList nodes = expr_reachable(l->g, l->arena, 1, &place);
+  int variables = 0;
+  for (int i = 0; i < nodes.count; i++) variables += expr_get(l->g, nodes.ids[i]).op == OP_VAR;
+  for (int i = 0; i < l->source->param_count; i++)
+    variables -= expr_list_find(nodes, l->source->params[i].var) >= 0;
+  for (int i = 0; i < l->source->const_count; i++)
+    variables -= expr_list_find(nodes, l->source->consts[i].var) >= 0;
+  return variables > 0 && !free_rows(l, place);
+}
+
 // Only derivatives at places that range over the axis count: y'(0) asks for no continuity.
 static void find_orders(Lowering *l) {
   for (int i = 0; i < l->source->relation_count; i++) {
@@ -213,13 +225,7 @@ static void find_orders(Lowering *l) {
       Expr e = expr_get(l->g, nodes.ids[n]);
       int along = e.op == OP_CALL && !call_known(l->source, &e) ? axis_operand(l, e.index) : -1;
       if (along < 0 || e.order[along] <= l->outputs[e.index].order) continue;
-      ExprId place = e.operands[along];
-      for (int p = 0; p < l->source->param_count; p++) {
-        ExprId start = expr_const(l->g, l->source->params[p].declared.start);
-        place = expr_substitute(l->g, place, 1, &l->source->params[p].var, &start);
-      }
-      if (!expr_is_const(l->g, place, NULL) && !free_rows(l, place))
-        l->outputs[e.index].order = e.order[along];
+      if (ranges(l, e.operands[along])) l->outputs[e.index].order = e.order[along];
     }
   }
 }
@@ -264,6 +270,8 @@ static PinnProblem declare_problem(PinnArena *arena, const Problem *source) {
   for (int i = 0; i < source->variable_count; i++) names[i] = source->variables[i].name;
   PinnParam *params = PINN_NEW(arena, PinnParam, source->param_count);
   for (int i = 0; i < source->param_count; i++) params[i] = source->params[i].declared;
+  PinnConst *consts = PINN_NEW(arena, PinnConst, source->const_count);
+  for (int i = 0; i < source->const_count; i++) consts[i] = source->consts[i].declared;
   PinnSettings settings = source->settings;
   if (!source->has_activation)
     settings.activation =
@@ -279,6 +287,8 @@ static PinnProblem declare_problem(PinnArena *arena, const Problem *source) {
                        .overrides = source->overrides,
                        .axis = source->time < 0 ? 0 : source->time,
                        .time = source->time,
+                       .const_count = source->const_count,
+                       .consts = consts,
                        .region = source->region,
                        .known_count = source->known_count,
                        .knowns = source->knowns,

@@ -94,6 +94,8 @@ static ExprId node_argument(const Surveyor *s, ExprId id, const Expr *e) {
   if (e->op == OP_VAR) {
     for (int i = 0; i < s->l->source->param_count; i++)
       if (s->l->source->params[i].var == id) return EXPR_ZERO;
+    for (int i = 0; i < s->l->source->const_count; i++)
+      if (s->l->source->consts[i].var == id) return EXPR_ZERO;
     if (s->l->source->variable_count == 1) return id;
     // With several variables they all count as the first, and no other variable counts.
     return varies(s->l, id) ? s->l->source->variables->var : EXPR_POISON;

@@ -141,10 +141,13 @@ void pinn_tile_start(const PinnEngine *engine, PinnTile *tile, const PinnBlock *
     memcpy(column, points->coordinates + (size_t)c * points->count + begin, count * sizeof *column);
     engine_fill(column, count, pinn_padded(count), column[count - 1]);
   }
-  for (int j = 0; j < block->input_count; j++)
-    if (block->inputs[j].kind == PINN_INPUT_PARAM)
-      engine_fill(tile->columns[block->first_input + j], 0, pinn_padded(count),
-                  engine->state->params[block->inputs[j].source]);
+  for (int j = 0; j < block->input_count; j++) {
+    const PinnInput *input = &block->inputs[j];
+    if (input->kind != PINN_INPUT_PARAM && input->kind != PINN_INPUT_CONST) continue;
+    double value = input->kind == PINN_INPUT_PARAM ? engine->state->params[input->source]
+                                                   : engine->problem->consts[input->source].value;
+    engine_fill(tile->columns[block->first_input + j], 0, pinn_padded(count), value);
+  }
 }
 
 static void engine_place(PinnTile *tile, const PinnProbe *probe) {

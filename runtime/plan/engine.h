@@ -76,7 +76,8 @@ static inline size_t pinn_padded(int count) {
   return (size_t)(count + PINN_PAD - 1) / PINN_PAD * PINN_PAD;
 }
 
-// Fills the tile's columns of coordinates, from point `begin` of `points`, and of params.
+// Fills the tile's columns of coordinates, from point `begin` of `points`, and of params and
+// consts.
 void pinn_tile_start(const PinnEngine *engine, PinnTile *tile, const PinnBlock *block,
                      const PinnBatch *points, int begin, int end);
 

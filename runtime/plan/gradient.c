@@ -89,7 +89,7 @@ static void gradient_scalars(const PinnGradient *work, const PinnTile *tile, Gra
   const PinnBlock *blocks = work->engine->problem->blocks;
   for (size_t j = 0; j < (size_t)blocks[b].input_count; j++) {
     const PinnInput *input = &blocks[b].inputs[j];
-    if (input->kind == PINN_INPUT_JET || input->kind == PINN_INPUT_KNOWN) continue;
+    if (input->kind == PINN_INPUT_JET || !pinn_is_unknown(input->kind)) continue;
     const double *adjoint = share->adjoints + j * PINN_TILE;
     if (input->kind == PINN_INPUT_SUM && blocks[input->source].parent >= 0) {
       memcpy(work->batches[input->source].sum_seeds + begin, adjoint,
