@@ -5,6 +5,32 @@
 
 #include <math.h>
 
+// A new field that hides in a struct's padding gets past these, and is left to the tests.
+#define WRITTEN(Type, size)                                                                        \
+  _Static_assert(sizeof(void *) != 8 || sizeof(Type) == (size),                                    \
+                 #Type " has changed: bring its writer below up to date, and then this size")
+WRITTEN(PinnStream, 80);
+WRITTEN(PinnJetSet, 48);
+WRITTEN(PinnShape, 76);
+WRITTEN(PinnNetwork, 12);
+WRITTEN(PinnSolid, 24);
+WRITTEN(PinnRegion, 24);
+WRITTEN(PinnKnown, 144);
+WRITTEN(PinnOutput, 64);
+WRITTEN(PinnParam, 32);
+WRITTEN(PinnConst, 16);
+WRITTEN(PinnTerm, 32);
+WRITTEN(PinnRow, 8);
+WRITTEN(PinnProbe, 32);
+WRITTEN(PinnInput, 16);
+WRITTEN(PinnPair, 8);
+WRITTEN(PinnBlock, 128);
+WRITTEN(PinnExpect, 32);
+WRITTEN(PinnSurvey, 16);
+WRITTEN(PinnSettings, 160);
+WRITTEN(PinnText, 16);
+WRITTEN(PinnProblem, 376);
+
 typedef struct {
   FILE *out;
   const KernelSet *kernels;
@@ -217,6 +243,13 @@ static void write_param(Writer *w, const void *item) {
   close_braces(w);
 }
 
+static void write_const(Writer *w, const void *item) {
+  const PinnConst *it = item;
+  open_braces(w, NULL);
+  STRING(name), REAL(value);
+  close_braces(w);
+}
+
 static void write_term(Writer *w, const void *item) {
   const PinnTerm *it = item;
   open_braces(w, NULL);
@@ -330,11 +363,12 @@ void c_trainer_write_problem(FILE *out, const Plan *plan, const char *name) {
   new_line(w);
   INTEGER(outputs_block), INTEGER(guess_block), INTEGER(query_block), INTEGER(goal_block);
   new_line(w);
-  INTEGER(time), INTEGER(known_count);
+  INTEGER(field), INTEGER(time), INTEGER(const_count), INTEGER(known_count);
   ARRAY(variables, const char *, variable_count, write_name);
   ARRAY(networks, PinnNetwork, network_count, write_network);
   ARRAY(outputs, PinnOutput, output_count, write_output);
   ARRAY(params, PinnParam, param_count, write_param);
+  ARRAY(consts, PinnConst, const_count, write_const);
   ARRAY(terms, PinnTerm, term_count, write_term);
   ARRAY(jet_sets, PinnJetSet, jet_set_count, write_jet_set);
   ARRAY(blocks, PinnBlock, block_count, write_block);

@@ -70,7 +70,9 @@ static void show_domain(const Show *s) {
 static void show_known(const PinnKnown *known) {
   printf("  %s: ", known->name);
   switch (known->kind) {
-  case PINN_KNOWN_COLUMN: printf("a column of %zu rows\n", known->number_count); return;
+  case PINN_KNOWN_COLUMN:
+    printf("a column of %zu row%s\n", known->number_count, known->number_count == 1 ? "" : "s");
+    return;
   case PINN_KNOWN_INSIDE: puts("1 in the shape, and 0 outside it"); return;
   case PINN_KNOWN_SPLINE:
     printf("a cubic spline through %d rows, over [%g, %g]\n", known->break_count, known->breaks[0],
@@ -132,11 +134,14 @@ static void show_terms(const Show *s) {
 static void show_stream(const Show *s, const PinnStream *stream, unsigned variables) {
   const char *separator = "";
   for (int v = 0, input = 0; v < s->problem->variable_count; v++) {
-    int order = variables >> v & 1 ? stream->order[input++] : 0;
+    if (!(variables >> v & 1)) continue;
+    double weight = stream->summed ? stream->weights[input] : 1;
+    int order = stream->order[input++];
     if (!order) continue;
     const char *name = s->problem->variables[v];
     const char *power = order > 1 ? pinn_format(s->arena, "^%d", order) : "";
-    printf("%sd%s/d%s%s", separator, power, name, power);
+    const char *factor = weight != 1 ? pinn_format(s->arena, "%g ", weight) : "";
+    printf("%s%sd%s/d%s%s", separator, factor, power, name, power);
     separator = stream->summed ? " + " : " ";
   }
   if (!*separator) printf("value");

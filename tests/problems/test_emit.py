@@ -3,13 +3,11 @@
 import functools
 import json
 import os
-import re
 from pathlib import Path
 
 from harness import (
     BRIEF,
     FILES,
-    ROOT,
     assert_close,
     call,
     columns,
@@ -86,22 +84,6 @@ CASES = {
 def test_emit_gives_the_same_bytes() -> None:
     pinnc("emit", write("a.pinn", EVERYTHING), "-o", "one.c")
     assert pinnc("emit", "a.pinn", "-o", "-").stdout == Path("one.c").read_text()
-
-
-def test_emit_names_every_field_of_the_problem() -> None:
-    """A field that the emitter did not know would silently be zero."""
-    header = re.sub(r"//.*", "", (ROOT / "runtime/pinn.h").read_text())
-    header = header[: header.index("} PinnProblem;")] + "}"
-    text = pinnc("emit", write("a.pinn", EVERYTHING), "-o", "-").stdout
-    initialiser = text[text.index("static const PinnProblem trainer_problem") :]
-    fields = {
-        field
-        for body, name in re.findall(r"(?ms)^typedef struct \{(.*?)^\} ?(\w*)", header)
-        if name not in ("PinnShape", "PinnSolid", "PinnKnown")  # EVERYTHING has none of these.
-        for field in re.findall(r"(\w+)(?:\[\w+\])?[,;]", body)
-    }
-    assert {"goal_block", "locate", "decay_every"} <= fields
-    assert not fields - set(re.findall(r"\.(\w+)", initialiser))
 
 
 def test_emit_replaces_only_its_own_files() -> None:

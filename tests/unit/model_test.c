@@ -57,8 +57,11 @@ static double plain(const PinnKnown *known, int output, double x, double y) {
 enum { VALUE, DX, DY, DXY, LAPLACIAN, STREAM_COUNT };
 
 static Jit *compile_jets(Bench *b, PinnActivation activation, PinnJetSet *jets) {
-  static const PinnStream streams[] = {
-      {.order = {0, 0}}, {.order = {1, 0}}, {.order = {0, 1}}, {.order = {1, 1}}, {{2, 2}, true, {1, 1, 1}}};
+  static const PinnStream streams[] = {{.order = {0, 0}},
+                                       {.order = {1, 0}},
+                                       {.order = {0, 1}},
+                                       {.order = {1, 1}},
+                                       {{2, 2}, true, {1, 1}}};
   *jets = (PinnJetSet){.stream_count = STREAM_COUNT, .streams = streams};
   KernelSet set = {0};
   kernel_add_jet_rules(&b->arena, &set, "jets", activation, (JetUses){.forward = {true}}, jets);

@@ -4,10 +4,13 @@
 
 enum { ORDERS = 6 };
 
-static const PinnJetSet JETS = {
-    .stream_count = ORDERS,
-    .streams = (const PinnStream[]){
-        {{0}, false}, {{1}, false}, {{2}, false}, {{3}, false}, {{4}, false}, {{5}, false}}};
+static const PinnJetSet JETS = {.stream_count = ORDERS,
+                                .streams = (const PinnStream[]){{.order = {0}},
+                                                                {.order = {1}},
+                                                                {.order = {2}},
+                                                                {.order = {3}},
+                                                                {.order = {4}},
+                                                                {.order = {5}}}};
 
 static double derivative(Bench *b, const Spline *spline, size_t order, double x, bool strict) {
   assert_int_equal(spline->status, SPLINE_OK);
