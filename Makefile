@@ -4,6 +4,7 @@
 # make sanitize   the tests under sanitizers   make clean
 #
 # LLVM_CONFIG picks LLVM, from 15 to 22. WERROR=-Werror makes warnings errors.
+# MPI=1 builds with Open MPI, for mpirun.
 BUILD ?= build
 LLVM_CONFIG ?= llvm-config-19
 CFLAGS ?= -O2 -g
@@ -12,6 +13,12 @@ INCLUDES = -Icompiler -Iruntime -I$(BUILD)/gen -D_GNU_SOURCE -isystem $(shell $(
 LDLIBS = $(shell $(LLVM_CONFIG) --ldflags --libs) -lutf8proc -ljansson -lcsv -lsundials_cvode -lpthread -lm
 COMPILE = $(CC) -std=gnu17 $(CFLAGS) $(WARNINGS) $(INCLUDES) -MMD -MP
 SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
+
+WITH_MPI := $(filter 1,$(MPI))
+ifdef WITH_MPI
+MPI_INCLUDES = -DPINN_MPI $(patsubst %,-isystem %,$(shell mpicc --showme:incdirs))
+LDLIBS += $(shell mpicc --showme:link)
+endif
 
 SOURCES := $(wildcard compiler/*/*.c runtime/*/*.c)
 GENERATED := $(BUILD)/gen/syntax/lexer.c $(BUILD)/gen/syntax/parser.c
@@ -26,6 +33,7 @@ for_goals = $(if $(filter $(1),$(MAKECMDGOALS)),$(2))
 PACKAGES := gcc libc6-dev re2c lemon libutf8proc-dev libjansson-dev libcsv-dev libsundials-dev \
   $(patsubst llvm-config-%,llvm-%-dev,$(filter llvm-config-%,$(LLVM_CONFIG))) \
   $(call for_goals,test sanitize lint,libcmocka-dev clang python3) \
+  $(if $(WITH_MPI),libopenmpi-dev openmpi-bin) \
   $(call for_goals,bench,clang python3-venv) \
   $(call for_goals,lint,clang-format clang-tidy) $(call for_goals,man,lowdown)
 
@@ -68,6 +76,12 @@ $(BUILD)/gen/check/standard.c: compiler/check/embed $(sort $(wildcard stdlib/*.p
 $(BUILD)/%.o: %.c | $(BUILD)/gen/syntax/parser.h
 	@mkdir -p $(@D)
 	$(COMPILE) -c $< -o $@
+
+# Only this object depends on MPI=1, and the stamp rebuilds it when that changes.
+$(BUILD)/compiler/cli/ranks.o $(BUILD)/tidy/compiler/cli/ranks.c.ok: INCLUDES += $(MPI_INCLUDES)
+$(BUILD)/compiler/cli/ranks.o: $(BUILD)/mpi$(WITH_MPI).stamp
+$(BUILD)/mpi$(WITH_MPI).stamp:
+	@mkdir -p $(@D) && rm -f $(BUILD)/mpi*.stamp && touch $@
 
 $(BUILD)/gen/%.o: $(BUILD)/gen/%.c | $(BUILD)/gen/syntax/parser.h
 	$(COMPILE) -c $< -o $@
