@@ -339,7 +339,9 @@ typedef struct {
   int guess_block;           // Rows: the guess of each output before squashing, or NaN. Or -1.
   int query_block;           // Rows: what `pinnc eval` was asked. Or -1.
   int goal_block;            // Row: the goal as written. Or -1.
-  int time;                  // The variable that is time, or -1.
+  // One deep network covers the whole domain. Otherwise shallow ones cover segments of the axis.
+  bool field;
+  int time; // The variable that is time, or -1.
   PinnRegion region;
   int const_count, known_count;
   const PinnConst *consts;

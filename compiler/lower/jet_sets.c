@@ -176,8 +176,7 @@ static void add_jet_kernels(Lowering *l, const StreamList *list, int index, Pinn
   JetUses uses = {.forward[PINN_DOUBLE] = true};
   if (list->trained && !known) {
     uses.forward[settings->precision] = uses.reverse[settings->precision] = true;
-    uses.reverse[PINN_DOUBLE] |=
-        pinn_runs_stage(settings, PINN_NEWTON) || l->source->variable_count > 1;
+    uses.reverse[PINN_DOUBLE] |= pinn_runs_stage(settings, PINN_NEWTON) || l->plan->problem.field;
   }
   kernel_add_jet_rules(l->arena, &l->plan->kernels, pinn_format(l->arena, "jets%d", index),
                        known ? known->activation : settings->activation, uses, set);

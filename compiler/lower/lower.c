@@ -3,7 +3,6 @@
 #include "lower/implied.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 // Rows with the same points share a block. Those of one point must also read the same places, so
 // that conditions at two ends do not tie the first segment to the last in Newton's matrix.
@@ -200,7 +199,7 @@ static void add_trained_rows(Lowering *l) {
   l->plan->problem.terms = l->terms;
   bool segmented =
       source->settings.method == PINN_CONSTRAINED || pinn_has_objective(&l->plan->problem);
-  if (segmented && source->variable_count == 1) add_seams(l);
+  if (segmented && !l->plan->problem.field) add_seams(l);
 }
 
 // ---- Declarations
@@ -272,10 +271,6 @@ static PinnProblem declare_problem(PinnArena *arena, const Problem *source) {
   for (int i = 0; i < source->param_count; i++) params[i] = source->params[i].declared;
   PinnConst *consts = PINN_NEW(arena, PinnConst, source->const_count);
   for (int i = 0; i < source->const_count; i++) consts[i] = source->consts[i].declared;
-  PinnSettings settings = source->settings;
-  if (!source->has_activation)
-    settings.activation =
-        settings.depth || settings.method == PINN_PENALTY || getenv("TANH") ? PINN_TANH : PINN_SIN;
   return (PinnProblem){.variable_count = source->variable_count,
                        .output_count = source->output_count,
                        .param_count = source->param_count,
@@ -292,7 +287,17 @@ static PinnProblem declare_problem(PinnArena *arena, const Problem *source) {
                        .region = source->region,
                        .known_count = source->known_count,
                        .knowns = source->knowns,
-                       .settings = settings};
+                       .settings = source->settings};
+}
+
+// Sines suit the shallow networks of segments. A deep network follows a front better with tanh.
+static void choose_method(PinnProblem *plan, const Problem *source) {
+  bool only_fits = true;
+  for (int i = 0; i < source->relation_count; i++)
+    only_fits &= source->relations[i].term.kind == PINN_FIT;
+  plan->field = source->variable_count > 1 || only_fits;
+  bool shallow = !plan->field && !plan->settings.depth && plan->settings.method == PINN_CONSTRAINED;
+  if (!source->has_activation) plan->settings.activation = shallow ? PINN_SIN : PINN_TANH;
 }
 
 // ---- Rows that are only evaluated
@@ -387,6 +392,7 @@ Plan *lower_problem(PinnArena *arena, const Problem *problem, LowerPurpose purpo
   *p = declare_problem(arena, problem);
   Lowering l = {.arena = arena, .source = problem, .g = problem->graph, .plan = plan};
   declare_outputs(&l);
+  choose_method(p, problem);
 
   Draft *guess = NULL, *goal = NULL, *survey = NULL, *derivatives = NULL;
   if (purpose == LOWER_TO_TRAIN) {

@@ -74,12 +74,19 @@ static double newton_stiffness(const PinnTariff *tariff, PinnPrice price, double
   return 1 / (1 / tariff->penalty + price.slack / *estimate);
 }
 
+// Counts a pass over the points as the multiplications that would take as long in a large product.
+static void newton_count_pass(NewtonWork *w, double times) {
+  for (int b = 0; w->reverse && b < w->engine->problem->block_count; b++)
+    w->cost += times * 25.0 * w->batches[b].count * w->unknowns.count;
+}
+
 // J^T factors. A Jacobian that is not kept is the one at the engine's present state.
 static void newton_transposed(NewtonWork *w, PinnPointTable factors, double *sum) {
   if (!w->reverse) {
     pinn_jacobian_transposed(&w->jacobian, factors, sum);
     return;
   }
+  newton_count_pass(w, 2.5);
   pinn_gradient_of_rows(w->reverse, factors, w->batches, sum);
   int params = w->engine->problem->param_count;
   for (int i = 0; i < params; i++)
@@ -107,6 +114,7 @@ static void newton_linearise(NewtonWork *w) {
     pinn_forward(w->engine, w->batches);
   else
     w->jacobian = pinn_jacobian(w->arena, &w->unknowns, w->batches, w->settings->curved);
+  newton_count_pass(w, 6);
   w->merit = 0;
   w->length = newton_domain_length(w);
   for (const NewtonRow *row = w->rows; row < w->rows + w->row_count; row++) {
@@ -180,6 +188,7 @@ static double newton_try(NewtonWork *w, const double *step) {
   double ratio = newton_domain_length(w) / w->length;
   if (!(ratio >= 0.5 && ratio <= 2)) return INFINITY;
   pinn_forward(w->engine, w->batches);
+  newton_count_pass(w, 1);
   double merit = pinn_loss_value(w->engine->problem, w->loss, w->batches, NULL);
   return isfinite(merit) ? merit : INFINITY;
 }

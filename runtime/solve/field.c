@@ -80,7 +80,7 @@ static void field_look(Field *f) {
   PinnArena mark = *run->scratch;
   PinnRule rule = f->rule;
   rule.key = pinn_key(pinn_key(run->key, f->round), 1);
-  rule.surplus = run->problem->variable_count > 1 ? FIELD_SURPLUS : 0;
+  rule.surplus = run->problem->variable_count > 1 ? (int)kn("SURPLUS", FIELD_SURPLUS) : 0;
   PinnRule other = rule;
   other.extra_nodes = 3;
   PinnBatch *fresh = pinn_training_batches(run->scratch, run->engine, &other);
@@ -93,9 +93,10 @@ static void field_look(Field *f) {
     if (!pinn_is_objective(run->problem->terms[t].kind))
       f->error = fmax(f->error, audit.residuals[t].rms);
   if (getenv("TRACE")) {
-    fprintf(stderr, "%5.2fs n %4zu pts %5d steps %4ld damp %.0e loss %.1e miss %.1e obj %.9g rms",
-            pinn_now() - run->call->deadline + kn("LIM", 1), field_weight_count(run),
-            f->rule.points, run->steps[PINN_NEWTON], f->damping,
+    fprintf(stderr,
+            "%5.2fs cost %.2f n %4zu pts %5d steps %4ld damp %.0e loss %.1e miss %.1e obj %.9g rms",
+            pinn_now() - run->call->deadline + kn("LIM", 1), run->cost / 1e11,
+            field_weight_count(run), f->rule.points, run->steps[PINN_NEWTON], f->damping,
             sqrt(run->history[run->history_count - 1].loss), f->miss,
             pinn_objective(run, &f->loss, f->batches));
     for (int t = 0; t < run->problem->term_count && t < 6; t++)
@@ -179,6 +180,7 @@ void pinn_refine_field(PinnRun *run, PinnDesign design) {
   double best = INFINITY, aim = kn("AIM", 1e-3) * run->call->tolerance;
   for (int idle = 0; pinn_run_has_newton_steps(run);) {
     field_round(&f);
+    if (run->cost > kn("BUDGET", 1e4) * 1e11) break;
     if (f.error <= aim && f.miss <= run->call->tolerance && f.goal_error <= 10 * aim) break;
     if (f.error < kn("GAIN", 0.5) * best)
       best = f.error, idle = 0;

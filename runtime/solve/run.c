@@ -75,7 +75,7 @@ static bool run_newton_stepped(void *context, const PinnLoss *loss, const PinnBa
       pinn_duplicate(run->scratch, batches, run->problem->block_count, sizeof *plain);
   for (int b = 0; b < run->problem->block_count; b++) {
     plain[b].multipliers = NULL;
-    cost += 2000.0 * batches[b].count * run->problem->blocks[b].row_count;
+    if (!run->problem->field) cost += 2000.0 * batches[b].count * run->problem->blocks[b].row_count;
   }
   run->cost += cost;
   PinnLoss squares = {loss->scales, loss->weights, 2, 0};
@@ -125,14 +125,6 @@ PinnRule pinn_constrained_rule(PinnRun *run, int first, int end) {
   rule.domain.breaks += first;
   rule.domain.count = end - first;
   return rule;
-}
-
-bool pinn_only_fits(const PinnProblem *problem) {
-  for (int t = 0; t < problem->term_count; t++) {
-    PinnTermKind kind = problem->terms[t].kind;
-    if (kind != PINN_FIT && kind != PINN_BOUND && kind != PINN_SEAM) return false;
-  }
-  return true;
 }
 
 int pinn_count_rows(const PinnProblem *problem, PinnRowKind kind) {

@@ -83,9 +83,6 @@ PinnLoss pinn_constrained_loss(PinnRun *run);
 // several variables they are few, and serve to choose scales.
 PinnRule pinn_constrained_rule(PinnRun *run, int first, int end);
 
-// Says whether the problem is a fit to data and nothing more.
-bool pinn_only_fits(const PinnProblem *problem);
-
 // How many relations of this kind hold all along the axis, bounds included.
 int pinn_count_rows(const PinnProblem *problem, PinnRowKind kind);
 

@@ -49,7 +49,7 @@ static void solve_train(Solver *solver, int index, PinnPool *pool, bool on_calle
   pinn_start_run(&run, NULL);
   if (run.problem->settings.method == PINN_PENALTY)
     pinn_train_penalty(&run);
-  else if (pinn_is_field(run.problem))
+  else if (run.problem->field)
     pinn_train_field(&run, index);
   else
     pinn_train_constrained(&run, index);

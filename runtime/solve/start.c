@@ -128,7 +128,7 @@ static double *start_values(const StartPlan *plan, int segment, int *nodes) {
 // With several variables the start is each output's mean, or its guess.
 static void start_fit(const StartPlan *plan) {
   PinnRun *run = plan->run;
-  if (pinn_is_field(run->problem)) {
+  if (run->problem->field) {
     for (int o = 0; o < run->problem->output_count; o++) {
       bool chosen = isnan(run->problem->outputs[o].around) && !isnan(start_mean(plan, o));
       run->state.around[o] = chosen ? start_mean(plan, o) : plan->levels[o];
@@ -223,7 +223,7 @@ void pinn_start_run(PinnRun *run, const double *params) {
   start_known_sizes(&plan);
 
   PinnLandmarks landmarks = pinn_landmarks(run->scratch, run->engine);
-  for (int i = 0; i < landmarks.count && !pinn_is_field(problem); i++)
+  for (int i = 0; i < landmarks.count && !problem->field; i++)
     pinn_state_split(run->arena, problem, &run->state, i, landmarks.places[i]);
   start_fit_finite(&plan);
   pinn_choose_scales(run);

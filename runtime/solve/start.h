@@ -4,10 +4,6 @@
 
 #include "solve/run.h"
 
-// Says whether one deep network covers the whole domain, with all its weights trained. Otherwise
-// shallow ones cover segments of the axis.
-bool pinn_is_field(const PinnProblem *problem);
-
 // How a network's hidden layers start, where the file does not give them.
 typedef struct {
   int depth, width;

@@ -20,7 +20,7 @@ static void verdict_check_goal(PinnRun *run, double goal) {
   check.state = pinn_state_copy(run->arena, &problem, &run->state);
   check.engine = pinn_engine_new(run->arena, &problem, &check.state, PINN_DOUBLE, run->pool);
   pinn_run_begin(&check);
-  if (pinn_is_field(&problem))
+  if (problem.field)
     pinn_refine_field(&check, (PinnDesign){0});
   else
     pinn_refine(&check, 1e4);

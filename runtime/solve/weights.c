@@ -7,10 +7,6 @@
 // With the constant, a segment's layer gives an output 16 weights: whole vectors on every machine.
 enum { WEIGHTS_SEGMENT_WIDTH = 15 };
 
-bool pinn_is_field(const PinnProblem *problem) {
-  return problem->variable_count > 1 || pinn_only_fits(problem);
-}
-
 // The highest frequency of a first sine layer of the default width. Higher ones leave the units
 // less dependent, and lower ones reproduce polynomials more exactly, which each derivative needs
 // more.
@@ -26,7 +22,7 @@ static double knob(const char *name, double value) {
   return getenv(name) ? atof(getenv(name)) : value;
 }
 PinnDesign pinn_first_design(const PinnProblem *problem) {
-  if (!pinn_is_field(problem))
+  if (!problem->field)
     return (PinnDesign){1, WEIGHTS_SEGMENT_WIDTH, weights_top_frequency(problem)};
   return (PinnDesign){(int)knob("DEPTH", 3),
                       problem->variable_count > 1 ? (int)knob("WIDTH", 12) : 6, knob("FREQ", 2)};
@@ -84,7 +80,7 @@ static void weights_network(const PinnProblem *problem, const PinnShape *shape, 
     uint64_t own = pinn_key(key, layer);
     for (int i = 0; i < out * (in + !plain); i++)
       weights[i] = sqrt(2.0 / (in + out)) * pinn_normal(own, i);
-    if (!layer && !plain && pinn_is_field(problem))
+    if (!layer && !plain && problem->field)
       weights_field_layer(problem, frequency, in, out, own, weights);
     else if (!layer && !plain)
       weights_segment_layer(problem, frequency, out, own, weights);
