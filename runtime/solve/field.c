@@ -13,7 +13,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-static double kn(const char *name, double value) {
+static double kf(const char *name, double value) {
   return getenv(name) ? atof(getenv(name)) : value;
 }
 
@@ -60,7 +60,7 @@ static void field_draw(Field *f) {
   double rows = fmax(pinn_count_rows(run->problem, PINN_ROW_ZERO), 1);
   f->rule.points = settings->points
                        ? settings->points
-                       : (int)(kn("PTS", 3) * (double)field_weight_count(run) / sqrt(rows));
+                       : (int)(kf("PTS", 3) * (double)field_weight_count(run) / sqrt(rows));
   f->rule.key = pinn_key(run->key, f->round);
   PinnRule rule = f->rule;
   rule.spot_count = 0;
@@ -80,7 +80,7 @@ static void field_look(Field *f) {
   PinnArena mark = *run->scratch;
   PinnRule rule = f->rule;
   rule.key = pinn_key(pinn_key(run->key, f->round), 1);
-  rule.surplus = run->problem->variable_count > 1 ? (int)kn("SURPLUS", FIELD_SURPLUS) : 0;
+  rule.surplus = run->problem->variable_count > 1 ? (int)kf("SURPLUS", FIELD_SURPLUS) : 0;
   PinnRule other = rule;
   other.extra_nodes = 3;
   PinnBatch *fresh = pinn_training_batches(run->scratch, run->engine, &other);
@@ -95,7 +95,7 @@ static void field_look(Field *f) {
   if (getenv("TRACE")) {
     fprintf(stderr,
             "%5.2fs cost %.2f n %4zu pts %5d steps %4ld damp %.0e loss %.1e miss %.1e obj %.9g rms",
-            pinn_now() - run->call->deadline + kn("LIM", 1), run->cost / 1e11,
+            pinn_now() - run->call->deadline + kf("LIM", 1), run->cost / 1e11,
             field_weight_count(run), f->rule.points, run->steps[PINN_NEWTON], f->damping,
             sqrt(run->history[run->history_count - 1].loss), f->miss,
             pinn_objective(run, &f->loss, f->batches));
@@ -105,7 +105,7 @@ static void field_look(Field *f) {
   }
   if (!f->optimises)
     field_swap(f, pinn_adapt(&f->points[1], run->engine, &rule, run->scales, f->batches, fresh,
-                             kn("KEEP", 0.7)));
+                             kf("KEEP", 0.7)));
   pinn_arena_rewind(run->scratch, mark);
 }
 
@@ -119,14 +119,14 @@ static void field_update_goal(Field *f) {
                   fmin(fmax(fabs(objective), 1e-6), 1);
   run->goal.error =
       f->goal_error * fmin(fmax(fabs(objective), 1e-6), 1) * pinn_objective_scale(run);
-  f->loss.penalty = fmin(f->loss.penalty * kn("RHOUP", 2), kn("RHOMAX", 1e4));
+  f->loss.penalty = fmin(f->loss.penalty * kf("RHOUP", 2), kf("RHOMAX", 1e4));
 }
 
 static void field_round(Field *f) {
   PinnRun *run = f->run;
   PinnNewton newton = {.freedom = field_freedom(f),
                        .curved = f->optimises,
-                       .most_steps = (int)kn("STEPS", FIELD_ROUND_STEPS),
+                       .most_steps = (int)kf("STEPS", FIELD_ROUND_STEPS),
                        .damping = f->damping};
   f->damping = pinn_run_newton(run, &f->loss, f->batches, newton).damping;
   f->round++;
@@ -140,7 +140,7 @@ static bool field_grow(Field *f) {
   if (!f->design.width || run->problem->settings.depth ||
       field_weight_count(run) * 1.5 > FIELD_MOST_WEIGHTS)
     return false;
-  f->design.width = (int)ceil(f->design.width * kn("GROW", 1.33));
+  f->design.width = (int)ceil(f->design.width * kf("GROW", 1.33));
   field_use(run, pinn_widened_state(run->arena, run->problem, &run->state,
                                     pinn_key(run->key, f->round), f->design));
   field_draw(f);
@@ -153,12 +153,12 @@ static Field field_new(PinnRun *run, PinnDesign design) {
       .run = run, .design = design, .optimises = pinn_has_objective(problem), .damping = 1e-2};
   f.points[0].escape = f.points[1].escape = run->arena->escape;
   f.loss = pinn_constrained_loss(run);
-  f.loss.penalty = f.optimises ? kn("RHO", 10) : 1;
+  f.loss.penalty = f.optimises ? kf("RHO", 10) : 1;
   f.loss.barrier = 1e-4;
   for (int b = 0; b < problem->block_count; b++)
     for (int r = 0; r < problem->blocks[b].row_count; r++)
       if (!pinn_covers_domain(problem, &problem->blocks[b]))
-        f.loss.weights[b][r] = pinn_is_sampled(&problem->blocks[b]) ? kn("BCW", 100) : 1;
+        f.loss.weights[b][r] = pinn_is_sampled(&problem->blocks[b]) ? kf("BCW", 100) : 1;
   f.rule = pinn_constrained_rule(run, 0, 1);
   f.rule.crowded = true;
   f.rule.sampling =
@@ -177,14 +177,14 @@ static void field_free(Field *f) {
 void pinn_refine_field(PinnRun *run, PinnDesign design) {
   PinnArena mark = *run->scratch;
   Field f = field_new(run, design);
-  double best = INFINITY, aim = kn("AIM", 1e-3) * run->call->tolerance;
+  double best = INFINITY, aim = kf("AIM", 1e-3) * run->call->tolerance;
   for (int idle = 0; pinn_run_has_newton_steps(run);) {
     field_round(&f);
-    if (run->cost > kn("BUDGET", 1e4) * 1e11) break;
+    if (run->cost > kf("BUDGET", 1e4) * 1e11) break;
     if (f.error <= aim && f.miss <= run->call->tolerance && f.goal_error <= 10 * aim) break;
-    if (f.error < kn("GAIN", 0.5) * best)
+    if (f.error < kf("GAIN", 0.5) * best)
       best = f.error, idle = 0;
-    else if (++idle >= kn("IDLE", 3)) {
+    else if (++idle >= kf("IDLE", 3)) {
       if (!field_grow(&f) && idle > 20) break;
       if (field_weight_count(run) * 1.5 <= FIELD_MOST_WEIGHTS) idle = 0, best = f.error;
     }
@@ -200,7 +200,7 @@ void pinn_refine_field(PinnRun *run, PinnDesign design) {
 
 void pinn_train_field(PinnRun *run, int variety) {
   (void)variety;
-  pinn_descend(run, (int)kn("ADAM", 0), (int)kn("LBFGS", 0));
+  pinn_descend(run, (int)kf("ADAM", 0), (int)kf("LBFGS", 0));
   if (!pinn_runs_stage(&run->problem->settings, PINN_NEWTON)) return;
   double started = pinn_now();
   pinn_refine_field(run, pinn_first_design(run->problem));
