@@ -1,6 +1,7 @@
 // MPI's default error handler ends the job, so no call's result needs checking.
 #include "cli/ranks.h"
 
+#include <stdbool.h>
 #include <stdlib.h>
 
 // Set by Open MPI's mpirun. Slurm's srun sets the first of the others only when it serves PMIx.
