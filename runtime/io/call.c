@@ -86,12 +86,12 @@ static bool call_int_option(const PinnCommand *call, const char *name, int most,
   return true;
 }
 
-static bool call_time_limit(const PinnCommand *call, double *seconds) {
+static bool call_seconds_option(const PinnCommand *call, const char *name, double *seconds) {
   char *end = NULL;
   *seconds = strtod(optarg, &end);
   if (!*end && *seconds > 0 && isfinite(*seconds)) return true;
-  pinn_fail(call, PINN_EXIT_WRONG_INPUT,
-            "`--time-limit` takes a positive number of seconds, not `%s`", optarg);
+  pinn_fail(call, PINN_EXIT_WRONG_INPUT, "`%s` takes a positive number of seconds, not `%s`", name,
+            optarg);
   return false;
 }
 
@@ -107,7 +107,10 @@ bool pinn_run_option(const PinnCommand *call, int code, PinnRunFlags *run) {
     return call_int_option(call, "--threads", CALL_MAX_THREADS, &options->threads);
   case PINN_OPTION_ENSEMBLE:
     return call_int_option(call, "--ensemble", CALL_MAX_ENSEMBLE, &options->ensemble);
-  case PINN_OPTION_TIME_LIMIT: return call_time_limit(call, &options->time_limit);
+  case PINN_OPTION_TIME_LIMIT:
+    return call_seconds_option(call, "--time-limit", &options->time_limit);
+  case PINN_OPTION_CHECKPOINT:
+    return call_seconds_option(call, "--checkpoint", &run->checkpoint_seconds);
   case PINN_OPTION_JSON: run->json = true; return true;
   case PINN_OPTION_QUIET: run->quiet = true; return true;
   default: return false;

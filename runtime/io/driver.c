@@ -2,6 +2,7 @@
 #include "io/driver.h"
 
 #include "base/pool.h"
+#include "io/keep.h"
 #include "io/model.h"
 
 #include <signal.h>
@@ -11,6 +12,11 @@
 #include <string.h>
 #include <time.h>
 #include <unistd.h>
+
+enum {
+  DRIVER_CHECKPOINT_SECONDS = 30,
+  DRIVER_DURABLE_SECONDS = 2, // A shorter run is cheap to repeat, and does not wait for the disk.
+};
 
 // ---- Signals
 
@@ -35,56 +41,7 @@ static void driver_catch_signals(void) {
   signal(SIGPIPE, SIG_IGN); // A reader that leaves must not cost the result.
 }
 
-// ---- The solver's host
-
-typedef struct {
-  const PinnRunFlags *run;
-  double started, next_line;
-  bool live, shown; // A live line is rewritten in place.
-} DriverHost;
-
-static bool driver_cancelled(void *context) {
-  (void)context;
-  return atomic_load(&driver_signalled);
-}
-
-static void driver_progress(void *context, const PinnProgress *progress) {
-  DriverHost *host = context;
-  double elapsed = pinn_now() - host->started;
-  if (elapsed < host->next_line) return;
-  // Plain lines thin out as the run goes on, so that a long one does not flood a log.
-  host->next_line = host->live ? elapsed + 0.1 : 1.1 * elapsed + 2;
-  host->shown = true;
-  fprintf(stderr, "%s%-6s  step %-7ld  loss %.3e  %.1f s%s", host->live ? "\r" : "",
-          pinn_stage_name(progress->stage), progress->step, progress->loss, elapsed,
-          host->live ? "\033[K" : "\n");
-}
-
-static PinnReplay driver_replay(void *context, PinnArena *arena, const PinnResult *result) {
-  const PinnRunFlags *run = ((DriverHost *)context)->run;
-  return run->replay(run->replay_context, arena, result);
-}
-
-static bool driver_has_terminal(void) {
-  const char *terminal = getenv("TERM");
-  return isatty(STDERR_FILENO) && !(terminal && !strcmp(terminal, "dumb"));
-}
-
-static PinnResult driver_train(const PinnCommand *call, const PinnProblem *problem,
-                               const PinnRunFlags *run) {
-  bool live = driver_has_terminal();
-  DriverHost state = {run, call->started, .next_line = live ? 0 : 1, .live = live};
-  PinnHost host = {.context = &state,
-                   .progress = run->quiet ? NULL : driver_progress,
-                   .cancelled = driver_cancelled,
-                   .replay = run->replay ? driver_replay : NULL};
-  PinnResult result = pinn_solve(call->arena, problem, &run->options, &host);
-  if (state.live && state.shown) fputs("\r\033[K", stderr);
-  if (run->no_replay) result.replay.note = run->no_replay;
-  return result;
-}
-
-// ---- Saving and reporting
+// ---- Saving
 
 static const char *driver_default_folder(PinnArena *arena, const char *path) {
   const char *slash = strrchr(path, '/'), *name = slash ? slash + 1 : path;
@@ -108,44 +65,177 @@ static PinnExit driver_status(const PinnProblem *problem, const PinnResult *resu
   return result->status == PINN_SOLVED ? PINN_EXIT_OK : PINN_EXIT_UNSOLVED;
 }
 
-static PinnExit driver_finish(const PinnCommand *call, const PinnProblem *problem,
-                              const PinnRunFlags *run, const PinnFolder *folder,
-                              const PinnResult *result) {
-  PinnArena *arena = call->arena;
+typedef struct {
+  const PinnCommand *call;
+  const PinnProblem *problem;
+  const PinnRunFlags *run;
+  const PinnFolder *folder;
+  double next_line;
+  bool live, shown; // A live line is rewritten in place.
+  bool warned;      // Of a checkpoint that failed.
+} Driver;
+
+typedef struct {
+  PinnFailure failure;
+  PinnResult result; // With all that a resumed run had behind it.
+  PinnTiming timing;
+  PinnBuffer json;
+  const char *written;
+} DriverSaved;
+
+static PinnResult driver_whole_run(PinnArena *arena, const PinnRunFlags *run, PinnResult result) {
+  if (run->no_replay) result.replay.note = run->no_replay;
+  for (int s = 0; s < PINN_STAGE_COUNT; s++) result.seconds[s] += run->earlier.seconds[s];
+  int before = run->earlier.history_count;
+  if (!before) return result;
+  PinnProgress *rows = PINN_NEW(arena, PinnProgress, before + result.history_count);
+  memcpy(rows, run->earlier.history, before * sizeof *rows);
+  for (int i = 0; i < result.history_count; i++) rows[before + i] = result.history[i];
+  result.history = rows;
+  result.history_count += before;
+  return result;
+}
+
+static DriverSaved driver_save(PinnArena *arena, const Driver *driver, const PinnResult *latest) {
+  const PinnProblem *problem = driver->problem;
+  const PinnRunFlags *run = driver->run;
+  DriverSaved saved = {.result = driver_whole_run(arena, run, *latest)};
+  const PinnResult *result = &saved.result;
   const double *ends = pinn_domain_ends(arena, problem, &result->state);
   PinnBuffer model = pinn_model_file(arena, problem, result, ends);
   PinnBuffer history = pinn_history_csv(arena, problem, result);
   PinnBuffer solution = pinn_solution_csv(arena, problem, &result->state);
-  PinnTiming timing = {run->compile_seconds, pinn_now() - call->started};
-  PinnBuffer json = pinn_result_json(arena, problem, result, timing);
-  // The model marks the folder as a result, so it goes first. The verdict vouches for the rest.
+  saved.timing = (PinnTiming){run->compile_seconds,
+                              run->earlier.total_seconds + pinn_now() - driver->call->started};
+  saved.json = pinn_result_json(arena, problem, result, saved.timing);
   const PinnFile files[] = {{PINN_MODEL_FILE, model},
                             {"history.csv", history},
                             {"solution.csv", solution},
-                            {PINN_RESULT_FILE, json}};
+                            {PINN_RESULT_FILE, saved.json}};
   int count = sizeof files / sizeof *files;
-  PinnFailure failure = pinn_folder_write(arena, folder, count, files);
+  PinnFolder folder = *driver->folder;
+  folder.durable = saved.timing.total > DRIVER_DURABLE_SECONDS;
+  saved.failure = pinn_keep_write(arena, &folder, count, files, !driver_status(problem, result));
+  saved.written =
+      saved.failure.status ? "nothing" : driver_list_files(arena, folder.path, count, files);
+  return saved;
+}
 
-  if (run->json) {
-    fputs(json.bytes, stdout);
-  } else if (!run->quiet) {
-    const char *written =
-        failure.status ? "nothing" : driver_list_files(arena, folder->path, count, files);
-    fputs(pinn_summary(arena, problem, result, timing, written).bytes, stdout);
+// ---- The solver's host
+
+static bool driver_cancelled(void *context) {
+  (void)context;
+  return atomic_load(&driver_signalled);
+}
+
+static void driver_progress(void *context, const PinnProgress *progress) {
+  Driver *driver = context;
+  double elapsed = pinn_now() - driver->call->started;
+  if (elapsed < driver->next_line) return;
+  // Plain lines thin out as the run goes on, so that a long one does not flood a log.
+  driver->next_line = driver->live ? elapsed + 0.1 : 1.1 * elapsed + 2;
+  driver->shown = true;
+  fprintf(stderr, "%s%-6s  step %-7ld  loss %.3e  %.1f s%s", driver->live ? "\r" : "",
+          pinn_stage_name(progress->stage), progress->step, progress->loss, elapsed,
+          driver->live ? "\033[K" : "\n");
+}
+
+static PinnReplay driver_replay(void *context, PinnArena *arena, const PinnResult *result) {
+  const PinnRunFlags *run = ((Driver *)context)->run;
+  return run->replay(run->replay_context, arena, result);
+}
+
+static bool driver_has_terminal(void) {
+  const char *terminal = getenv("TERM");
+  return isatty(STDERR_FILENO) && !(terminal && !strcmp(terminal, "dumb"));
+}
+
+static void driver_clear_line(const Driver *driver) {
+  if (driver->live && driver->shown) fputs("\r\033[K", stderr);
+}
+
+// Returns why it failed, or NULL.
+static const char *driver_try_save(PinnArena *arena, const Driver *driver,
+                                   const PinnResult *result) {
+  if (setjmp(*arena->escape)) return "out of memory";
+  return driver_save(arena, driver, result).failure.message;
+}
+
+// Training goes on after a failure, since there may be room by the time that it ends.
+static void driver_checkpoint(void *context, const PinnResult *result) {
+  Driver *driver = context;
+  if (driver->run->rank) return;
+  jmp_buf escape;
+  PinnArena arena = {.escape = &escape};
+  const char *error = driver_try_save(&arena, driver, result);
+  if (error && !driver->warned) {
+    driver_clear_line(driver);
+    fprintf(stderr, "%s: warning: no checkpoint was saved: %s\n", driver->call->program, error);
   }
-  if (failure.status) return pinn_fail(call, failure.status, "%s", failure.message);
-  return driver_status(problem, result);
+  driver->warned = error;
+  pinn_arena_free(&arena);
+}
+
+static PinnResult driver_train(Driver *driver) {
+  const PinnRunFlags *run = driver->run;
+  driver->live = driver_has_terminal();
+  driver->next_line = driver->live ? 0 : 1;
+  PinnHost host = {.context = driver,
+                   .progress = run->quiet || run->rank ? NULL : driver_progress,
+                   .cancelled = driver_cancelled,
+                   .replay = run->replay ? driver_replay : NULL,
+                   .checkpoint = driver_checkpoint,
+                   .checkpoint_seconds = run->checkpoint_seconds > 0 ? run->checkpoint_seconds
+                                                                     : DRIVER_CHECKPOINT_SECONDS,
+                   .rank = run->rank,
+                   .ranks = run->ranks,
+                   .sum = run->sum};
+  PinnResult result = pinn_solve(driver->call->arena, driver->problem, &run->options, &host);
+  driver_clear_line(driver);
+  return result;
+}
+
+// ---- A whole run
+
+static PinnExit driver_finish(const Driver *driver, const PinnResult *result) {
+  PinnArena *arena = driver->call->arena;
+  DriverSaved saved = driver_save(arena, driver, result);
+  if (driver->run->json) {
+    fputs(saved.json.bytes, stdout);
+  } else if (!driver->run->quiet) {
+    fputs(pinn_summary(arena, driver->problem, &saved.result, saved.timing, saved.written).bytes,
+          stdout);
+    const char *kept = pinn_kept_path(arena, driver->folder);
+    if (kept) printf("  %-10sthe last solved result in %s\n", "kept", kept);
+  }
+  if (saved.failure.status)
+    return pinn_fail(driver->call, saved.failure.status, "%s", saved.failure.message);
+  return driver_status(driver->problem, result);
+}
+
+PinnExit pinn_run_claim(const PinnCommand *call, const PinnProblem *problem,
+                        const PinnRunFlags *run, PinnFolder *folder) {
+  const char *path =
+      run->folder ? run->folder : driver_default_folder(call->arena, problem->sources[0].name);
+  *folder = (PinnFolder){.path = path, .descriptor = -1};
+  driver_catch_signals();
+  if (run->rank) return PINN_EXIT_OK;
+  PinnFailure failure = pinn_folder_claim(call->arena, path, folder);
+  if (!failure.status) failure = pinn_keep_vet(call->arena, folder);
+  return failure.status ? pinn_fail(call, failure.status, "%s", failure.message) : PINN_EXIT_OK;
+}
+
+PinnExit pinn_run_in(const PinnCommand *call, const PinnProblem *problem, const PinnRunFlags *run,
+                     const PinnFolder *folder) {
+  Driver driver = {.call = call, .problem = problem, .run = run, .folder = folder};
+  PinnResult result = driver_train(&driver);
+  return run->rank ? PINN_EXIT_OK : driver_finish(&driver, &result);
 }
 
 PinnExit pinn_run(const PinnCommand *call, const PinnProblem *problem, const PinnRunFlags *run) {
-  const char *path =
-      run->folder ? run->folder : driver_default_folder(call->arena, problem->sources[0].name);
-  driver_catch_signals();
   PinnFolder folder;
-  PinnFailure failure = pinn_folder_claim(call->arena, path, &folder);
-  if (failure.status) return pinn_fail(call, failure.status, "%s", failure.message);
-  PinnResult result = driver_train(call, problem, run);
-  PinnExit status = driver_finish(call, problem, run, &folder, &result);
+  PinnExit status = pinn_run_claim(call, problem, run, &folder);
+  if (!status) status = pinn_run_in(call, problem, run, &folder);
   pinn_folder_release(&folder);
   return status;
 }

@@ -35,6 +35,7 @@ enum {
   PINN_OPTION_THREADS,
   PINN_OPTION_TIME_LIMIT,
   PINN_OPTION_ENSEMBLE,
+  PINN_OPTION_CHECKPOINT,
   PINN_OPTION_JSON,
   PINN_OPTION_QUIET,
   PINN_OPTION_OTHER, // A caller's own codes start here.
@@ -47,6 +48,7 @@ enum {
   {"threads", required_argument, NULL, PINN_OPTION_THREADS},       \
   {"time-limit", required_argument, NULL, PINN_OPTION_TIME_LIMIT}, \
   {"ensemble", required_argument, NULL, PINN_OPTION_ENSEMBLE},     \
+  {"checkpoint", required_argument, NULL, PINN_OPTION_CHECKPOINT}, \
   {"json", no_argument, NULL, PINN_OPTION_JSON},                   \
   {"quiet", no_argument, NULL, PINN_OPTION_QUIET}
 // clang-format on
@@ -57,6 +59,7 @@ enum {
   "  --threads N           how many threads to use (default: one for each processor)\n"            \
   "  --time-limit SECONDS  stop training then, and keep the best so far\n"                         \
   "  --ensemble N          train from N seeds, keep the best, and report the spread\n"             \
+  "  --checkpoint SECONDS  save the best so far this often (default: 30)\n"                        \
   "  --json                print result.json in place of the summary\n"                            \
   "  --quiet               print no progress and no summary\n"
 
@@ -65,10 +68,20 @@ typedef struct {
   PinnOptions options;
   bool json, quiet;
   double compile_seconds;
+  double checkpoint_seconds; // 0 for the default.
   // PinnHost.replay and its context; without one, why not, or NULL.
   PinnReplay (*replay)(void *context, PinnArena *arena, const PinnResult *result);
   void *replay_context;
   const char *no_replay;
+  // What a resumed run had behind it.
+  struct {
+    int history_count;
+    const PinnProgress *history;
+    double seconds[PINN_STAGE_COUNT], total_seconds;
+  } earlier;
+  // As in PinnHost. Only rank 0 has a folder, prints and writes.
+  int rank, ranks;
+  void (*sum)(void *context, double *numbers, size_t count);
 } PinnRunFlags;
 
 // As getopt_long, where an option whose code is a letter has that short form too. It explains a
@@ -86,6 +99,12 @@ bool pinn_run_option(const PinnCommand *call, int code, PinnRunFlags *run);
 
 // Claims the folder, trains, saves and reports.
 PinnExit pinn_run(const PinnCommand *call, const PinnProblem *problem, const PinnRunFlags *run);
+
+// The same in two steps. Release the folder after them.
+PinnExit pinn_run_claim(const PinnCommand *call, const PinnProblem *problem,
+                        const PinnRunFlags *run, PinnFolder *folder);
+PinnExit pinn_run_in(const PinnCommand *call, const PinnProblem *problem, const PinnRunFlags *run,
+                     const PinnFolder *folder);
 
 // The whole of an emitted trainer's main.
 int pinn_trainer_main(int argc, char **argv, const PinnProblem *problem);

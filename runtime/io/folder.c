@@ -1,6 +1,7 @@
 #include "io/folder.h"
 
 #include "io/model.h"
+#include "io/replace.h"
 #include "io/result.h"
 
 #include <dirent.h>
@@ -11,9 +12,6 @@
 #include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
-
-// A killed run may leave files with this prefix behind. They do not make the folder a stranger's.
-#define FOLDER_DRAFT ".pinnc-draft-"
 
 static PinnFailure folder_failure(PinnArena *arena, const char *action, const char *path) {
   const char *cause = strerror(errno);
@@ -36,18 +34,18 @@ static bool folder_create(PinnArena *arena, const char *path) {
   return true;
 }
 
-static bool folder_file_is_marked(const PinnFolder *folder, const char *name, const char *mark) {
+bool pinn_folder_has_mark(const PinnFolder *folder, const char *name, const char *mark) {
   int file = openat(folder->descriptor, name, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
   if (file < 0) return false;
-  char start[128];
+  char start[512];
   ssize_t count = read(file, start, sizeof start);
   close(file);
   return count > 0 && memmem(start, count, mark, strlen(mark));
 }
 
 static bool folder_is_result(const PinnFolder *folder) {
-  return folder_file_is_marked(folder, PINN_RESULT_FILE, "\"" PINN_RESULT_FORMAT "\"") ||
-         folder_file_is_marked(folder, PINN_MODEL_FILE, "\"" PINN_MODEL_FORMAT "\"");
+  return pinn_folder_has_mark(folder, PINN_RESULT_FILE, "\"" PINN_RESULT_FORMAT "\"") ||
+         pinn_folder_has_mark(folder, PINN_MODEL_FILE, "\"" PINN_MODEL_FORMAT "\"");
 }
 
 static bool folder_is_empty(const PinnFolder *folder) {
@@ -55,46 +53,27 @@ static bool folder_is_empty(const PinnFolder *folder) {
   if (!listing) return false;
   bool empty = true;
   for (const struct dirent *entry; empty && (entry = readdir(listing));)
-    empty = !strcmp(entry->d_name, ".") || !strcmp(entry->d_name, "..") ||
-            !strncmp(entry->d_name, FOLDER_DRAFT, strlen(FOLDER_DRAFT));
+    empty = !strcmp(entry->d_name, ".") || !strcmp(entry->d_name, "..");
   closedir(listing);
   return empty;
-}
-
-// Leaves the cause of a failure in errno.
-static bool folder_write_draft(const PinnFolder *folder, const char *name, const char *bytes,
-                               size_t count) {
-  unlinkat(folder->descriptor, name, 0);
-  int file = openat(folder->descriptor, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-  if (file < 0) return false;
-  for (size_t done = 0; done < count;) {
-    ssize_t written = write(file, bytes + done, count - done);
-    if (written < 0) {
-      int cause = errno;
-      close(file);
-      errno = cause;
-      return false;
-    }
-    done += written;
-  }
-  return !close(file);
 }
 
 static PinnFailure folder_vet(PinnArena *arena, const PinnFolder *folder) {
   // Other errors mean a file system with no locks, which is no reason to refuse.
   if (flock(folder->descriptor, LOCK_EX | LOCK_NB) && errno == EWOULDBLOCK)
     return folder_refusal(arena, folder->path, "is in use by another run");
+  pinn_replace_settle(folder);
   if (!folder_is_result(folder) && !folder_is_empty(folder))
     return folder_refusal(arena, folder->path, "is not empty, and is not a result of pinnc");
   PinnFailure failure = {0};
-  if (!folder_write_draft(folder, FOLDER_DRAFT, "\n", 1))
+  if (!pinn_write_new(folder, PINN_DRAFT, &(PinnBuffer){.bytes = "\n", .length = 1}))
     failure = folder_failure(arena, "write into", folder->path);
-  unlinkat(folder->descriptor, FOLDER_DRAFT, 0);
+  unlinkat(folder->descriptor, PINN_DRAFT, 0);
   return failure;
 }
 
 PinnFailure pinn_folder_claim(PinnArena *arena, const char *path, PinnFolder *folder) {
-  *folder = (PinnFolder){path, -1};
+  *folder = (PinnFolder){.path = path, .descriptor = -1};
   if (folder_create(arena, path))
     folder->descriptor = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
   if (folder->descriptor < 0)
@@ -106,25 +85,35 @@ PinnFailure pinn_folder_claim(PinnArena *arena, const char *path, PinnFolder *fo
 }
 
 void pinn_folder_release(PinnFolder *folder) {
-  close(folder->descriptor);
+  if (folder->descriptor >= 0) close(folder->descriptor);
   folder->descriptor = -1;
+}
+
+PinnFailure pinn_folder_read(PinnArena *arena, const PinnFolder *folder, const char *name,
+                             PinnBuffer *content) {
+  *content = (PinnBuffer){.arena = arena};
+  const char *path = pinn_format(arena, "%s/%s", folder->path, name);
+  struct stat info;
+  if (fstatat(folder->descriptor, name, &info, 0))
+    return errno == ENOENT ? (PinnFailure){0} : folder_failure(arena, "read", path);
+  content->capacity = (size_t)info.st_size + 1;
+  content->bytes = pinn_allocate(arena, content->capacity, 1);
+  int file = openat(folder->descriptor, name, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+  if (file < 0) return folder_failure(arena, "read", path);
+  ssize_t count = 0;
+  while ((count = read(file, content->bytes + content->length, info.st_size - content->length)) > 0)
+    content->length += count;
+  int cause = errno;
+  close(file);
+  errno = cause;
+  return count < 0 ? folder_failure(arena, "read", path) : (PinnFailure){0};
 }
 
 PinnFailure pinn_folder_write(PinnArena *arena, const PinnFolder *folder, int count,
                               const PinnFile *files) {
-  const char **drafts = PINN_NEW(arena, const char *, count);
-  const char **paths = PINN_NEW(arena, const char *, count);
-  for (int i = 0; i < count; i++) {
-    drafts[i] = pinn_format(arena, FOLDER_DRAFT "%s", files[i].name);
-    paths[i] = pinn_format(arena, "%s/%s", folder->path, files[i].name);
-  }
-  PinnFailure failure = {0};
-  for (int i = 0; i < count && !failure.status; i++)
-    if (!folder_write_draft(folder, drafts[i], files[i].content.bytes, files[i].content.length))
-      failure = folder_failure(arena, "write", paths[i]);
-  for (int i = 0; i < count && !failure.status; i++)
-    if (renameat(folder->descriptor, drafts[i], folder->descriptor, files[i].name))
-      failure = folder_failure(arena, "replace", paths[i]);
-  for (int i = 0; i < count && failure.status; i++) unlinkat(folder->descriptor, drafts[i], 0);
-  return failure;
+  int failed = count ? pinn_replace(folder, count, files) : -1, cause = errno;
+  if (failed < 0) return (PinnFailure){0};
+  const char *path = pinn_format(arena, "%s/%s", folder->path, files[failed].name);
+  errno = cause;
+  return folder_failure(arena, "write", path);
 }

@@ -4,6 +4,8 @@
 
 #include "io/buffer.h"
 
+#include <stdbool.h>
+
 #define PINN_RESULT_FILE "result.json"
 
 typedef enum {
@@ -23,11 +25,12 @@ typedef struct {
 typedef struct {
   const char *path;
   int descriptor;
+  bool durable; // Writes reach the disk before they count, and so outlast a power cut.
 } PinnFolder;
 
 typedef struct {
   const char *name;
-  PinnBuffer content;
+  PinnBuffer content; // With NULL bytes, there is no such file.
 } PinnFile;
 
 // Creates the folder and its parents if need be. It must be empty or already a result, writable,
@@ -35,8 +38,14 @@ typedef struct {
 PinnFailure pinn_folder_claim(PinnArena *arena, const char *path, PinnFolder *folder);
 void pinn_folder_release(PinnFolder *folder);
 
-// Writes all the files under temporary names, then renames them in order. A failure to write
-// therefore leaves the folder as it was.
+// Says whether the file has `mark` near its start.
+bool pinn_folder_has_mark(const PinnFolder *folder, const char *name, const char *mark);
+
+// An absent file is no failure, and gives NULL bytes.
+PinnFailure pinn_folder_read(PinnArena *arena, const PinnFolder *folder, const char *name,
+                             PinnBuffer *content);
+
+// Replaces all the files at one instant, so that a failure or a kill leaves the old or the new.
 PinnFailure pinn_folder_write(PinnArena *arena, const PinnFolder *folder, int count,
                               const PinnFile *files);
 

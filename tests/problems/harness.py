@@ -72,7 +72,7 @@ def result(folder: str) -> Any:
 
 
 def contents(folder: str) -> dict[str, bytes]:
-    return {path.name: path.read_bytes() for path in Path(folder).iterdir()}
+    return {path.name: path.read_bytes() for path in Path(folder).iterdir() if path.is_file()}
 
 
 def columns(text: str) -> dict[str, list[float]]:

@@ -155,8 +155,8 @@ def test_strangers_folder_is_refused_before_training() -> None:
 def test_folders_that_may_be_written() -> None:
     write("a.pinn", BRIEF)
     os.mkdir("empty")
-    os.mkdir("killed")
-    write("killed/.pinnc-draft-result.json", "{")
+    os.makedirs("killed/.pinnc-draft/new")
+    write("killed/.pinnc-draft/new/result.json", "{")
     for folder in ("empty", "killed", "new/deep/er/"):
         pinnc("run", "a.pinn", "-o", folder, status=1)
         assert sorted(os.listdir(folder)) == FILES
@@ -181,7 +181,7 @@ def run_with_file_size_limit(limit: int, text: str, folder: str, says: str) -> N
 def test_failed_write_keeps_the_earlier_result() -> None:
     folder = solved_spring()
     before = contents(folder)
-    run_with_file_size_limit(10000, BRIEF, folder, "cannot write `spring.out/solution.csv`")
+    run_with_file_size_limit(10000, SPRING, folder, "cannot write `spring.out/solution.csv`")
     assert contents(folder) == before
 
 

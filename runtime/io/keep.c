@@ -1,0 +1,116 @@
+#include "io/keep.h"
+
+#include "io/model.h"
+
+#include <fcntl.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum { KEEP_FILE_COUNT = 5 };
+
+// Every file that a result may have. Not every run writes a report, so a file of that name may be
+// the user's: it is the result's only if it has the mark.
+static const struct {
+  const char *name, *mark;
+} KEEP_FILES[KEEP_FILE_COUNT] = {{PINN_MODEL_FILE, NULL},
+                                 {"history.csv", NULL},
+                                 {"solution.csv", NULL},
+                                 {"report.html", "content=\"pinnc"},
+                                 {PINN_RESULT_FILE, NULL}};
+
+static const char *keep_path(PinnArena *arena, const PinnFolder *folder) {
+  bool slash = folder->path[strlen(folder->path) - 1] == '/';
+  return pinn_format(arena, "%s%s" PINN_KEPT_FOLDER, folder->path, slash ? "" : "/");
+}
+
+const char *pinn_kept_path(PinnArena *arena, const PinnFolder *folder) {
+  return faccessat(folder->descriptor, PINN_KEPT_FOLDER "/" PINN_RESULT_FILE, F_OK, 0)
+             ? NULL
+             : keep_path(arena, folder);
+}
+
+static bool keep_exists(const PinnFolder *folder) {
+  struct stat info;
+  return !fstatat(folder->descriptor, PINN_KEPT_FOLDER, &info, AT_SYMLINK_NOFOLLOW);
+}
+
+static PinnFailure keep_claim(PinnArena *arena, const PinnFolder *folder, PinnFolder *kept) {
+  const char *path = keep_path(arena, folder);
+  struct stat info;
+  if (!fstatat(folder->descriptor, PINN_KEPT_FOLDER, &info, AT_SYMLINK_NOFOLLOW) &&
+      S_ISLNK(info.st_mode))
+    return (PinnFailure){PINN_EXIT_WRONG_INPUT,
+                         pinn_format(arena, "`%s` is a link; name another folder with -o", path)};
+  return pinn_folder_claim(arena, path, kept);
+}
+
+PinnFailure pinn_keep_vet(PinnArena *arena, const PinnFolder *folder) {
+  if (!keep_exists(folder)) return (PinnFailure){0};
+  PinnFolder kept;
+  PinnFailure failure = keep_claim(arena, folder, &kept);
+  if (!failure.status) pinn_folder_release(&kept);
+  return failure;
+}
+
+static bool keep_owns(const PinnFolder *folder, int file) {
+  return !KEEP_FILES[file].mark ||
+         pinn_folder_has_mark(folder, KEEP_FILES[file].name, KEEP_FILES[file].mark);
+}
+
+// Writes `files`, and removes those of the earlier result that they do not replace.
+static PinnFailure keep_replace(PinnArena *arena, const PinnFolder *folder, int count,
+                                const PinnFile *files) {
+  PinnFile *all = PINN_NEW(arena, PinnFile, KEEP_FILE_COUNT + count);
+  int total = 0;
+  for (int k = 0; k < KEEP_FILE_COUNT; k++) {
+    bool stale = keep_owns(folder, k);
+    for (int i = 0; i < count; i++) stale &= strcmp(files[i].name, KEEP_FILES[k].name) != 0;
+    if (stale) all[total++].name = KEEP_FILES[k].name;
+  }
+  for (int i = 0; i < count; i++) all[total++] = files[i];
+  return pinn_folder_write(arena, folder, total, all);
+}
+
+// With no files, removes the kept result, and its folder unless the user has put more there.
+static PinnFailure keep_set(PinnArena *arena, const PinnFolder *folder, int count,
+                            const PinnFile *files) {
+  PinnFolder kept;
+  PinnFailure failure = keep_claim(arena, folder, &kept);
+  if (failure.status) return failure;
+  kept.durable = count > 0;
+  failure = keep_replace(arena, &kept, count, files);
+  pinn_folder_release(&kept);
+  if (!count) unlinkat(folder->descriptor, PINN_KEPT_FOLDER, AT_REMOVEDIR);
+  return failure;
+}
+
+// Quotes within JSON's strings are escaped, so users' text cannot pass for these members.
+static bool keep_is_worth_keeping(const char *json, bool has_kept) {
+  return json && strstr(json, "\n  \"status\": \"solved\"") &&
+         !(has_kept && strstr(json, "\"met\": false"));
+}
+
+static PinnFailure keep_earlier(PinnArena *arena, const PinnFolder *folder) {
+  PinnFile files[KEEP_FILE_COUNT];
+  PinnBuffer json;
+  PinnFailure failure = pinn_folder_read(arena, folder, PINN_RESULT_FILE, &json);
+  if (failure.status || !keep_is_worth_keeping(json.bytes, pinn_kept_path(arena, folder)))
+    return failure;
+  int count = 0;
+  for (int k = 0; k < KEEP_FILE_COUNT && !failure.status; k++) {
+    if (!keep_owns(folder, k)) continue;
+    files[count].name = KEEP_FILES[k].name;
+    failure = pinn_folder_read(arena, folder, KEEP_FILES[k].name, &files[count++].content);
+  }
+  return failure.status ? failure : keep_set(arena, folder, count, files);
+}
+
+PinnFailure pinn_keep_write(PinnArena *arena, const PinnFolder *folder, int count,
+                            const PinnFile *files, bool succeeded) {
+  PinnFailure failure = succeeded ? (PinnFailure){0} : keep_earlier(arena, folder);
+  if (!failure.status) failure = keep_replace(arena, folder, count, files);
+  // If this fails, the worst is that an older solution stays.
+  if (!failure.status && succeeded && keep_exists(folder)) keep_set(arena, folder, 0, NULL);
+  return failure;
+}

@@ -1,0 +1,21 @@
+// Saves a run's files without losing an earlier solution.
+#ifndef PINN_KEEP_H
+#define PINN_KEEP_H
+
+#include "io/folder.h"
+
+// Inside a result folder: the last solved result, while the latest run is not a success.
+#define PINN_KEPT_FOLDER "last-solved"
+
+// Refuses a folder in which something of the user's has that name.
+PinnFailure pinn_keep_vet(PinnArena *arena, const PinnFolder *folder);
+
+// As pinn_folder_write, for a run's files, with result.json last. Unless the run `succeeded`, a
+// solved result that it replaces is kept; if it did, the kept one goes.
+PinnFailure pinn_keep_write(PinnArena *arena, const PinnFolder *folder, int count,
+                            const PinnFile *files, bool succeeded);
+
+// The path of the kept result, or NULL.
+const char *pinn_kept_path(PinnArena *arena, const PinnFolder *folder);
+
+#endif
