@@ -1,0 +1,240 @@
+// Newton's matrix against differences, and its factor against the matrix.
+//
+// Outputs are linear in the last layer's weights, so along those and the params the matrix is the
+// exact second derivative. Along hidden weights only its Gauss-Newton part is exact.
+#include "newton/jacobian.h"
+#include "newton/streamed.h"
+#include "plan/gradient.h"
+#include "planned.h"
+
+// The function is the sum over rows and points of factor * d + stiffness * d^2 / 2, where d is the
+// row's change from `origin`.
+typedef struct {
+  Planned *p;
+  PinnUnknowns unknowns;
+  PinnPointTable origin, stiffness, factors;
+} Quadratic;
+
+static size_t entry_count(const Planned *p, int b) {
+  return (size_t)p->batches[b].count * p->problem->blocks[b].row_count;
+}
+
+static PinnPointTable new_table(const Planned *p) {
+  return pinn_point_table(p->arena, p->problem, p->batches);
+}
+
+static PinnPointTable values_after(const Quadratic *q, const double *step) {
+  pinn_unknowns_move(&q->unknowns, step);
+  pinn_forward(q->p->engine, q->p->batches);
+  PinnPointTable values = new_table(q->p);
+  for (int b = 0; b < q->p->problem->block_count; b++)
+    for (size_t i = 0; i < entry_count(q->p, b); i++) values[b][i] = q->p->batches[b].values[i];
+  return values;
+}
+
+static Quadratic quadratic_new(Planned *p, bool hidden, bool curved) {
+  int count = p->problem->output_count + p->problem->param_count;
+  double *sizes = PINN_NEW(p->arena, double, count);
+  for (int i = 0; i < count; i++) sizes[i] = draw(p, 0.5, 2);
+  PinnFreedom freedom = {
+      .end_segment = p->state.segment_count, .hidden = hidden, .sizes = sizes, .rate = 8};
+  Quadratic q = {.p = p, .stiffness = new_table(p), .factors = new_table(p)};
+  q.unknowns = pinn_unknowns_new(p->arena, p->engine, &freedom);
+  for (int b = 0; b < p->problem->block_count; b++)
+    for (size_t i = 0; i < entry_count(p, b); i++) {
+      PinnRow row = p->problem->blocks[b].rows[i / p->batches[b].count];
+      double weight = p->batches[b].weights[i % p->batches[b].count];
+      if (row.term < 0) continue;
+      if (curved) q.factors[b][i] = weight * draw(p, -1, 2);
+      if (row.kind != PINN_ROW_OBJECTIVE) q.stiffness[b][i] = weight * draw(p, 0.1, 1);
+    }
+  q.origin = values_after(&q, NULL);
+  return q;
+}
+
+static double quadratic_along(const Quadratic *q, const double *direction, double length) {
+  const Planned *p = q->p;
+  double *step = PINN_NEW(p->arena, double, q->unknowns.count), sum = 0;
+  pinn_axpy(q->unknowns.count, length, direction, step);
+  PinnPointTable values = values_after(q, step);
+  for (int b = 0; b < p->problem->block_count; b++)
+    for (size_t i = 0; !p->batches[b].sums && i < entry_count(p, b); i++) {
+      double change = values[b][i] - q->origin[b][i];
+      sum += change * (q->factors[b][i] + q->stiffness[b][i] * change / 2);
+    }
+  return sum;
+}
+
+// Richardson's extrapolation of a second difference.
+static double second_derivative(const Quadratic *q, const double *direction) {
+  double estimates[2], h = 2e-4;
+  for (int i = 0; i < 2; i++, h /= 2)
+    estimates[i] = (quadratic_along(q, direction, h) + quadratic_along(q, direction, -h)) / (h * h);
+  return (4 * estimates[1] - estimates[0]) / 3;
+}
+
+// x^T matrix^-1 x is all that a factored matrix shows, so this solves for a direction d with
+// (matrix + damping) d = x. Then d^T matrix d is d^T x - damping d^T d.
+static void assert_curvature(const Quadratic *q, PinnBlocked *matrix, const char *text) {
+  size_t count = q->unknowns.count;
+  double damping = 1;
+  while (!pinn_blocked_factor(matrix, q->p->pool, damping)) assert_true((damping *= 4) < 1e12);
+  for (int trial = 0; trial < 4; trial++, damping *= 30) {
+    assert_true(pinn_blocked_factor(matrix, q->p->pool, damping));
+    double *x = draw_vector(q->p, count), *d = pinn_duplicate(q->p->arena, x, count, sizeof *x);
+    pinn_blocked_solve(matrix, d);
+    double length = sqrt(pinn_dot(count, d, d));
+    double got = pinn_dot(count, d, x) / (length * length) - damping;
+    for (size_t i = 0; i < count; i++) d[i] /= length;
+    double want = second_derivative(q, d);
+    if (!(fabs(got - want) <= 1e-4 * (1 + fabs(want))))
+      fail_msg("%s\ncurvature %.9g, and by differences %.9g", text, got, want);
+  }
+}
+
+static bool plan_segmented(Planned *p, int i) {
+  plan_loss(p, SPECIMENS[i].text, SPECIMENS[i].segments, 1 + i % 2);
+  return p->problem->variable_count == 1;
+}
+
+static void kept_matrix_is_the_second_derivative(void **state) {
+  Planned *p = *state;
+  add_specimen_files(p);
+  for (int i = 0; i < SPECIMEN_COUNT; i++)
+    for (int curved = plan_segmented(p, i) ? 1 : -1; curved >= 0; curved--) {
+      Quadratic q = quadratic_new(p, false, curved);
+      PinnJacobian jacobian = pinn_jacobian(p->arena, &q.unknowns, p->batches, curved);
+      assert_curvature(&q, pinn_newton_matrix(p->arena, &jacobian, q.stiffness, q.factors),
+                       SPECIMENS[i].text);
+      pinn_unknowns_move(&q.unknowns, NULL);
+    }
+}
+
+static void jacobian_and_its_transpose_match_differences(void **state) {
+  Planned *p = *state;
+  add_specimen_files(p);
+  for (int i = 0; i < SPECIMEN_COUNT; i++) {
+    if (!plan_segmented(p, i)) continue;
+    Quadratic q = quadratic_new(p, false, true);
+    PinnJacobian jacobian = pinn_jacobian(p->arena, &q.unknowns, p->batches, false);
+    double *direction = draw_vector(p, q.unknowns.count), forward = 0;
+    double *sum = PINN_NEW(p->arena, double, q.unknowns.count);
+    PinnPointTable changes = new_table(p);
+    pinn_jacobian_times(&jacobian, direction, changes);
+    pinn_jacobian_transposed(&jacobian, q.factors, sum);
+    for (int b = 0; b < p->problem->block_count; b++)
+      forward += pinn_dot(entry_count(p, b), changes[b], q.factors[b]);
+    assert_within(pinn_dot(q.unknowns.count, sum, direction), forward, 1e-9);
+    double rise = quadratic_along(&q, direction, 1e-6) - quadratic_along(&q, direction, -1e-6);
+    assert_within(forward, rise / 2e-6, 1e-5);
+  }
+}
+
+static void streamed_matrix_is_gauss_newtons(void **state) {
+  Planned *p = *state;
+  add_specimen_files(p);
+  for (int i = 0; i < SPECIMEN_COUNT; i++) {
+    plan_loss(p, SPECIMENS[i].text, SPECIMENS[i].segments, 1 + i % 3);
+    Quadratic q = quadratic_new(p, true, false);
+    double cost = 0;
+    assert_curvature(
+        &q, pinn_streamed_matrix(p->arena, &q.unknowns, p->batches, q.stiffness, NULL, &cost),
+        SPECIMENS[i].text);
+  }
+}
+
+static double *last_layer_direction(const Quadratic *q) {
+  Planned *p = q->p;
+  double *d = draw_vector(p, q->unknowns.count);
+  for (int s = 0; s < p->state.segment_count; s++)
+    for (int n = 0; n < p->problem->network_count; n++)
+      memset(d + (pinn_weights(p->problem, &p->state, s, n) - p->state.weights), 0,
+             pinn_hidden_weight_count(&p->state.shapes[n]) * sizeof *d);
+  return d;
+}
+
+static void streamed_matrix_has_the_rows_curvature(void **state) {
+  Planned *p = *state;
+  add_specimen_files(p);
+  for (int i = 0; i < SPECIMEN_COUNT; i++) {
+    plan_loss(p, SPECIMENS[i].text, SPECIMENS[i].segments, 1 + i % 3);
+    Quadratic q = quadratic_new(p, true, true);
+    size_t count = q.unknowns.count;
+    double cost = 0, got = 0;
+    pinn_gradient_of_rows(pinn_gradient_new(p->arena, p->engine), q.factors, p->batches,
+                          PINN_NEW(p->arena, double, count));
+    PinnMatrix matrix = pinn_blocked_at(
+        pinn_streamed_matrix(p->arena, &q.unknowns, p->batches, q.stiffness, q.factors, &cost), 0,
+        0);
+    const double *d = last_layer_direction(&q);
+    for (size_t r = 0; r < count; r++)
+      for (size_t c = r; c < count; c++)
+        got += (r == c ? 1 : 2) * d[r] * matrix.at[r * matrix.stride + c] * d[c];
+    double want = second_derivative(&q, d);
+    assert_vectors(1, &got, &want, 1e-5, SPECIMENS[i].text);
+  }
+}
+
+// ---- The block Cholesky
+
+enum { BLOCKS = 9 };
+
+// Fills block (i, j) at random, and adds its part of the symmetric matrix times x to `product`.
+static void fill_block(Planned *p, PinnMatrix block, const int *starts, int i, int j,
+                       const double *x, double *product) {
+  for (int r = starts[i]; r < starts[i + 1]; r++)
+    for (int c = i == j ? r : starts[j]; c < starts[j + 1]; c++) {
+      double entry = draw(p, -1, 1) + (r == c) * starts[BLOCKS];
+      block.at[(r - starts[i]) * block.stride + c - starts[j]] = entry;
+      product[r] += entry * x[c];
+      if (r != c) product[c] += entry * x[r];
+    }
+}
+
+static void blocks_solve_any_pattern(void **state) {
+  Planned *p = *state;
+  p->pool = pinn_pool_start(p->arena, 2);
+  for (int trial = 0; trial <= 20; trial++) {
+    int starts[BLOCKS + 1] = {0};
+    bool linked[BLOCKS * BLOCKS], filled[BLOCKS * BLOCKS];
+    for (int i = 0; i < BLOCKS; i++) starts[i + 1] = starts[i] + (int)draw(p, 1, 24);
+    for (int k = 0; k < BLOCKS * BLOCKS; k++)
+      linked[k] = filled[k] = k / BLOCKS < k % BLOCKS && draw(p, 0, 1) < pow(trial / 20.0, 2);
+    size_t count = starts[BLOCKS];
+    PinnBlocked *matrix = pinn_blocked_new(p->arena, BLOCKS, starts, filled);
+    double *x = draw_vector(p, count), *product = PINN_NEW(p->arena, double, count);
+    for (int i = 0; i < BLOCKS; i++)
+      for (int j = i; j < BLOCKS; j++)
+        if (i == j || linked[i * BLOCKS + j])
+          fill_block(p, pinn_blocked_at(matrix, i, j), starts, i, j, x, product);
+    assert_false(pinn_blocked_factor(matrix, p->pool, -2.0 * (double)count));
+    assert_true(pinn_blocked_factor(matrix, p->pool, 0.5));
+    pinn_axpy(count, 0.5, x, product);
+    pinn_blocked_solve(matrix, product);
+    assert_vectors(count, product, x, 1e-12, "blocks");
+  }
+}
+
+// Segments form a chain, and params link to all of them.
+static void a_chain_with_a_border_fills_nothing(void **state) {
+  Planned *p = *state;
+  int starts[BLOCKS + 1] = {0};
+  bool linked[BLOCKS * BLOCKS] = {0}, filled[BLOCKS * BLOCKS];
+  for (int i = 0; i < BLOCKS; i++) starts[i + 1] = starts[i] + 4;
+  for (int i = 0; i + 1 < BLOCKS; i++)
+    linked[i * BLOCKS + i + 1] = linked[i * BLOCKS + BLOCKS - 1] = true;
+  pinn_blocked_new(p->arena, BLOCKS, starts, memcpy(filled, linked, sizeof linked));
+  assert_memory_equal(filled, linked, sizeof linked);
+}
+
+int main(void) {
+  const struct CMUnitTest tests[] = {
+      PLANNED(kept_matrix_is_the_second_derivative),
+      PLANNED(jacobian_and_its_transpose_match_differences),
+      PLANNED(streamed_matrix_is_gauss_newtons),
+      PLANNED(streamed_matrix_has_the_rows_curvature),
+      PLANNED(blocks_solve_any_pattern),
+      PLANNED(a_chain_with_a_border_fills_nothing),
+  };
+  return cmocka_run_group_tests(tests, NULL, NULL);
+}
