@@ -4,6 +4,7 @@
 
 #include "known/known.h"
 #include "net/net.h"
+#include "plan/chebyshev.h"
 #include "plan/state.h"
 
 enum { PINN_MAX_NODES = 64 }; // In one Gauss panel.
@@ -50,6 +51,7 @@ typedef struct {
   PinnState *state;
   PinnPrecision precision;
   PinnPool *pool;
+  PinnChebyshev *series; // Or NULL. It stands in for networks, in an engine that only evaluates.
   bool strict; // A place outside the domain gives NaN, and is not extrapolated.
   const PinnNudge *nudge;
   double region_lower[3], region_length[3]; // The shape's bounding box.

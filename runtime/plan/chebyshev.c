@@ -1,0 +1,132 @@
+#include "plan/chebyshev.h"
+
+#include "net/net.h"
+#include "plan/state.h"
+
+#include <math.h>
+#include <string.h>
+
+enum { CHEBYSHEV_SLOTS = 32, CHEBYSHEV_FASTEST = 16 };
+
+typedef struct {
+  int segment, terms;
+  double *coefficients;
+} ChebyshevSlot;
+
+struct PinnChebyshev {
+  const PinnProblem *problem;
+  const PinnState *state;
+  ChebyshevSlot **slots; // [network][segment % CHEBYSHEV_SLOTS], with NULL for no series.
+  long double *work;
+};
+
+bool pinn_chebyshev_applies(const PinnProblem *problem, const PinnState *state, int network) {
+  const PinnShape *shape = &state->shapes[network];
+  if (problem->settings.activation != PINN_SIN || shape->inputs != 1 || shape->depth != 1)
+    return false;
+  for (int segment = 0; segment < state->segment_count; segment++) {
+    const double *rates = pinn_weights(problem, state, segment, network);
+    for (int u = 0; u < shape->widths[0]; u++)
+      if (!(fabs(rates[u]) <= CHEBYSHEV_FASTEST)) return false;
+  }
+  return true;
+}
+
+// The Jacobi-Anger expansion: T_k has the coefficient 2 J_k(rate) sin(phase + k pi / 2) in
+// sin(rate x + phase), and half that for k = 0. The ratios J_k / J_(k-1) recur stably downwards,
+// and J_0 + 2 (J_2 + J_4 + ...) = 1.
+static void chebyshev_of_sine(long double rate, long double phase, int terms, long double *series) {
+  long double ratio = 0, total = 1;
+  for (int k = terms - 1; k > 0; k--) series[k] = ratio = rate / (2 * k - rate * ratio);
+  series[0] = 1;
+  for (int k = 1; k < terms; k++) {
+    series[k] *= series[k - 1];
+    if (k % 2 == 0) total += 2 * series[k];
+  }
+  long double sine = 2 * sinl(phase) / total, cosine = 2 * cosl(phase) / total;
+  const long double turns[] = {sine, cosine, -sine, -cosine};
+  for (int k = 0; k < terms; k++) series[k] *= turns[k % 4];
+  series[0] /= 2;
+}
+
+int pinn_chebyshev_expand(const PinnShape *shape, const double *weights, long double *work,
+                          double *coefficients) {
+  size_t units = shape->widths[0], outputs = shape->outputs;
+  const double *phases = weights + units, *last = phases + units, *biases = last + outputs * units;
+  double fastest = 0;
+  for (size_t u = 0; u < units; u++) fastest = fmax(fastest, fabs(weights[u]));
+  int terms = 24 + (int)(2.5 * fastest); // From there on, J_k is below 1e-24.
+  for (size_t i = 0; i < outputs * PINN_CHEBYSHEV_TERMS; i++)
+    work[i] = i % PINN_CHEBYSHEV_TERMS ? 0 : biases[i / PINN_CHEBYSHEV_TERMS];
+  for (size_t u = 0; u < units; u++) {
+    long double series[PINN_CHEBYSHEV_TERMS];
+    chebyshev_of_sine(weights[u], phases[u], terms, series);
+    for (size_t o = 0; o < outputs; o++)
+      for (int k = 0; k < terms; k++)
+        work[o * PINN_CHEBYSHEV_TERMS + k] += last[o * units + u] * series[k];
+  }
+  for (size_t i = 0; i < outputs * PINN_CHEBYSHEV_TERMS; i++) coefficients[i] = (double)work[i];
+  return terms;
+}
+
+PinnChebyshev *pinn_chebyshev_new(PinnArena *arena, const PinnProblem *problem,
+                                  const PinnState *state) {
+  PinnChebyshev *cache = PINN_NEW(arena, PinnChebyshev, 1);
+  *cache = (PinnChebyshev){problem, state, PINN_NEW(arena, ChebyshevSlot *, problem->network_count),
+                           NULL};
+  cache->work =
+      pinn_allocate(arena, problem->output_count, sizeof(long double[PINN_CHEBYSHEV_TERMS]));
+  int count = state->segment_count < CHEBYSHEV_SLOTS ? state->segment_count : CHEBYSHEV_SLOTS;
+  for (int n = 0; n < problem->network_count; n++) {
+    if (!pinn_chebyshev_applies(problem, state, n)) continue;
+    cache->slots[n] = PINN_NEW(arena, ChebyshevSlot, count);
+    for (int i = 0; i < count; i++)
+      cache->slots[n][i].coefficients =
+          pinn_allocate(arena, state->shapes[n].outputs, sizeof(double[PINN_CHEBYSHEV_TERMS]));
+  }
+  return cache;
+}
+
+static void chebyshev_differentiate(int terms, double *series) {
+  double next = 0, after = 0;
+  for (int k = terms - 1; k >= 0; k--) {
+    double lower = after + 2 * k * series[k];
+    series[k] = k ? next : next / 2;
+    after = next;
+    next = lower;
+  }
+}
+
+// Clenshaw's recurrence, along a few points at once.
+static void chebyshev_sum(int terms, const double *series, const double *x, double *values) {
+  double next[PINN_PAD] = {0}, after[PINN_PAD] = {0};
+  for (int k = terms - 1; k > 0; k--)
+    for (int p = 0; p < PINN_PAD; p++) {
+      double sum = 2 * x[p] * next[p] + (series[k] - after[p]);
+      after[p] = next[p];
+      next[p] = sum;
+    }
+  for (int p = 0; p < PINN_PAD; p++) values[p] = x[p] * next[p] + (series[0] - after[p]);
+}
+
+bool pinn_chebyshev_jets(PinnChebyshev *cache, int segment, int network, const PinnJetSet *set,
+                         int count, const double *inputs, double *jets) {
+  if (!cache || !cache->slots[network]) return false;
+  const PinnShape *shape = &cache->state->shapes[network];
+  ChebyshevSlot *slot = &cache->slots[network][segment % CHEBYSHEV_SLOTS];
+  if (!slot->terms || slot->segment != segment) {
+    const double *weights = pinn_weights(cache->problem, cache->state, segment, network);
+    slot->terms = pinn_chebyshev_expand(shape, weights, cache->work, slot->coefficients);
+    slot->segment = segment;
+  }
+  for (size_t o = 0; o < (size_t)shape->outputs; o++)
+    for (int s = 0; s < set->stream_count; s++, jets += PINN_TILE) {
+      double series[PINN_CHEBYSHEV_TERMS];
+      memcpy(series, slot->coefficients + o * PINN_CHEBYSHEV_TERMS, sizeof series);
+      for (int k = 0; k < set->streams[s].order[0]; k++)
+        chebyshev_differentiate(slot->terms, series);
+      for (int p = 0; p < count; p += PINN_PAD)
+        chebyshev_sum(slot->terms, series, inputs + p, jets + p);
+    }
+  return true;
+}
