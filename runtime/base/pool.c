@@ -44,6 +44,7 @@ struct PinnPool {
   double spin_seconds;
   PoolSlot *slots; // By thread number. The first is unused.
   PoolBell posted, finished;
+  PinnRanks ranks;
 };
 
 double pinn_now(void) {
@@ -166,6 +167,17 @@ void pinn_pool_stop(PinnPool *pool) {
 }
 
 int pinn_pool_size(const PinnPool *pool) { return pool ? pool->size : 1; }
+
+void pinn_pool_join(PinnPool *pool, PinnRanks ranks) { pool->ranks = ranks; }
+
+PinnRanks pinn_pool_ranks(const PinnPool *pool) {
+  return pool && pool->ranks.count > 1 ? pool->ranks : (PinnRanks){.count = 1};
+}
+
+void pinn_pool_sum(const PinnPool *pool, double *numbers, size_t count) {
+  PinnRanks ranks = pinn_pool_ranks(pool);
+  if (ranks.count > 1 && count) ranks.sum(ranks.context, numbers, count);
+}
 
 void pinn_pool_run(PinnPool *pool, PinnJob *job, void *context) {
   if (pinn_pool_size(pool) == 1) {

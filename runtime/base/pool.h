@@ -20,6 +20,20 @@ int pinn_pool_size(const PinnPool *pool);
 // calls may run one after another, so none may wait for another.
 void pinn_pool_run(PinnPool *pool, PinnJob *job, void *context);
 
+// Processes that run the same program on the same numbers, each with a pool of the same size.
+typedef struct {
+  int rank, count;
+  void (*sum)(void *context, double *numbers, size_t count); // As in PinnHost.
+  void *context;
+} PinnRanks;
+
+// Until it joins others, a pool is the only rank.
+void pinn_pool_join(PinnPool *pool, PinnRanks ranks);
+PinnRanks pinn_pool_ranks(const PinnPool *pool);
+
+// Sums the numbers over the ranks. Each must call this at the same place, outside any job.
+void pinn_pool_sum(const PinnPool *pool, double *numbers, size_t count);
+
 // Seconds on a monotonic clock.
 double pinn_now(void);
 

@@ -1,5 +1,7 @@
 #include "newton/streamed.h"
 
+#include "plan/split.h"
+
 #include <math.h>
 #include <string.h>
 
@@ -139,12 +141,12 @@ static int streamed_panel_points(const Streamer *st, int width) {
                           width);
 }
 
-// Fills the next panel of a block, and returns its rows, or 0 at the end.
+// Fills the next panel of this rank's share of a block, and returns its rows, or 0 at the end.
 static int streamed_next(Streamer *st, int width, void (*fill)(const Streamer *, int, int)) {
-  const PinnBatch *batch = &st->batches[st->block];
-  st->begin = st->end < 0 ? batch->begin : st->end;
+  PinnBatch own = pinn_split_own(st->engine, &st->batches[st->block]);
+  st->begin = st->end < 0 ? own.begin : st->end;
   st->end = st->begin + (width ? streamed_panel_points(st, width) : 0);
-  if (st->end > batch->end) st->end = batch->end;
+  if (st->end > own.end) st->end = own.end;
   int rows = width * (st->end - st->begin);
   if (rows)
     pinn_pool_run(st->engine->pool, streamed_job, &(StreamedJob){st, fill});
@@ -180,11 +182,31 @@ static void streamed_find_sums(PinnArena *arena, Streamer *st) {
             PINN_NEW(arena, double, st->batches[input->source].owner_count * st->size);
     }
   }
-  for (st->block = 0; st->block < problem->block_count; st->block++)
-    while (st->sums[st->block] && streamed_next(st, 1, streamed_integrand))
+  for (st->block = 0; st->block < problem->block_count; st->block++) {
+    if (!st->sums[st->block]) continue;
+    while (streamed_next(st, 1, streamed_integrand))
       for (int k = st->begin; k < st->end; k++)
         pinn_axpy(st->size, 1, streamed_panel_row(st, st->left, 0, k),
                   st->sums[st->block] + st->batches[st->block].owners[k] * st->size);
+    pinn_pool_sum(st->engine->pool, st->sums[st->block],
+                  st->batches[st->block].owner_count * st->size);
+  }
+}
+
+// Sums the upper triangle over the ranks, as many rows at a time as a panel holds.
+static void streamed_merge(const Streamer *st, PinnMatrix sum) {
+  if (pinn_pool_ranks(st->engine->pool).count == 1) return;
+  for (size_t first = 0; first < st->size; first += STREAMED_PANEL_ROWS) {
+    size_t width = st->size - first,
+           rows = width < STREAMED_PANEL_ROWS ? width : STREAMED_PANEL_ROWS;
+    double *corner = sum.at + first * sum.stride + first;
+    for (size_t i = 0; i < rows; i++)
+      memcpy(st->left + i * width, corner + i * sum.stride, width * sizeof *corner);
+    pinn_pool_sum(st->engine->pool, st->left, rows * width);
+    for (size_t i = 0; i < rows; i++)
+      memcpy(corner + i * sum.stride, st->left + i * width, width * sizeof *corner);
+  }
+  pinn_split_merge_values(st->engine, st->batches);
 }
 
 static Streamer streamed_new(PinnArena *arena, const PinnUnknowns *unknowns) {
@@ -236,6 +258,7 @@ PinnBlocked *pinn_streamed_matrix(PinnArena *arena, const PinnUnknowns *unknowns
     *cost += (double)(batch->end - batch->begin) * (relations + st.curved_count) *
              (double)(st.size * st.size) / 2;
   }
+  streamed_merge(&st, sum);
   pinn_arena_rewind(arena, mark);
   return matrix;
 }

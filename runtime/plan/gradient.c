@@ -1,5 +1,7 @@
 #include "plan/gradient.h"
 
+#include "plan/split.h"
+
 #include <string.h>
 
 // What one thread adds up.
@@ -129,7 +131,8 @@ static void gradient_job(void *context, int thread, int thread_count) {
       continue;
     // Lone points would all fall to the last thread, so the threads take turns at being last.
     int begin, end;
-    pinn_share(batch, (thread + (batch->count == 1 ? turn++ : 0)) % thread_count, thread_count,
+    PinnBatch own = pinn_split_own(work->engine, batch);
+    pinn_share(&own, (thread + (batch->count == 1 ? turn++ : 0)) % thread_count, thread_count,
                &begin, &end);
     while (begin < end) {
       int count =
@@ -156,18 +159,25 @@ static void gradient_compute(PinnGradient *work, PinnBatch *batches, double *gra
   const PinnProblem *problem = engine->problem;
   work->batches = batches;
   pinn_engine_load_all(engine);
-  for (int b = 0; b < problem->block_count; b++)
-    if (batches[b].sums) pinn_forward_block(engine, batches, b);
+  for (int b = 0; b < problem->block_count; b++) {
+    if (!batches[b].sums) continue;
+    pinn_forward_block(engine, batches, b);
+    // Each rank then seeds the owners in its share.
+    memset(batches[b].sum_seeds, 0, batches[b].owner_count * sizeof *batches[b].sum_seeds);
+  }
   work->integrand = -1;
   pinn_pool_run(engine->pool, gradient_job, work);
   for (int b = problem->block_count - 1; b >= 0; b--) {
     if (!batches[b].sums) continue;
     if (problem->blocks[b].parent < 0)
       batches[b].sum_seeds[0] = gradient_take(work, offsetof(GradientShare, sum_seeds), b);
+    pinn_pool_sum(engine->pool, batches[b].sum_seeds, batches[b].owner_count);
     work->integrand = b;
     pinn_pool_run(engine->pool, gradient_job, work);
   }
+  pinn_split_merge_values(engine, batches);
 
+  double *first = gradient;
   for (int s = 0; s < engine->state->segment_count; s++)
     for (int n = 0; n < problem->network_count; n++) {
       pinn_net_collect(pinn_engine_net(engine, s, n), engine->pool, gradient);
@@ -175,6 +185,7 @@ static void gradient_compute(PinnGradient *work, PinnBatch *batches, double *gra
     }
   for (int i = 0; i < problem->param_count; i++)
     gradient[i] = gradient_take(work, offsetof(GradientShare, params), i);
+  pinn_pool_sum(engine->pool, first, gradient - first + problem->param_count);
 }
 
 double pinn_gradient(PinnGradient *work, const PinnLoss *loss, PinnBatch *batches, double *gradient,
@@ -182,9 +193,11 @@ double pinn_gradient(PinnGradient *work, const PinnLoss *loss, PinnBatch *batche
   work->loss = loss;
   work->factors = NULL;
   gradient_compute(work, batches, gradient);
+  int count = work->engine->problem->term_count;
+  for (int t = 0; t < count; t++) terms[t] = gradient_take(work, offsetof(GradientShare, terms), t);
+  pinn_pool_sum(work->engine->pool, terms, count);
   double total = 0;
-  for (int t = 0; t < work->engine->problem->term_count; t++)
-    total += terms[t] = gradient_take(work, offsetof(GradientShare, terms), t);
+  for (int t = 0; t < count; t++) total += terms[t];
   return total;
 }
 

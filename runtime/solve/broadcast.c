@@ -1,0 +1,90 @@
+// The host can only sum, so bytes travel four to a number, and the other ranks add zeros.
+#include "solve/broadcast.h"
+
+#include "plan/state.h"
+
+#include <string.h>
+
+// One walk over a result's parts packs it, and the same walk unpacks it.
+typedef struct {
+  PinnArena *arena;
+  bool packing;
+  double *numbers;
+  size_t count; // Written or read so far.
+} Parcel;
+
+static void broadcast_bytes(Parcel *parcel, void *bytes, size_t size) {
+  for (size_t at = 0; at < size; at += sizeof(uint32_t)) {
+    uint32_t word = 0;
+    size_t length = size - at < sizeof word ? size - at : sizeof word;
+    if (parcel->packing) {
+      memcpy(&word, (char *)bytes + at, length);
+      PINN_PUSH(parcel->arena, parcel->numbers, parcel->count, word);
+    } else {
+      word = (uint32_t)parcel->numbers[parcel->count++];
+      memcpy((char *)bytes + at, &word, length);
+    }
+  }
+}
+
+// Returns `items`, or when unpacking the copy. NULL stays NULL.
+static void *broadcast_array(Parcel *parcel, const void *items, size_t count, size_t size) {
+  bool present = items;
+  broadcast_bytes(parcel, &present, sizeof present);
+  if (!present) return NULL;
+  void *array = parcel->packing ? (void *)items : pinn_allocate(parcel->arena, count, size);
+  broadcast_bytes(parcel, array, count * size);
+  return array;
+}
+
+#define BROADCAST_VALUE(parcel, value) broadcast_bytes(parcel, &(value), sizeof(value))
+#define BROADCAST_ARRAY(parcel, items, count)                                                      \
+  ((items) = broadcast_array(parcel, items, count, sizeof *(items)))
+
+static void broadcast_state(Parcel *parcel, const PinnProblem *problem, PinnState *state) {
+  BROADCAST_VALUE(parcel, state->segment_count);
+  BROADCAST_ARRAY(parcel, state->breaks, state->segment_count + 1);
+  BROADCAST_ARRAY(parcel, state->shapes, problem->network_count);
+  size_t weights = state->segment_count * pinn_network_offset(state, problem->network_count);
+  BROADCAST_ARRAY(parcel, state->weights, weights);
+  BROADCAST_ARRAY(parcel, state->params, problem->param_count);
+  BROADCAST_ARRAY(parcel, state->around, problem->output_count);
+  BROADCAST_ARRAY(parcel, state->scale, problem->output_count);
+}
+
+static void broadcast_walk(Parcel *parcel, const PinnProblem *problem, PinnResult *result) {
+  size_t reason_size = result->reason ? strlen(result->reason) + 1 : 0;
+  BROADCAST_VALUE(parcel, reason_size);
+  BROADCAST_ARRAY(parcel, result->reason, reason_size);
+  BROADCAST_VALUE(parcel, result->status);
+  BROADCAST_VALUE(parcel, result->tolerance);
+  BROADCAST_VALUE(parcel, result->goal);
+  BROADCAST_VALUE(parcel, result->goal_error);
+  broadcast_state(parcel, problem, &result->state);
+  BROADCAST_ARRAY(parcel, result->param_errors, problem->param_count);
+  BROADCAST_ARRAY(parcel, result->residuals, problem->term_count);
+  BROADCAST_ARRAY(parcel, result->expectations, problem->expect_count);
+  BROADCAST_VALUE(parcel, result->seed);
+  BROADCAST_VALUE(parcel, result->steps);
+  BROADCAST_VALUE(parcel, result->seconds);
+  BROADCAST_VALUE(parcel, result->history_count);
+  BROADCAST_ARRAY(parcel, result->history, result->history_count);
+  for (int i = 0; i < result->history_count; i++)
+    BROADCAST_ARRAY(parcel, result->history[i].terms, problem->term_count);
+}
+
+PinnResult pinn_broadcast_result(PinnArena *arena, const PinnProblem *problem, const PinnHost *host,
+                                 int owner, const PinnResult *result) {
+  PinnArena scratch = {.escape = arena->escape};
+  Parcel parcel = {.arena = &scratch, .packing = host->rank == owner};
+  PinnResult copy = parcel.packing ? *result : (PinnResult){0};
+  if (parcel.packing) broadcast_walk(&parcel, problem, &copy);
+  double count = (double)parcel.count;
+  host->sum(host->context, &count, 1);
+  if (!parcel.packing) parcel.numbers = PINN_NEW(&scratch, double, (size_t)count);
+  host->sum(host->context, parcel.numbers, (size_t)count);
+  parcel.arena = arena;
+  if (!parcel.packing) broadcast_walk(&parcel, problem, &copy);
+  pinn_arena_free(&scratch);
+  return copy;
+}
