@@ -10,7 +10,7 @@ LLVM_CONFIG ?= llvm-config-19
 CFLAGS ?= -O2 -g
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes $(WERROR)
 INCLUDES = -Icompiler -Iruntime -I$(BUILD)/gen -D_GNU_SOURCE -isystem $(shell $(LLVM_CONFIG) --includedir)
-LDLIBS = $(shell $(LLVM_CONFIG) --ldflags --libs) -lutf8proc -ljansson -lcsv -lsundials_cvode -lpthread -lm
+LDLIBS = $(shell $(LLVM_CONFIG) --ldflags --libs) -lutf8proc -ljansson -lcsv -lpng -lsundials_cvode -lpthread -lm
 COMPILE = $(CC) -std=gnu17 $(CFLAGS) $(WARNINGS) $(INCLUDES) -MMD -MP
 SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 
@@ -31,6 +31,7 @@ C_FILES := $(SOURCES) $(wildcard compiler/*/*.h runtime/*.h runtime/*/*.h tests/
 # Debian's names for what the goals need.
 for_goals = $(if $(filter $(1),$(MAKECMDGOALS)),$(2))
 PACKAGES := gcc libc6-dev re2c lemon libutf8proc-dev libjansson-dev libcsv-dev libsundials-dev \
+  libpng-dev $(call for_goals,test sanitize,chromium) \
   $(patsubst llvm-config-%,llvm-%-dev,$(filter llvm-config-%,$(LLVM_CONFIG))) \
   $(call for_goals,test sanitize lint,libcmocka-dev clang python3) \
   $(if $(WITH_MPI),libopenmpi-dev openmpi-bin) \

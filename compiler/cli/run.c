@@ -1,7 +1,7 @@
 // `pinnc run`: compiles a problem in memory, and hands it to the runtime's driver.
 #include "base/pool.h"
 #include "cli/commands.h"
-#include "replay/replay.h"
+#include "report/report.h"
 
 enum { OPTION_JIT = OPTION_OWN, OPTION_RESUME, OPTION_FROM };
 
@@ -34,8 +34,7 @@ PinnExit command_run(const PinnCommand *call) {
   Jit *jit = plan_compile(call, plan);
   if (!jit) return PINN_EXIT_SYSTEM;
   run.compile_seconds = pinn_now() - call->started;
-  run.replay = replay_solution;
-  run.replay_context = &(ReplaySubject){problem, plan};
+  report_attach(call->arena, &run, problem, plan);
   PinnExit status = pinn_run(call, &plan->problem, &run);
   jit_free(jit);
   return status;

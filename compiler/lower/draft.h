@@ -102,6 +102,11 @@ ExprId integral_translate(Lowering *l, Draft *d, ExprId integral);
 // Adds the survey's rows to a new draft, or returns NULL if the problem has no data to survey.
 Draft *survey_draft(Lowering *l, PinnSurvey *survey);
 
+// ---- fit_views.c
+
+// Adds the plan's `fits`, and their drafts.
+void fit_views_add(Lowering *l);
+
 // ---- jet_sets.c
 
 // Fills the plan's jet sets, with their kernels, and each jet's stream. Returns each probe's jet

@@ -401,6 +401,7 @@ Plan *lower_problem(PinnArena *arena, const Problem *problem, LowerPurpose purpo
     goal = goal_draft(&l);
     survey = survey_draft(&l, &p->survey);
     derivatives = derivatives_draft(&l);
+    fit_views_add(&l);
     p->expect_count = problem->expectation_count;
   }
   Draft *ends = ends_draft(&l), *outputs = outputs_draft(&l), *query = query_draft(&l);

@@ -5,6 +5,16 @@
 #include "check/problem.h"
 #include "kernel/kernel.h"
 
+enum { FIT_PLACE, FIT_DATA, FIT_MODEL, FIT_ROW_COUNT };
+
+// A `fit` over a table or along one variable, to be plotted.
+typedef struct {
+  int term;
+  const int *block; // Untrained, with the rows above. They are NaN where the fit does not apply.
+  int variable;     // That the place is a value of, or -1 if it is the table's row.
+  int output;       // That the model is, as it stands, or -1.
+} FitView;
+
 typedef struct {
   PinnProblem problem; // Its kernel pointers are NULL until a back end fills the slots.
   KernelSet kernels;
@@ -12,6 +22,8 @@ typedef struct {
   // In one variable, or else -1. Rows: for each output in turn, its value and its derivatives up to
   // its `order`, in the user's units.
   int derivatives_block;
+  int fit_count;
+  FitView *fits;
 } Plan;
 
 typedef enum {

@@ -7,6 +7,7 @@
 
 #include "lower/lower.h"
 #include "plan/points.h"
+#include "replay/replay.h"
 #include "replay/series.h"
 
 // An equality that holds along the variable, with the params' values put in.
@@ -21,6 +22,7 @@ typedef struct {
   const Problem *problem;
   const Plan *plan;
   const PinnResult *result;
+  ReplayTrace *trace;
   PinnEngine *engine;
   ExprGraph *g;
   ExprId var;

@@ -86,9 +86,12 @@ static PinnReplay replay_part(const Path *path, const Part *part, const Conditio
   if (why) return not_done(why);
   double place = fmin(fmax(conditions->place, part->begin), part->end); // NaN gives the beginning.
   const double *start = whole ? initial_state(&system, conditions) : NULL;
+  int traced = path->trace->count;
   Comparison comparison = sweep_outwards(&system, part, place, start);
-  if (!is_conclusive(&comparison, part) && !start) // A boundary layer is stable in one direction.
+  if (!is_conclusive(&comparison, part) && !start) { // A boundary layer is stable in one direction.
+    path->trace->count = traced;
     comparison = sweep_outwards(&system, part, place < part->end ? part->end : part->begin, NULL);
+  }
   PinnReplay replay = word(path, part, &comparison);
   if (start && !comparison.disagrees) initial_judge(&system, place, start, &comparison, &replay);
   return replay;
@@ -114,9 +117,17 @@ static PinnReplay replay_path(Path *path) {
   return all;
 }
 
-PinnReplay replay_solution(void *subject, PinnArena *arena, const PinnResult *result) {
-  const ReplaySubject *of = subject;
+PinnReplay replay_traced(const ReplaySubject *subject, PinnArena *arena, const PinnResult *result,
+                         ReplayTrace *trace) {
   // The graph may grow in the same arena, so nothing is rewound.
-  Path path = {.arena = arena, .problem = of->problem, .plan = of->plan, .result = result};
+  Path path = {.arena = arena,
+               .problem = subject->problem,
+               .plan = subject->plan,
+               .result = result,
+               .trace = trace};
   return replay_path(&path);
+}
+
+PinnReplay replay_solution(void *subject, PinnArena *arena, const PinnResult *result) {
+  return replay_traced(subject, arena, result, &(ReplayTrace){0});
 }

@@ -14,4 +14,20 @@ typedef struct {
 // plan's kernels give it only the outputs and their derivatives; it evaluates the equations itself.
 PinnReplay replay_solution(void *subject, PinnArena *arena, const PinnResult *result);
 
+// An output as the integrator found it. The last two are in units of the output's size.
+typedef struct {
+  int output;
+  double place, value, drift, allowed;
+} ReplaySample;
+
+// Every place at which an output was compared, in no order.
+typedef struct {
+  int count;
+  ReplaySample *samples;
+} ReplayTrace;
+
+// As replay_solution, and adds to `trace`, from `arena`.
+PinnReplay replay_traced(const ReplaySubject *subject, PinnArena *arena, const PinnResult *result,
+                         ReplayTrace *trace);
+
 #endif

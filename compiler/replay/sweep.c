@@ -201,6 +201,8 @@ static void compare(Sweeper *w, int column, double place, double value, double b
   if (!column_is_value(path, column) || (allowed >= EMPTY && drift <= allowed)) return;
   c->drift = fmax(c->drift, drift);
   c->allowed = fmax(c->allowed, allowed);
+  PINN_PUSH(path->arena, path->trace->samples, path->trace->count,
+            (ReplaySample){column_output(path, column), place, value, drift, allowed});
 }
 
 // Outputs that are solved for and never differentiated. At a corner nothing bounds them.

@@ -105,14 +105,16 @@ static DriverSaved driver_save(PinnArena *arena, const Driver *driver, const Pin
   PinnBuffer model = pinn_model_file(arena, problem, result, ends);
   PinnBuffer history = pinn_history_csv(arena, problem, result);
   PinnBuffer solution = pinn_solution_csv(arena, problem, &result->state);
+  PinnBuffer page = run->report ? run->report(run->replay_context, arena, result) : (PinnBuffer){0};
   saved.timing = (PinnTiming){run->compile_seconds,
                               run->earlier.total_seconds + pinn_now() - driver->call->started};
   saved.json = pinn_result_json(arena, problem, result, saved.timing);
   const PinnFile files[] = {{PINN_MODEL_FILE, model},
                             {"history.csv", history},
                             {"solution.csv", solution},
-                            {PINN_RESULT_FILE, saved.json}};
-  int count = sizeof files / sizeof *files;
+                            {PINN_RESULT_FILE, saved.json},
+                            {"report.html", page}};
+  int count = (int)(sizeof files / sizeof *files) - !run->report;
   PinnFolder folder = *driver->folder;
   folder.durable = saved.timing.total > DRIVER_DURABLE_SECONDS;
   saved.failure = pinn_keep_write(arena, &folder, count, files, !driver_status(problem, result));

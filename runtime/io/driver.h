@@ -73,6 +73,8 @@ typedef struct {
   PinnReplay (*replay)(void *context, PinnArena *arena, const PinnResult *result);
   void *replay_context;
   const char *no_replay;
+  // Or NULL. Returns report.html. It has the replay's context.
+  PinnBuffer (*report)(void *context, PinnArena *arena, const PinnResult *result);
   // What a resumed run had behind it.
   struct {
     int history_count;

@@ -19,7 +19,7 @@ PINNC = os.path.abspath(
     sys.argv[1] if len(sys.argv) > 1 else os.environ.get("PINNC", ROOT / "build/pinnc")
 )
 PATIENCE = 600  # Seconds. It only ends a hang, and allows for the sanitizers.
-FILES = ["history.csv", "model.safetensors", "result.json", "solution.csv"]
+FILES = ["history.csv", "model.safetensors", "report.html", "result.json", "solution.csv"]
 
 # y = sin(w t)
 SPRING = """const w = 2

@@ -1,0 +1,62 @@
+// Charts as SVG. Each is a whole document too: it has its own white ground, and needs no style
+// sheet, font or other file. All text that goes in is the user's, and is escaped here.
+#ifndef REPORT_CHART_H
+#define REPORT_CHART_H
+
+#include "report/axis.h"
+
+typedef enum {
+  MARK_LINE,
+  MARK_THIN,
+  MARK_BAND, // Wide and pale, to lie behind others.
+  MARK_DASHED,
+  MARK_DOTS,
+  MARK_RINGS,
+  MARK_LEVEL, // A dotted line across the chart at y[0]. It has no x.
+} Mark;
+
+// Colours are 0xRRGGBB.
+enum { COLOUR_INK = 0x222222, COLOUR_GREY = 0x8a8a8a, COLOUR_COUNT = 8 };
+
+// One of COLOUR_COUNT that are easy to tell apart, and one of a ramp from dark at 0 to light at 1.
+unsigned colour_distinct(int index);
+unsigned colour_ramp(double fraction);
+
+// A point that is not plottable leaves a gap. On a logarithmic axis, 0 lies at the bottom.
+typedef struct {
+  const char *label; // For the legend, or NULL.
+  Mark mark;
+  unsigned colour;
+  int count;
+  const double *x, *y;
+} Curve;
+
+// Values on an even grid, ends included, as [y][x].
+typedef struct {
+  const char *name;
+  int side;
+  const double *values;
+  Range x, y;
+  Range shown; // What the colours span.
+  bool logarithmic;
+  // Or NULL for everywhere. Nothing is painted where it is false.
+  bool (*covers)(const void *context, double x, double y);
+  const void *context;
+} HeatMap;
+
+typedef struct {
+  const char *title; // For screen readers; it is not drawn.
+  const char *x_name, *y_name;
+  bool logarithmic;  // Along y.
+  double floor;      // If positive, a logarithmic axis need go no lower.
+  bool equal_scales; // A unit is as long along x as along y.
+  bool counts;       // x is a whole number.
+  int curve_count;
+  Curve *curves;
+  const HeatMap *map; // Or NULL.
+} Chart;
+
+void chart_add(PinnArena *arena, Chart *chart, Curve curve);
+void chart_put(PinnBuffer *out, const Chart *chart);
+
+#endif

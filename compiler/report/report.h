@@ -1,0 +1,12 @@
+// report.html: one page of a run's verdict and plots, which needs no other file.
+#ifndef REPORT_REPORT_H
+#define REPORT_REPORT_H
+
+#include "io/driver.h"
+#include "lower/lower.h"
+
+// Makes the run replay its solution and write a report. `plan` was lowered from `problem` for
+// training, and is compiled. The same result always gives the same page.
+void report_attach(PinnArena *arena, PinnRunFlags *run, const Problem *problem, const Plan *plan);
+
+#endif

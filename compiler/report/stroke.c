@@ -1,0 +1,112 @@
+// Curves as SVG paths.
+#include "report/paint.h"
+
+#include <stdlib.h>
+
+static const double STRAY = 0.1; // Pixels.
+
+typedef struct {
+  double x, y;
+} Pixel;
+
+// Writes a path in whole tenths of a pixel, each step relative to the last.
+typedef struct {
+  PinnBuffer *out;
+  long x, y;
+} Pen;
+
+static void put_tenths(PinnBuffer *out, long tenths, bool separate) {
+  char text[24], *start = text + sizeof text;
+  long size = labs(tenths);
+  if (size % 10) {
+    *--start = (char)('0' + size % 10);
+    *--start = '.';
+  }
+  for (long whole = size / 10; whole; whole /= 10) *--start = (char)('0' + whole % 10);
+  if (!size) *--start = '0';
+  if (tenths < 0 || separate) *--start = tenths < 0 ? '-' : ' ';
+  pinn_put_bytes(out, start, text + sizeof text - start);
+}
+
+// An empty command repeats the last.
+static void pen_go(Pen *pen, const char *command, Pixel to) {
+  long x = lround(10 * to.x), y = lround(10 * to.y);
+  pinn_put(pen->out, command);
+  put_tenths(pen->out, x - pen->x, !*command);
+  put_tenths(pen->out, y - pen->y, true);
+  pen->x = x;
+  pen->y = y;
+}
+
+static bool is_straight(const Pixel *first, const Pixel *last) {
+  double dx = last->x - first->x, dy = last->y - first->y, square = dx * dx + dy * dy;
+  for (const Pixel *p = first + 1; p < last; p++) {
+    double x = p->x - first->x, y = p->y - first->y;
+    double along = square > 0 ? fmin(fmax((x * dx + y * dy) / square, 0), 1) : 0;
+    x -= along * dx;
+    y -= along * dy;
+    if (x * x + y * y > STRAY * STRAY) return false;
+  }
+  return true;
+}
+
+static void pen_follow(Pen *pen, const Pixel *first, const Pixel *last) {
+  if (is_straight(first, last)) {
+    pen_go(pen, "", *last);
+    return;
+  }
+  const Pixel *middle = first + (last - first) / 2;
+  pen_follow(pen, first, middle);
+  pen_follow(pen, middle, last);
+}
+
+// Dots are lines of no length, with round ends. A ring is too wide to hide a dot at its centre.
+static void put_path(PinnBuffer *out, const Curve *curve, int count, const Pixel *pixels) {
+  static const char *const styles[] = {
+      [MARK_LINE] = "1.8\"",
+      [MARK_THIN] = "1.2\"",
+      [MARK_BAND] = "4.5\" stroke-opacity=\".3\"",
+      [MARK_DASHED] = "1.8\" stroke-dasharray=\"4 5\"",
+      [MARK_DOTS] = "3.6\"",
+      [MARK_RINGS] = "1\"",
+      [MARK_LEVEL] = "1.2\" stroke-dasharray=\"1 4\"",
+  };
+  pinn_putf(out, "<path stroke=\"#%06x\" stroke-width=\"%s d=\"", curve->colour,
+            styles[curve->mark]);
+  Pen pen = {.out = out};
+  for (int first = 0, last; first < count; first = last + 1) {
+    last = first;
+    if (isnan(pixels[first].x)) continue;
+    pen_go(&pen, "m", pixels[first]);
+    if (curve->mark == MARK_RINGS) {
+      pinn_put(out, "m3 0a3 3 0 10-6 0a3 3 0 106 0m-3 0");
+    } else if (curve->mark == MARK_DOTS) {
+      pinn_put(out, "h0");
+    } else {
+      while (last + 1 < count && !isnan(pixels[last + 1].x)) last++;
+      pen_follow(&pen, pixels + first, pixels + last);
+    }
+  }
+  pinn_put(out, "\"/>");
+}
+
+void paint_curve(PinnBuffer *out, const Frame *frame, const Curve *curve) {
+  if (curve->mark == MARK_LEVEL) {
+    double y = frame_y(frame, curve->y[0]);
+    put_path(out, curve, 2, (Pixel[]){{frame->left, y}, {frame->left + frame->width, y}});
+    return;
+  }
+  Pixel *pixels = PINN_NEW(out->arena, Pixel, curve->count);
+  for (int k = 0; k < curve->count; k++)
+    pixels[k] = is_plottable(curve->x[k]) && is_plottable(curve->y[k])
+                    ? (Pixel){frame_x(frame, curve->x[k]), frame_y(frame, curve->y[k])}
+                    : (Pixel){NAN, NAN};
+  put_path(out, curve, curve->count, pixels);
+}
+
+void paint_key(PinnBuffer *out, const Curve *curve, double x, double y) {
+  if (curve->mark == MARK_DOTS || curve->mark == MARK_RINGS)
+    put_path(out, curve, 1, &(Pixel){x + 14, y});
+  else
+    put_path(out, curve, 2, (Pixel[]){{x, y}, {x + 20, y}});
+}
