@@ -11,7 +11,8 @@ CFLAGS ?= -O2 -g
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes $(WERROR)
 INCLUDES = -Icompiler -Iruntime -I$(BUILD)/gen -D_GNU_SOURCE -isystem $(shell $(LLVM_CONFIG) --includedir)
 LDLIBS = $(shell $(LLVM_CONFIG) --ldflags --libs) -lutf8proc -ljansson -lcsv -lpng -lsundials_cvode -lpthread -lm
-COMPILE = $(CC) -std=gnu17 $(CFLAGS) $(WARNINGS) $(INCLUDES) -MMD -MP
+# One set of objects serves the command and the shared library.
+COMPILE = $(CC) -std=gnu17 $(CFLAGS) -fPIC -fvisibility=hidden $(WARNINGS) $(INCLUDES) -MMD -MP
 SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 
 WITH_MPI := $(filter 1,$(MPI))
@@ -25,6 +26,10 @@ GENERATED := $(BUILD)/gen/syntax/lexer.c $(BUILD)/gen/syntax/parser.c
 GENERATED += $(BUILD)/gen/check/standard.c
 GENERATED += $(BUILD)/gen/backend/runtime_text.c
 OBJECTS = $(SOURCES:%.c=$(BUILD)/%.o) $(GENERATED:.c=.o)
+LIBRARY_OBJECTS = $(filter $(BUILD)/compiler/library/%,$(OBJECTS))
+VERSION := $(shell sed -n 's/^.define PINN_VERSION "\(.*\)"/\1/p' runtime/pinn.h)
+SONAME := libpinn.so.0
+LIBRARY := $(BUILD)/libpinn.so.$(VERSION)
 UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/*_test.c))
 C_FILES := $(SOURCES) $(wildcard compiler/*/*.h runtime/*.h runtime/*/*.h tests/*/*.[ch])
 
@@ -44,7 +49,7 @@ MAKEFLAGS += -j$(shell nproc 2>/dev/null || echo 1)
 endif
 
 .DELETE_ON_ERROR:
-.PHONY: all packages demo test sanitize lint format-check man bench clean
+.PHONY: all library packages demo test sanitize lint format-check man bench clean
 all: $(BUILD)/pinnc
 
 packages:
@@ -87,12 +92,21 @@ $(BUILD)/mpi$(WITH_MPI).stamp:
 $(BUILD)/gen/%.o: $(BUILD)/gen/%.c | $(BUILD)/gen/syntax/parser.h
 	$(COMPILE) -c $< -o $@
 
-$(BUILD)/pinnc: $(OBJECTS)
+$(BUILD)/pinnc: $(filter-out $(LIBRARY_OBJECTS),$(OBJECTS))
 	$(CC) $(CFLAGS) $^ $(LDLIBS) -o $@
 
 $(BUILD)/libpinnc.a: $(filter-out %/cli/main.o,$(OBJECTS))
 	@rm -f $@
 	$(AR) qcs $@ $^
+
+library: $(LIBRARY)
+
+$(LIBRARY): $(LIBRARY_OBJECTS) $(BUILD)/libpinnc.a compiler/library/libpinn.map
+	$(CC) $(CFLAGS) $(LDFLAGS) -shared -Wl,-soname,$(SONAME),--as-needed,-z,defs \
+	  -Wl,--version-script=$(filter %.map,$^) $(filter-out %.map,$^) $(LDLIBS) -o $@
+
+# This test makes allocations fail.
+$(BUILD)/tests/unit/library_test: LDLIBS += -Wl,--wrap=posix_memalign,--wrap=calloc
 
 $(UNIT_TESTS): %: %.o $(BUILD)/libpinnc.a
 	$(CC) $(CFLAGS) $^ $(LDLIBS) -lcmocka -o $@

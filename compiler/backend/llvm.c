@@ -13,6 +13,7 @@
 #include <llvm-c/Target.h>
 #include <llvm-c/TargetMachine.h>
 #include <math.h>
+#include <pthread.h>
 #include <string.h>
 
 enum { MAX_LANES = PINN_PAD };
@@ -315,9 +316,15 @@ static LLVMTargetMachineRef host_machine(bool hot, char **error) {
   return machine;
 }
 
-void llvm_start(void) {
+static void register_target(void) {
   LLVMInitializeNativeTarget();
   LLVMInitializeNativeAsmPrinter();
+}
+
+// LLVM's list of targets belongs to the process, and has no lock.
+void llvm_start(void) {
+  static pthread_once_t once = PTHREAD_ONCE_INIT;
+  pthread_once(&once, register_target);
 }
 
 void llvm_compile(Batch *batch) {

@@ -7,6 +7,7 @@
 
 typedef struct {
   const char *path;
+  const char *text; // Or NULL. It stands in for the file at `path` alone.
   // A saved solution's `sources`. If there are any, they stand in for every file.
   int source_count;
   const PinnText *sources;
@@ -14,6 +15,9 @@ typedef struct {
   const PinnText *overrides; // `--set NAME=VALUE`
   int query_count;
   const char *const *queries; // Expressions to check in the file's scope.
+  // Consts to keep live, where they can be. Check without them first, for the diagnostics.
+  int live_count;
+  const char *const *live;
 } CheckRequest;
 
 // Reads, parses and checks. Returns NULL if it added an error to `diags`.

@@ -127,9 +127,9 @@ static bool module_link(Checker *c, Module *module, int depth) {
 bool modules_load(Checker *c) {
   const CheckRequest *request = c->request;
   const char *path = request->source_count ? request->sources[0].name : request->path;
-  const Source *source = request->source_count
-                             ? source_from_text(c->arena, path, request->sources[0].text)
-                             : source_read(c->arena, c->diags, path, NO_SPAN);
+  const char *text = request->source_count ? request->sources[0].text : request->text;
+  const Source *source = text ? source_from_text(c->arena, path, text)
+                              : source_read(c->arena, c->diags, path, NO_SPAN);
   Module *module = module_new(c, file_name(path), path, source);
   c->top.module = module;
   return module->file && module_link(c, module, 0);

@@ -6,6 +6,7 @@
 
 #include "base/pool.h"
 
+#include <locale.h>
 #include <pthread.h>
 #include <sched.h>
 #include <stdatomic.h>
@@ -42,6 +43,7 @@ struct PinnPool {
   int size;
   bool launched;
   double spin_seconds;
+  locale_t locale; // The caller's, so that every thread spells numbers alike.
   PoolSlot *slots; // By thread number. The first is unused.
   PoolBell posted, finished;
   PinnRanks ranks;
@@ -122,6 +124,7 @@ static bool pool_take(PoolSlot *slot) {
 
 static void *pool_work(void *argument) {
   PoolSlot *slot = argument;
+  uselocale(slot->pool->locale);
   while (atomic_load(&slot->state) != POOL_STOPPED) {
     pool_await(slot, POOL_POSTED | POOL_STOPPED, &slot->pool->posted);
     int caller = atomic_load(&slot->processor);
@@ -147,6 +150,7 @@ PinnPool *pinn_pool_start(PinnArena *arena, int threads) {
   int processors = pool_processor_count();
   PinnPool *pool = PINN_NEW(arena, PinnPool, 1);
   pool->size = threads > 0 ? threads : processors;
+  pool->locale = uselocale(NULL);
   pool->spin_seconds = pool->size <= processors ? 1e-6 * POOL_SPIN_MICROSECONDS : 0;
   pool->slots = PINN_NEW(arena, PoolSlot, pool->size);
   for (int i = 1; i < pool->size; i++)

@@ -11,8 +11,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { CALL_MAX_THREADS = 1024, CALL_MAX_ENSEMBLE = 10000 };
-
 PinnExit pinn_fail(const PinnCommand *call, PinnExit status, const char *format, ...) {
   va_list arguments;
   va_start(arguments, format);
@@ -104,9 +102,9 @@ bool pinn_run_option(const PinnCommand *call, int code, PinnRunFlags *run) {
     return *optarg;
   case PINN_OPTION_SEED: return pinn_count_option(call, "--seed", 0, INT64_MAX, &options->seed);
   case PINN_OPTION_THREADS:
-    return call_int_option(call, "--threads", CALL_MAX_THREADS, &options->threads);
+    return call_int_option(call, "--threads", PINN_MAX_THREADS, &options->threads);
   case PINN_OPTION_ENSEMBLE:
-    return call_int_option(call, "--ensemble", CALL_MAX_ENSEMBLE, &options->ensemble);
+    return call_int_option(call, "--ensemble", PINN_MAX_ENSEMBLE, &options->ensemble);
   case PINN_OPTION_TIME_LIMIT:
     return call_seconds_option(call, "--time-limit", &options->time_limit);
   case PINN_OPTION_CHECKPOINT:

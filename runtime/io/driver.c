@@ -3,7 +3,6 @@
 
 #include "base/pool.h"
 #include "io/keep.h"
-#include "io/model.h"
 
 #include <signal.h>
 #include <stdatomic.h>
@@ -101,25 +100,18 @@ static DriverSaved driver_save(PinnArena *arena, const Driver *driver, const Pin
   const PinnRunFlags *run = driver->run;
   DriverSaved saved = {.result = driver_whole_run(arena, run, *latest)};
   const PinnResult *result = &saved.result;
-  const double *ends = pinn_domain_ends(arena, problem, &result->state);
-  PinnBuffer model = pinn_model_file(arena, problem, result, ends);
-  PinnBuffer history = pinn_history_csv(arena, problem, result);
-  PinnBuffer solution = pinn_solution_csv(arena, problem, &result->state);
   PinnBuffer page = run->report ? run->report(run->replay_context, arena, result) : (PinnBuffer){0};
+  PinnResultFiles files = pinn_result_files(arena, problem, result, page);
   saved.timing = (PinnTiming){run->compile_seconds,
                               run->earlier.total_seconds + pinn_now() - driver->call->started};
-  saved.json = pinn_result_json(arena, problem, result, saved.timing);
-  const PinnFile files[] = {{PINN_MODEL_FILE, model},
-                            {"history.csv", history},
-                            {"solution.csv", solution},
-                            {PINN_RESULT_FILE, saved.json},
-                            {"report.html", page}};
-  int count = (int)(sizeof files / sizeof *files) - !run->report;
+  saved.json = *files.json = pinn_result_json(arena, problem, result, saved.timing);
   PinnFolder folder = *driver->folder;
   folder.durable = saved.timing.total > DRIVER_DURABLE_SECONDS;
-  saved.failure = pinn_keep_write(arena, &folder, count, files, !driver_status(problem, result));
-  saved.written =
-      saved.failure.status ? "nothing" : driver_list_files(arena, folder.path, count, files);
+  saved.failure =
+      pinn_keep_write(arena, &folder, files.count, files.items, !driver_status(problem, result));
+  saved.written = saved.failure.status
+                      ? "nothing"
+                      : driver_list_files(arena, folder.path, files.count, files.items);
   return saved;
 }
 

@@ -29,6 +29,8 @@ PinnExit pinn_fail(const PinnCommand *call, PinnExit status, const char *format,
 
 // ---- Options
 
+enum { PINN_MAX_THREADS = 1024, PINN_MAX_ENSEMBLE = 10000 };
+
 enum {
   PINN_OPTION_WRONG = '?',
   PINN_OPTION_SEED = 256,

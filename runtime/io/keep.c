@@ -1,6 +1,7 @@
 #include "io/keep.h"
 
 #include "io/model.h"
+#include "io/result.h"
 
 #include <fcntl.h>
 #include <string.h>
@@ -18,6 +19,19 @@ static const struct {
                                  {"solution.csv", NULL},
                                  {"report.html", "content=\"pinnc"},
                                  {PINN_RESULT_FILE, NULL}};
+
+PinnResultFiles pinn_result_files(PinnArena *arena, const PinnProblem *problem,
+                                  const PinnResult *result, PinnBuffer report) {
+  const double *ends = pinn_domain_ends(arena, problem, &result->state);
+  const PinnFile files[KEEP_FILE_COUNT] = {
+      {PINN_MODEL_FILE, pinn_model_file(arena, problem, result, ends)},
+      {"history.csv", pinn_history_csv(arena, problem, result)},
+      {"solution.csv", pinn_solution_csv(arena, problem, &result->state)},
+      {PINN_RESULT_FILE, {0}},
+      {"report.html", report}};
+  PinnFile *items = pinn_duplicate(arena, files, KEEP_FILE_COUNT, sizeof *files);
+  return (PinnResultFiles){KEEP_FILE_COUNT - !report.bytes, items, &items[3].content};
+}
 
 static const char *keep_path(PinnArena *arena, const PinnFolder *folder) {
   bool slash = folder->path[strlen(folder->path) - 1] == '/';

@@ -3,9 +3,20 @@
 #define PINN_KEEP_H
 
 #include "io/folder.h"
+#include "pinn.h"
 
 // Inside a result folder: the last solved result, while the latest run is not a success.
 #define PINN_KEPT_FOLDER "last-solved"
+
+typedef struct {
+  int count;
+  PinnFile *items;
+  PinnBuffer *json; // The content of result.json, for the caller to fill once it knows the time.
+} PinnResultFiles;
+
+// The files of a result folder. With NULL bytes in `report`, there is no report.html.
+PinnResultFiles pinn_result_files(PinnArena *arena, const PinnProblem *problem,
+                                  const PinnResult *result, PinnBuffer report);
 
 // Refuses a folder in which something of the user's has that name.
 PinnFailure pinn_keep_vet(PinnArena *arena, const PinnFolder *folder);

@@ -41,8 +41,11 @@ size_t pinn_keep_inside(const PinnProblem *problem, size_t count, double *points
 void pinn_put_header(PinnBuffer *csv, const PinnProblem *problem, int count,
                      const char *const *names);
 
-// A line for each point: its coordinates, then the rows of `block` there. A point that lies
-// beyond `ends` is evaluated at the end.
+// As pinn_evaluate, where a point that lies beyond `ends` is evaluated at the end.
+const double *pinn_values(PinnArena *arena, const PinnProblem *problem, const PinnState *state,
+                          int block, const double *ends, size_t count, const double *points);
+
+// A line for each point: its coordinates, then those values.
 void pinn_put_values(PinnBuffer *csv, const PinnProblem *problem, const PinnState *state, int block,
                      const double *ends, size_t count, const double *points);
 

@@ -42,17 +42,23 @@ void pinn_put_header(PinnBuffer *csv, const PinnProblem *problem, int count,
   }
 }
 
+const double *pinn_values(PinnArena *arena, const PinnProblem *problem, const PinnState *state,
+                          int block, const double *ends, size_t count, const double *points) {
+  size_t variables = problem->variable_count;
+  double *inside = pinn_allocate(arena, count, variables * sizeof(double));
+  for (size_t i = 0; i < count * variables; i++) {
+    const double *range = ends + 2 * (i % variables);
+    inside[i] = fmin(fmax(points[i], range[0]), range[1]);
+  }
+  return pinn_evaluate(arena, problem, state, block, count, inside);
+}
+
 void pinn_put_values(PinnBuffer *csv, const PinnProblem *problem, const PinnState *state, int block,
                      const double *ends, size_t count, const double *points) {
   if (!count) return;
   size_t variables = problem->variable_count, rows = problem->blocks[block].row_count;
   PinnArena scratch = {.escape = csv->arena->escape};
-  double *inside = pinn_allocate(&scratch, count, variables * sizeof(double));
-  for (size_t i = 0; i < count * variables; i++) {
-    const double *range = ends + 2 * (i % variables);
-    inside[i] = fmin(fmax(points[i], range[0]), range[1]);
-  }
-  const double *values = pinn_evaluate(&scratch, problem, state, block, count, inside);
+  const double *values = pinn_values(&scratch, problem, state, block, ends, count, points);
   for (size_t p = 0; p < count; p++) {
     for (size_t v = 0; v < variables; v++) {
       pinn_put_number(csv, points[p * variables + v]);

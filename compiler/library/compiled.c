@@ -1,0 +1,69 @@
+#include "library/compiled.h"
+
+#include "base/pool.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static const char *copy_string(PinnArena *arena, const char *text) {
+  return text ? pinn_duplicate(arena, text, strlen(text) + 1, 1) : NULL;
+}
+
+static const PinnText *copy_texts(PinnArena *arena, int count, const PinnText *texts) {
+  PinnText *copies = PINN_NEW(arena, PinnText, count);
+  for (int i = 0; i < count; i++)
+    copies[i] = (PinnText){copy_string(arena, texts[i].name), copy_string(arena, texts[i].text)};
+  return copies;
+}
+
+static CheckRequest copy_request(PinnArena *arena, CheckRequest request) {
+  const char **queries = PINN_NEW(arena, const char *, request.query_count);
+  for (int i = 0; i < request.query_count; i++) queries[i] = copy_string(arena, request.queries[i]);
+  request.queries = queries;
+  request.path = copy_string(arena, request.path);
+  request.text = copy_string(arena, request.text);
+  request.sources = copy_texts(arena, request.source_count, request.sources);
+  request.overrides = copy_texts(arena, request.override_count, request.overrides);
+  return request;
+}
+
+PinnCode compiled_new(Entry *entry, const CheckRequest *request, LowerPurpose purpose,
+                      Compiled **compiled) {
+  double started = pinn_now();
+  Compiled *c = *compiled = compiled_hold(entry_new(entry, sizeof *c));
+  c->arena.escape = entry->arena->escape;
+  CheckRequest own = copy_request(&c->arena, *request);
+  Diags diags = {.arena = entry->arena};
+  c->problem = check_problem(&c->arena, &diags, &own);
+  // A trained problem's warnings were given before it was trained.
+  if (!c->problem || purpose == LOWER_TO_TRAIN) entry->message = diags_format(&diags);
+  if (!c->problem) return PINN_WRONG_INPUT;
+  c->plan = lower_problem(&c->arena, c->problem, purpose);
+  const char *error = NULL;
+  c->jit = jit_compile(&c->arena, &c->plan->kernels, &error);
+  c->seconds = pinn_now() - started;
+  if (c->jit) return PINN_OK;
+  entry->message = pinn_format(entry->arena, "LLVM could not compile the problem: %s", error);
+  return PINN_SYSTEM_FAILURE;
+}
+
+CheckRequest compiled_request(const Compiled *compiled) {
+  const PinnProblem *problem = &compiled->plan->problem;
+  return (CheckRequest){.path = problem->sources[0].name,
+                        .source_count = problem->source_count,
+                        .sources = problem->sources,
+                        .override_count = problem->override_count,
+                        .overrides = problem->overrides};
+}
+
+Compiled *compiled_hold(Compiled *compiled) {
+  compiled->holders++;
+  return compiled;
+}
+
+void compiled_release(Compiled *compiled) {
+  if (!compiled || --compiled->holders) return;
+  jit_free(compiled->jit);
+  pinn_arena_free(&compiled->arena);
+  free(compiled);
+}

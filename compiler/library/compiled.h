@@ -1,0 +1,32 @@
+// One compilation, which a program shares with its solutions. It lasts until the last lets go.
+#ifndef LIBRARY_COMPILED_H
+#define LIBRARY_COMPILED_H
+
+#include "backend/jit.h"
+#include "check/check.h"
+#include "library/entry.h"
+#include "lower/lower.h"
+
+#include <stdatomic.h>
+
+typedef struct {
+  atomic_int holders;
+  PinnArena arena;        // Its escape is that of the last call, so set it before the graph grows.
+  const Problem *problem; // Only the program touches its graph.
+  const Plan *plan;       // Never changes.
+  Jit *jit;
+  double seconds;
+} Compiled;
+
+// Copies what it keeps of `request`, and leaves the diagnostics in the entry's message. It sets
+// `*compiled` before anything can fail, so release that after a failure too.
+PinnCode compiled_new(Entry *entry, const CheckRequest *request, LowerPurpose purpose,
+                      Compiled **compiled);
+
+// The request that compiles the same problem again, and reads no file.
+CheckRequest compiled_request(const Compiled *compiled);
+
+Compiled *compiled_hold(Compiled *compiled);
+void compiled_release(Compiled *compiled);
+
+#endif

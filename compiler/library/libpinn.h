@@ -1,0 +1,118 @@
+// libpinn: compile, solve and evaluate problems in the language of pinn(5). This file is installed
+// as <pinn.h>, and libpinn(3) is its manual.
+//
+// A call that can fail returns a PinnCode and, unless `message` is NULL, puts there either NULL or
+// a text to be released with pinn_message_free. A handle that it was to give is NULL after a
+// failure, and every other is as it was. Handles may be freed in any order, and freeing NULL does
+// nothing. Any number of threads may use a handle at once through pointers to const.
+#ifndef LIBPINN_H
+#define LIBPINN_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef struct PinnProgram PinnProgram;   // A problem, compiled to machine code.
+typedef struct PinnSolution PinnSolution; // The best attempt at one, with its verdict.
+typedef struct PinnQuery PinnQuery;       // Expressions of a solution, compiled to machine code.
+
+typedef enum {
+  PINN_OK = 0,
+  PINN_WRONG_INPUT = 1,    // A mistake in a problem, a file or an argument.
+  PINN_SYSTEM_FAILURE = 2, // Such as a full disk.
+  PINN_OUT_OF_MEMORY = 3,
+} PinnCode;
+
+const char *pinn_version(void);
+void pinn_message_free(char *message);
+
+// ---- Programs
+
+// Compiles `text`, or if that is NULL the file at `path`. Either way `path` names the problem in
+// diagnostics, and the files that it uses are read from beside it, now and never again. After
+// success, `message` holds the warnings, if there are any.
+PinnCode pinn_program_compile(const char *path, const char *text, PinnProgram **program,
+                              char **message);
+
+// Overrides consts and the starts of params, as `--set` does: all of them together, or none.
+// Earlier overrides of other names stay. A text is an expression or a list.
+PinnCode pinn_program_set(PinnProgram *program, int count, const char *const *names,
+                          const double *values, char **message);
+PinnCode pinn_program_set_text(PinnProgram *program, int count, const char *const *names,
+                               const char *const *texts, char **message);
+
+// Start one as `{.size = sizeof(PinnSolveOptions)}`. Later versions add members only at the end.
+typedef struct {
+  size_t size;
+  uint64_t seed;
+  int threads;       // 0: one for each processor that the process may use.
+  int ensemble;      // 0: one run.
+  double time_limit; // In seconds. 0: none.
+  // Either callback may be NULL. Both run on the thread that solves, and must return to it.
+  void *context;
+  void (*progress)(void *context, const char *stage, int64_t step, double loss);
+  int (*cancelled)(void *context); // Not 0: stop, and keep the best attempt so far.
+} PinnSolveOptions;
+
+// Trains, checks and replays as `pinnc run` does. `options` may be NULL. PINN_OK means only that
+// there is an attempt: whether it is an answer is for pinn_solution_verdict to say.
+PinnCode pinn_program_solve(PinnProgram *program, const PinnSolveOptions *options,
+                            PinnSolution **solution, char **message);
+
+void pinn_program_free(PinnProgram *program);
+
+// ---- Solutions. What these return lives as long as the solution.
+
+typedef enum {
+  PINN_VERDICT_SOLVED = 0,
+  PINN_VERDICT_UNSOLVED = 1,
+  PINN_VERDICT_INTERRUPTED = 2,
+} PinnVerdict;
+
+typedef enum { PINN_VARIABLES = 0, PINN_OUTPUTS = 1, PINN_PARAMS = 2 } PinnList;
+
+PinnVerdict pinn_solution_verdict(const PinnSolution *solution);
+const char *pinn_solution_reason(const PinnSolution *solution); // Why it is not solved, or "".
+int pinn_solution_missed(const PinnSolution *solution);         // How many of its `expect`s failed.
+double pinn_solution_goal(const PinnSolution *solution);        // NaN where there is none.
+const char *pinn_solution_json(const PinnSolution *solution);   // The text of result.json.
+
+// The lists are in the order of declaration. The name past either end of one is NULL.
+int pinn_solution_count(const PinnSolution *solution, PinnList list);
+const char *pinn_solution_name(const PinnSolution *solution, PinnList list, int index);
+const double *pinn_solution_params(const PinnSolution *solution);
+const double *pinn_solution_ends(const PinnSolution *solution); // [variable][lower, upper]
+
+// Fills values[count][outputs] from points[count][variables], which must be in the domain.
+PinnCode pinn_solution_evaluate(const PinnSolution *solution, size_t count, const double *points,
+                                double *values, char **message);
+
+// Writes the result folder of a solution that pinn_program_solve gave, by the rules of `pinnc run`.
+PinnCode pinn_solution_save(const PinnSolution *solution, const char *folder, char **message);
+
+// Reads a result folder, or a model file alone. That has the verdict but not the rest of
+// result.json, whose text is then NULL, and `missed` -1.
+PinnCode pinn_solution_load(const char *path, PinnSolution **solution, char **message);
+
+void pinn_solution_free(PinnSolution *solution);
+
+// ---- Queries
+
+// Compiles expressions in the scope of the solution's problem, such as "x'" or "integral(u^2)".
+PinnCode pinn_query_compile(const PinnSolution *solution, int count, const char *const *expressions,
+                            PinnQuery **query, char **message);
+
+// As pinn_solution_evaluate, with values[count][expressions].
+PinnCode pinn_query_evaluate(const PinnQuery *query, size_t count, const double *points,
+                             double *values, char **message);
+
+void pinn_query_free(PinnQuery *query);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

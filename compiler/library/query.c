@@ -1,0 +1,105 @@
+// A solution's values: its outputs, or expressions that are compiled as `pinnc eval` does.
+#include "cli/points.h"
+#include "library/solution.h"
+
+#include <float.h>
+#include <limits.h>
+#include <stdlib.h>
+
+enum { BATCH_POINTS = 8192 }; // Few enough to stay in cache.
+
+struct PinnQuery {
+  PinnSolution *solution;
+  Compiled *compiled;
+};
+
+void pinn_query_free(PinnQuery *query) {
+  if (!query) return;
+  compiled_release(query->compiled);
+  pinn_solution_free(query->solution);
+  free(query);
+}
+
+typedef struct {
+  const PinnSolution *solution;
+  int count;
+  const char *const *expressions;
+  PinnQuery **out, *query;
+} Question;
+
+static PinnCode compile(Entry *entry, void *context) {
+  Question *q = context;
+  if (!q->solution || !q->out || !q->count || !texts_are_given(q->count, q->expressions))
+    return entry_refuse(entry, "pinn_query_compile needs a solution, one or more expressions, and "
+                               "a place for the query");
+  q->query = entry_new(entry, sizeof *q->query);
+  q->query->solution = (PinnSolution *)q->solution;
+  q->query->solution->holders++;
+  CheckRequest request = compiled_request(q->solution->compiled);
+  request.query_count = q->count;
+  request.queries = q->expressions;
+  return compiled_new(entry, &request, LOWER_TO_EVALUATE, &q->query->compiled);
+}
+
+PinnCode pinn_query_compile(const PinnSolution *solution, int count, const char *const *expressions,
+                            PinnQuery **query, char **message) {
+  Question q = {solution, count, expressions, .out = query};
+  PinnCode code = entry_run(compile, &q, message);
+  if (code) pinn_query_free(q.query);
+  if (query) *query = code ? NULL : q.query;
+  return code;
+}
+
+typedef struct {
+  const PinnSolution *solution;
+  const Compiled *query; // Or NULL, for the outputs.
+  size_t count;
+  const double *points;
+  double *values;
+} Evaluation;
+
+static const char *first_outside(PinnArena *arena, const Evaluation *e) {
+  Table table = {.row_count = e->count,
+                 .values = (double *)e->points,
+                 .digits = DBL_DECIMAL_DIG,
+                 .lines = PINN_NEW(arena, int, e->count)};
+  for (int row = 0; row < (int)e->count; row++) table.lines[row] = row + 1;
+  return points_outside(arena, solution_problem(e->solution), e->solution->ends, "points", &table);
+}
+
+static PinnCode evaluate(Entry *entry, void *context) {
+  const Evaluation *e = context;
+  if (!e->solution || (e->count && !(e->points && e->values)))
+    return entry_refuse(entry, "evaluating needs a handle, the points, and a place for the values");
+  if (e->count > INT_MAX) return entry_refuse(entry, "a call takes at most %d points", INT_MAX);
+  entry->message = first_outside(entry->arena, e);
+  if (entry->message) return PINN_WRONG_INPUT;
+
+  const PinnProblem *problem = e->query ? &e->query->plan->problem : solution_problem(e->solution);
+  int block = e->query ? problem->query_block : problem->outputs_block;
+  size_t rows = problem->blocks[block].row_count;
+  for (size_t first = 0; first < e->count; first += BATCH_POINTS) {
+    size_t batch = e->count - first < BATCH_POINTS ? e->count - first : BATCH_POINTS;
+    PinnArena mark = *entry->arena;
+    const double *values =
+        pinn_values(entry->arena, problem, &e->solution->result.state, block, e->solution->ends,
+                    batch, e->points + first * problem->variable_count);
+    for (size_t p = 0; p < batch; p++)
+      for (size_t row = 0; row < rows; row++)
+        e->values[(first + p) * rows + row] = values[row * batch + p];
+    pinn_arena_rewind(entry->arena, mark);
+  }
+  return PINN_OK;
+}
+
+PinnCode pinn_solution_evaluate(const PinnSolution *solution, size_t count, const double *points,
+                                double *values, char **message) {
+  return entry_run(evaluate, &(Evaluation){solution, NULL, count, points, values}, message);
+}
+
+PinnCode pinn_query_evaluate(const PinnQuery *query, size_t count, const double *points,
+                             double *values, char **message) {
+  Evaluation e = {query ? query->solution : NULL, query ? query->compiled : NULL, count, points,
+                  values};
+  return entry_run(evaluate, &e, message);
+}

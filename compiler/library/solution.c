@@ -1,0 +1,60 @@
+// What a host reads from a solution.
+#include "library/solution.h"
+
+#include <stdlib.h>
+
+PinnSolution *solution_new(Entry *entry) {
+  PinnSolution *solution = entry_new(entry, sizeof *solution);
+  solution->holders = 1;
+  solution->arena.escape = entry->arena->escape;
+  return solution;
+}
+
+PinnCode solution_hand_over(PinnCode code, PinnSolution *solution, PinnSolution **out) {
+  if (code) pinn_solution_free(solution);
+  if (out) *out = code ? NULL : solution;
+  return code;
+}
+
+void pinn_solution_free(PinnSolution *solution) {
+  if (!solution || --solution->holders) return;
+  compiled_release(solution->compiled);
+  pinn_arena_free(&solution->arena);
+  free(solution);
+}
+
+PinnVerdict pinn_solution_verdict(const PinnSolution *solution) {
+  switch (solution->result.status) {
+  case PINN_SOLVED: return PINN_VERDICT_SOLVED;
+  case PINN_INTERRUPTED: return PINN_VERDICT_INTERRUPTED;
+  case PINN_UNSOLVED: break;
+  }
+  return PINN_VERDICT_UNSOLVED;
+}
+
+const char *pinn_solution_reason(const PinnSolution *solution) { return solution->result.reason; }
+int pinn_solution_missed(const PinnSolution *solution) { return solution->missed; }
+double pinn_solution_goal(const PinnSolution *solution) { return solution->result.goal; }
+const char *pinn_solution_json(const PinnSolution *solution) { return solution->json; }
+const double *pinn_solution_ends(const PinnSolution *solution) { return solution->ends; }
+
+const double *pinn_solution_params(const PinnSolution *solution) {
+  return solution->result.state.params;
+}
+
+int pinn_solution_count(const PinnSolution *solution, PinnList list) {
+  const PinnProblem *problem = solution_problem(solution);
+  switch (list) {
+  case PINN_VARIABLES: return problem->variable_count;
+  case PINN_OUTPUTS: return problem->output_count;
+  case PINN_PARAMS: return problem->param_count;
+  }
+  return 0;
+}
+
+const char *pinn_solution_name(const PinnSolution *solution, PinnList list, int index) {
+  const PinnProblem *problem = solution_problem(solution);
+  if (index < 0 || index >= pinn_solution_count(solution, list)) return NULL;
+  if (list == PINN_VARIABLES) return problem->variables[index];
+  return list == PINN_OUTPUTS ? problem->outputs[index].name : problem->params[index].name;
+}

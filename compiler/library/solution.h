@@ -1,0 +1,30 @@
+// A solution, trained or loaded. Once it is handed over, only `holders` changes.
+#ifndef LIBRARY_SOLUTION_H
+#define LIBRARY_SOLUTION_H
+
+#include "io/driver.h"
+#include "library/compiled.h"
+
+struct PinnSolution {
+  atomic_int holders; // The host, and each query.
+  PinnArena arena;
+  Compiled *compiled;
+  bool loaded; // Then `result` has only its status, reason, goal and state.
+  PinnResult result;
+  PinnRunFlags hooks; // The command's own replay and report.
+  const double *ends;
+  const char *json;
+  int missed;
+};
+
+// An empty one, whose arena has the entry's escape.
+PinnSolution *solution_new(Entry *entry);
+
+// Gives `solution` to the host after success, and otherwise frees it. Returns `code`.
+PinnCode solution_hand_over(PinnCode code, PinnSolution *solution, PinnSolution **out);
+
+static inline const PinnProblem *solution_problem(const PinnSolution *solution) {
+  return &solution->compiled->plan->problem;
+}
+
+#endif

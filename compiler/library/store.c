@@ -1,0 +1,130 @@
+// Saving a solution as a result folder, and loading one back.
+#include "io/keep.h"
+#include "library/solution.h"
+#include "model/file.h"
+#include "model/saved.h"
+
+#include <math.h>
+#include <string.h>
+
+// ---- Saving
+
+typedef struct {
+  const PinnSolution *solution;
+  PinnFolder folder;
+} Saving;
+
+static PinnCode save(Entry *entry, void *context) {
+  Saving *s = context;
+  const PinnSolution *solution = s->solution;
+  if (!solution || !s->folder.path || !*s->folder.path)
+    return entry_refuse(entry, "pinn_solution_save needs a solution and the name of a folder");
+  if (solution->loaded)
+    return entry_refuse(entry, "a loaded solution has no history to save; copy its folder");
+  PinnArena *arena = entry->arena;
+  const PinnResult *result = &solution->result;
+  PinnBuffer report = solution->hooks.report(solution->hooks.replay_context, arena, result);
+  PinnResultFiles files = pinn_result_files(arena, solution_problem(solution), result, report);
+  *files.json = (PinnBuffer){.arena = arena};
+  pinn_put(files.json, solution->json);
+
+  PinnFailure failure = pinn_folder_claim(arena, s->folder.path, &s->folder);
+  if (!failure.status) failure = pinn_keep_vet(arena, &s->folder);
+  bool succeeded = result->status == PINN_SOLVED && !solution->missed;
+  if (!failure.status)
+    failure = pinn_keep_write(arena, &s->folder, files.count, files.items, succeeded);
+  return entry_outcome(entry, failure);
+}
+
+PinnCode pinn_solution_save(const PinnSolution *solution, const char *folder, char **message) {
+  Saving s = {solution, {.path = folder, .descriptor = -1}};
+  PinnCode code = entry_run(save, &s, message);
+  if (s.folder.descriptor >= 0) pinn_folder_release(&s.folder);
+  return code;
+}
+
+// ---- Loading
+
+typedef struct {
+  const char *path;
+  PinnSolution **out, *solution;
+  TensorFile tensors; // These two are not in an arena.
+  json_t *record;
+} Loading;
+
+static PinnStatus status_named(const char *name) {
+  if (!strcmp(name, pinn_status_name(PINN_SOLVED))) return PINN_SOLVED;
+  return strcmp(name, pinn_status_name(PINN_INTERRUPTED)) ? PINN_UNSOLVED : PINN_INTERRUPTED;
+}
+
+static PinnCode load_model(Entry *entry, Loading *l, const char *path) {
+  PinnSolution *solution = l->solution;
+  FileBytes file = file_bytes(entry->arena, path);
+  if (file.failure.status) return entry_outcome(entry, file.failure);
+  l->tensors = tensors_open(file.content.bytes, file.content.length);
+  Saved saved = saved_read(&solution->arena, &l->tensors);
+  if (saved.error) return entry_refuse(entry, "`%s` %s", path, saved.error);
+  CheckRequest request = {.path = saved.sources[0].name,
+                          .source_count = saved.source_count,
+                          .sources = saved.sources,
+                          .override_count = saved.override_count,
+                          .overrides = saved.overrides};
+  PinnCode code = compiled_new(entry, &request, LOWER_TO_EVALUATE, &solution->compiled);
+  if (code) return code;
+  if (!saved_fits(entry->arena, &saved, solution_problem(solution)))
+    return entry_refuse(entry,
+                        "the networks in `%s` do not match its problem as this libpinn compiles "
+                        "it; train it again",
+                        path);
+  PinnStatus status = status_named(saved.status);
+  solution->result = (PinnResult){.status = status,
+                                  .reason = status == PINN_SOLVED ? "" : saved.status,
+                                  .goal = NAN,
+                                  .state = saved.state};
+  solution->ends = pinn_domain_ends(&solution->arena, solution_problem(solution), &saved.state);
+  return PINN_OK;
+}
+
+static PinnCode load_record(Entry *entry, Loading *l, const char *path) {
+  PinnSolution *solution = l->solution;
+  FileBytes file = file_bytes(&solution->arena, path);
+  if (file.failure.status) {
+    file.failure.message = pinn_format(entry->arena, "%s", file.failure.message);
+    return entry_outcome(entry, file.failure);
+  }
+  l->record = json_loadb(file.content.bytes, file.content.length, JSON_DECODE_INT_AS_REAL, NULL);
+  const char *status = NULL, *reason = NULL;
+  json_t *goal = NULL, *expectations = NULL;
+  if (json_unpack(l->record, "{s:s, s:s, s:o, s:o}", "status", &status, "reason", &reason, "goal",
+                  &goal, "expectations", &expectations) ||
+      strcmp(status, pinn_status_name(solution->result.status)) != 0)
+    return entry_refuse(entry, "`%s` is damaged, or is not of the model beside it", path);
+  solution->json = file.content.bytes;
+  solution->result.reason = pinn_format(&solution->arena, "%s", reason);
+  if (json_is_number(goal)) solution->result.goal = json_number_value(goal);
+  solution->missed = 0;
+  for (size_t i = 0; i < json_array_size(expectations); i++)
+    solution->missed += !json_is_true(json_object_get(json_array_get(expectations, i), "met"));
+  return PINN_OK;
+}
+
+static PinnCode load(Entry *entry, void *context) {
+  Loading *l = context;
+  if (!l->path || !l->out)
+    return entry_refuse(entry, "pinn_solution_load needs a path, and a place for the solution");
+  l->solution = solution_new(entry);
+  l->solution->loaded = true;
+  l->solution->missed = -1;
+  const char *model = saved_path(entry->arena, l->path);
+  PinnCode code = load_model(entry, l, model);
+  if (code || model == l->path) return code;
+  return load_record(entry, l, pinn_format(entry->arena, "%s/" PINN_RESULT_FILE, l->path));
+}
+
+PinnCode pinn_solution_load(const char *path, PinnSolution **solution, char **message) {
+  Loading l = {path, .out = solution};
+  PinnCode code = entry_run(load, &l, message);
+  tensors_close(&l.tensors);
+  json_decref(l.record);
+  return solution_hand_over(code, l.solution, solution);
+}
