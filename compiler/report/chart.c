@@ -5,7 +5,7 @@
 // In pixels. Printed 8.5 cm wide, as one column of a paper, the text is about 7 points.
 enum { WIDTH = 440, TOP = 12, FRAME_HEIGHT = 240, BELOW = 44, LEGEND_ROW = 17, BAR_WIDTH = 12 };
 
-enum { LABEL_LENGTH = 54 };
+enum { LEAST_BAR_HEIGHT = 160, LABEL_LENGTH = 54 };
 
 static const double LETTER_WIDTH = 6.3, MARGIN = 0.05;
 
@@ -46,7 +46,7 @@ static bool has_markers(const Chart *chart) {
 // curves keep the frame and widen a range.
 static Frame lay_out(PinnArena *arena, const Chart *chart, Range x, Range y, double right) {
   double margin = chart->map ? 0 : MARGIN, aspect = span(x) / span(y);
-  bool equal = chart->equal_scales && aspect > 0.2 && aspect < 5;
+  bool equal = chart->equal_scales && aspect > 0.2 && aspect < 4.01;
   double room = WIDTH - right - 70; // With the widest labels that a linear axis has.
   if (equal && !chart->map) {
     x = widened(x, span(y) * room / FRAME_HEIGHT);
@@ -54,6 +54,7 @@ static Frame lay_out(PinnArena *arena, const Chart *chart, Range x, Range y, dou
   }
   Frame f = {.top = TOP, .height = FRAME_HEIGHT};
   if (equal && chart->map) f.height = round(fmin(FRAME_HEIGHT, room / aspect));
+  f.top += round(fmax(LEAST_BAR_HEIGHT - f.height, 0) / 2); // Beside the middle of the colour bar.
   f.y = chart->logarithmic ? axis_logarithmic(arena, chart->y_name, y, 8)
                            : axis_linear(arena, chart->y_name, y, margin, (int)f.height / 30);
   f.left = round(fmax(f.y.widest + 32, 56));
@@ -139,7 +140,8 @@ static double put_body(PinnBuffer *out, const Chart *chart) {
   Axis scale = chart->map ? paint_scale(out->arena, chart->map) : (Axis){0};
   Frame f = lay_out(out->arena, chart, x, y, chart->map ? round(scale.widest) + 58 : 18);
   if (chart->map) {
-    Frame bar = {f.left + f.width + 14, f.top, BAR_WIDTH, f.height, .y = scale};
+    Frame bar = {f.left + f.width + 14, TOP, BAR_WIDTH, fmax(f.height, LEAST_BAR_HEIGHT),
+                 .y = scale};
     paint_map(out, &f, chart->map, &scale);
     paint_colour_bar(out, &bar);
     put_axes(out, &bar, 1);
@@ -150,7 +152,7 @@ static double put_body(PinnBuffer *out, const Chart *chart) {
   if (!any) put_text(out, f.left + f.width / 2, f.top + f.height / 2, "middle", "no finite values");
   pinn_put(out, "<g fill=\"none\" stroke-linecap=\"round\" stroke-linejoin=\"round\">");
   for (int i = 0; i < chart->curve_count; i++) paint_curve(out, &f, &chart->curves[i]);
-  double bottom = f.top + f.height + BELOW;
+  double bottom = fmax(f.top + f.height + BELOW, LEAST_BAR_HEIGHT + 2 * TOP);
   bottom += put_legend(out, chart, fmin(f.left, 60), bottom);
   pinn_put(out, "</g>");
   return bottom;

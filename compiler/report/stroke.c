@@ -3,7 +3,8 @@
 
 #include <stdlib.h>
 
-static const double STRAY = 0.1; // Pixels.
+// In pixels: how far a line may stray from its points, and the length at which it would be a blot.
+static const double STRAY = 0.1, CROWDED = 15000;
 
 typedef struct {
   double x, y;
@@ -60,6 +61,12 @@ static void pen_follow(Pen *pen, const Pixel *first, const Pixel *last) {
   pen_follow(pen, middle, last);
 }
 
+static bool is_crowded(int count, const Pixel *pixels) {
+  double length = 0;
+  for (int k = 1; k < count; k++) length += fmax(fabs(pixels[k].y - pixels[k - 1].y), 0);
+  return length > CROWDED;
+}
+
 // Dots are lines of no length, with round ends. A ring is too wide to hide a dot at its centre.
 static void put_path(PinnBuffer *out, const Curve *curve, int count, const Pixel *pixels) {
   static const char *const styles[] = {
@@ -72,7 +79,7 @@ static void put_path(PinnBuffer *out, const Curve *curve, int count, const Pixel
       [MARK_LEVEL] = "1.2\" stroke-dasharray=\"1 4\"",
   };
   pinn_putf(out, "<path stroke=\"#%06x\" stroke-width=\"%s d=\"", curve->colour,
-            styles[curve->mark]);
+            curve->mark == MARK_LINE && is_crowded(count, pixels) ? ".5\"" : styles[curve->mark]);
   Pen pen = {.out = out};
   for (int first = 0, last; first < count; first = last + 1) {
     last = first;

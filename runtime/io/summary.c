@@ -113,12 +113,19 @@ static void summary_replay(PinnBuffer *out, const PinnReplay *replay) {
 
 static void summary_expectations(PinnBuffer *out, const PinnProblem *problem,
                                  const PinnResult *result) {
+  bool many = problem->expect_count > SUMMARY_MAX_LIST; // Then only failures are listed.
+  int listed = 0;
   for (int i = 0; i < problem->expect_count; i++) {
     const PinnExpectation *outcome = &result->expectations[i];
-    summary_begin(out, i ? "" : "expect");
+    if ((many && outcome->met) || listed++ >= SUMMARY_MAX_LIST) continue;
+    summary_begin(out, listed > 1 ? "" : "expect");
     pinn_putf(out, "%-6s  error %-7.1e  %s\n", outcome->met ? "met" : "FAILED", outcome->error,
               problem->expects[i].text);
   }
+  summary_rest(out, listed);
+  if (!many) return;
+  summary_begin(out, listed ? "" : "expect");
+  pinn_putf(out, "%d of %d met\n", problem->expect_count - listed, problem->expect_count);
 }
 
 static void summary_ensemble(PinnBuffer *out, const PinnProblem *problem,

@@ -146,6 +146,15 @@ def test_report_can_be_left_out() -> None:
     assert "report.html" not in os.listdir("a.out")
 
 
+def test_report_on_the_terminal_is_short_and_aligned() -> None:
+    expects = "".join(f"expect y({k / 10}) = sin({k / 5})\n" for k in range(1, 30))
+    done = pinnc("run", write("a.pinn", SPRING + expects + "expect y(1) = 7\n"), status=1)
+    verdict, *lines = done.stdout.splitlines()
+    assert verdict.startswith("solved") and len(lines) < 10
+    assert all(re.match(r"  [a-z ]{9} \S", line) for line in lines), lines
+    assert all(words in done.stdout for words in ("y(1) = 7", "29 of 30 met", "report.html"))
+
+
 MARKUP = """</script></title></svg></pre><img src=x onerror="document.title=1"> &amp; ]]> %s */"""
 
 # The colour of the first image at fractions of its width and height, as Chromium decodes it.
