@@ -112,7 +112,8 @@ def main(modules: list[str]) -> int:
     passed = failed = 0
     with tempfile.TemporaryDirectory() as scratch:
         for name, test in find_tests(modules):
-            if sys.argv[2:] and not any(word in name for word in sys.argv[2:]):
+            words = sys.argv[2:]
+            if not any(word in name for word in words) if words else name.startswith("slow: "):
                 continue
             try:
                 with contextlib.chdir(tempfile.mkdtemp(dir=scratch)):

@@ -2,9 +2,12 @@
 
 import functools
 import math
+import shutil
 from pathlib import Path
 
 from harness import ROOT, assert_close, columns, pinnc, result
+
+SLOW = ["examples/rlc_family.pinn"]
 
 
 def check_same(path: Path) -> None:
@@ -16,6 +19,24 @@ def check_same(path: Path) -> None:
 def check_example(path: Path) -> None:
     pinnc("run", path, "-o", "out")
     assert result("out")["expectations"], "an example states its answer with `expect`"
+
+
+def check_published(path: Path) -> None:
+    """The penalty method gives the published answers, and they do not count as solved."""
+    pinnc("run", path, "-o", "out", status=1)
+    assert result("out")["status"] == "unsolved"
+    assert all(expectation["met"] for expectation in result("out")["expectations"])
+    if path.stem == "swingby":
+        assert float(Path("out/history.csv").read_text().splitlines()[-1].split(",")[2]) <= 1e-2
+
+
+def test_surrogate_examples() -> None:
+    shutil.copytree(
+        ROOT / "examples/surrogate", ".", dirs_exist_ok=True, ignore=shutil.ignore_patterns("*.out")
+    )
+    pinnc("run", "drag_law.pinn")
+    pinnc("run", "throw.pinn")
+    assert result("drag_law.out")["expectations"] and result("throw.out")["expectations"]
 
 
 def check_compiles(path: Path) -> None:
@@ -31,3 +52,8 @@ CASES = {
     )
     for path in sorted(ROOT.glob(pattern))
 }
+for name in SLOW:
+    CASES[f"slow: {name}"] = CASES[name]
+    CASES[name] = functools.partial(check_compiles, ROOT / name)
+for path in sorted(ROOT.glob("examples/paper/*.pinn")):
+    CASES[f"slow: {path.relative_to(ROOT)}"] = functools.partial(check_published, path)

@@ -1,0 +1,86 @@
+"""Evaluates a solution with NumPy and safetensors alone, by the layout that pinnc(1) gives.
+
+usage: python3 read_model.py DIR/model.safetensors POINTS.csv
+
+The table has a header that names the domain variables. The outputs are printed as CSV.
+"""
+
+import json
+import math
+import sys
+
+import numpy as np
+from safetensors import safe_open
+
+
+def sigmoid(z):
+    return (1 + np.tanh(z / 2)) / 2
+
+
+ACTIVATIONS = {
+    "tanh": np.tanh,
+    "sin": np.sin,
+    "gelu": lambda z: z * (1 + np.vectorize(math.erf)(z / math.sqrt(2))) / 2,
+    "swish": lambda z: z * sigmoid(z),
+    "sigmoid": sigmoid,
+}
+SQUASHES = {"sine": np.sin, "tanh": np.tanh, "sigmoid": lambda z: np.tanh(z / 2)}
+
+
+class Model:
+    def __init__(self, path):
+        with safe_open(path, framework="np") as file:
+            metadata, names = file.metadata(), file.keys()
+            self.tensors = {name: file.get_tensor(name) for name in names}
+        if (metadata["format"], metadata["format_version"]) != ("pinnc-model", "1"):
+            raise ValueError(f"{path} is not in version 1 of pinnc's format")
+        self.layout = json.loads(metadata["layout"])
+        self.state = json.loads(metadata["state"])
+
+    def perceptron(self, segment, network, x):
+        layers = len(self.state["shapes"][network]) - 1
+        for layer in range(layers):
+            stem = f"segment.{segment}.network.{network}.layer.{layer}"
+            x = x @ self.tensors[f"{stem}.weight"].T + self.tensors[f"{stem}.bias"]
+            if layer < layers - 1:
+                x = ACTIVATIONS[self.layout["activation"]](x)
+        return x
+
+    def output(self, k, raw):
+        value = self.state["around"][k] + self.state["scale"][k] * raw
+        lower, upper = self.state["bounds"][2 * k : 2 * k + 2]
+        squash = self.layout["outputs"][k]["squash"]
+        if squash != "none":
+            return (lower + upper) / 2 + (upper - lower) / 2 * SQUASHES[squash](value)
+        return np.clip(value, lower, upper)
+
+    def __call__(self, points):
+        """From [point, variable] to [point, output]."""
+        variables, outputs = self.layout["variables"], self.layout["outputs"]
+        lower, upper = np.reshape(self.state["ends"], (-1, 2)).T
+        r = (points - lower) / (upper - lower)
+        axis, breaks = variables.index(self.layout["axis"]), np.array(self.state["breaks"])
+        segments = np.searchsorted(breaks[1:-1], r[:, axis], side="right")
+        r[:, axis] = (r[:, axis] - breaks[segments]) / np.diff(breaks)[segments]
+
+        values = np.empty((len(points), len(outputs)))
+        for k, output in enumerate(outputs):
+            names = self.layout["networks"][output["network"]]["variables"]
+            inputs = 2 * r[:, [variables.index(name) for name in names]] - 1
+            owners = segments if self.layout["axis"] in names else np.zeros_like(segments)
+            for segment in np.unique(owners):
+                raw = self.perceptron(segment, output["network"], inputs[owners == segment])
+                values[owners == segment, k] = self.output(k, raw[:, output["slot"]])
+        return values
+
+
+def main(model_path, points_path):
+    model = Model(model_path)
+    table = np.genfromtxt(points_path, delimiter=",", names=True, ndmin=1)
+    values = model(np.column_stack([table[name] for name in model.layout["variables"]]))
+    header = ",".join(output["name"] for output in model.layout["outputs"])
+    np.savetxt(sys.stdout, values, fmt="%.17g", delimiter=",", header=header, comments="")
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
