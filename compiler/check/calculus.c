@@ -82,7 +82,8 @@ ExprId differentiate(Checker *c, ExprId expr, ExprId var, int order, Span span) 
 static bool varies_along(Checker *c, Value value, ExprId var) {
   int variable = check_variable_of(c, var);
   if (variable >= 0) return has_bit(value.variables | check_holds(c, value.expr), variable);
-  return expr_is_const(c->graph, value.expr, NULL) || expr_depends(c->graph, value.expr, var);
+  return expr_is_const(c->graph, live_bind(c, value.expr), NULL) ||
+         expr_depends(c->graph, value.expr, var);
 }
 
 // Reports the derivative `whole`, of an `operand` that lacks the variable.
@@ -164,6 +165,7 @@ static ExprId diff_along_arguments(Checker *c, const Scope *scope, const Ast *ca
     if (!is_differentiation_variable(c, var)) return reject_variable(c, call->children[i]);
     int order = 1;
     ExprId next = i + 1 < call->count ? expand_number(c, scope, call->children[i + 1]) : var;
+    next = live_settle(c, next, "the order of a derivative");
     double number = 0;
     if (expr_is_const(c->graph, next, &number) &&
         !as_whole(c, number, call->children[++i]->span, "the order of a derivative", 0,

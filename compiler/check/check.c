@@ -44,7 +44,9 @@ static void check_file(Checker *c) {
   if (!check_failed(c)) audit_problem(c);
 }
 
-Problem *check_problem(PinnArena *arena, Diags *diags, const CheckRequest *request) {
+// `pins` are the consts that earlier passes found cannot be live.
+static Problem *check_pass(PinnArena *arena, Diags *diags, const CheckRequest *request,
+                           Pins *pins) {
   Problem *problem = PINN_NEW(arena, Problem, 1);
   problem->graph = expr_graph_new(arena);
   problem->time = -1;
@@ -52,8 +54,19 @@ Problem *check_problem(PinnArena *arena, Diags *diags, const CheckRequest *reque
                .diags = diags,
                .request = request,
                .problem = problem,
+               .pins = pins,
                .graph = problem->graph,
                .earlier_errors = diags->error_count};
   if (modules_load(&c)) check_file(&c);
   return check_failed(&c) ? NULL : problem;
+}
+
+Problem *check_problem(PinnArena *arena, Diags *diags, const CheckRequest *request) {
+  Pins pins = {0};
+  for (int before = -1; request->live_count && pins.count > before;) {
+    before = pins.count;
+    Problem *problem = check_pass(arena, &(Diags){.arena = arena}, request, &pins);
+    if (problem && pins.count == before) return problem;
+  }
+  return check_pass(arena, diags, request, &pins);
 }

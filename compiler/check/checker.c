@@ -182,13 +182,16 @@ static const char *describe_node(Checker *c, ExprId id, unsigned wanted) {
   if (c->holdings[id] == HOLDS_NORMAL) return "the normal";
   if (c->holdings[id] == HOLDS_ROW)
     return pinn_format(c->arena, "the rows of `%s`", data_of(c, id, 0)->name);
-  const char *kind = c->holdings[id] == HOLDS_PARAM ? "param" : "variable";
+  const char *kind = c->holdings[id] == HOLDS_PARAM   ? "param"
+                     : c->holdings[id] == HOLDS_CONST ? "const"
+                                                      : "variable";
   return pinn_format(c->arena, "the %s `%s`", kind, expr_var_name(c->graph, id));
 }
 
 const char *check_describe(Checker *c, ExprId expr, unsigned holdings) {
-  const unsigned kinds[] = {HOLDS_OUTPUT, HOLDS_INTEGRAL, HOLDS_MODEL,
-                            HOLDS_FREE | HOLDS_PARAM | HOLDS_NORMAL | HOLDS_LOCAL, HOLDS_KNOWN};
+  const unsigned kinds[] = {HOLDS_OUTPUT, HOLDS_INTEGRAL,
+                            HOLDS_MODEL,  HOLDS_FREE | HOLDS_PARAM | HOLDS_NORMAL | HOLDS_LOCAL,
+                            HOLDS_KNOWN,  HOLDS_CONST};
   holdings &= check_holds(c, expr);
   ExprList nodes = check_nodes(c, expr);
   for (size_t k = 0; k < sizeof kinds / sizeof *kinds; k++)
@@ -200,6 +203,7 @@ const char *check_describe(Checker *c, ExprId expr, unsigned holdings) {
 }
 
 ExprId check_only(Checker *c, ExprId expr, unsigned allowed, Span span, const char *what) {
+  allowed |= HOLDS_CONST;
   if (!(check_holds(c, expr) & ~allowed)) return expr;
   check_error(c, span, "%s cannot depend on %s", what, check_describe(c, expr, ~allowed));
   return EXPR_POISON;

@@ -144,6 +144,7 @@ enum {
   HOLDS_ROW = HOLDS_OUTPUT << 5,
   HOLDS_KNOWN = HOLDS_OUTPUT << 6, // A column, a spline, or the test of being in the shape.
   HOLDS_MODEL = HOLDS_OUTPUT << 7,
+  HOLDS_CONST = HOLDS_OUTPUT << 8, // A live one.
   HOLDS_FREE = HOLDS_VARIABLES | HOLDS_ROW,
   HOLDS_UNSAMPLED = HOLDS_OUTPUT | HOLDS_INTEGRAL | HOLDS_MODEL, // The checker has no value for it.
   HOLDS_UNKNOWN = HOLDS_OUTPUT | HOLDS_PARAM,
@@ -153,6 +154,12 @@ typedef struct {
   ExprId place;
   Span span;
 } WrittenPlace;
+
+// The consts that cannot be live, and why.
+typedef struct {
+  int count;
+  PinnText *items;
+} Pins;
 
 typedef struct {
   PinnArena *arena;
@@ -178,6 +185,8 @@ typedef struct {
   const Shape **shapes;   // One for each of the region's solids.
   PinnSurface **surfaces; // The whole boundary, then that of each solid. NULL until it is needed.
 
+  ExprId *const_vars, *const_values; // Of the live consts.
+  Pins *pins;                        // A pass that adds to them is void.
   ExprId *param_vars, *param_starts;
   bool measurable;      // The domain's ends are known at the params' starts, so it can be sampled.
   ExprId nowhere[1021]; // A cache of conditions that hold at no point of the domain.
@@ -380,6 +389,25 @@ Value surrogate_call(Checker *c, const Scope *scope, const Ast *call, Surrogate 
 void declare_unknowns(Checker *c);
 Value declare_components(Checker *c, Symbol *output);
 void declare_guess(Checker *c, const Item *item);
+
+// ---- live.c. Without live consts, these change nothing.
+
+// The const's value, with variables for its numbers if it is to be live.
+Value live_declare(Checker *c, const Symbol *symbol, Value value);
+// These put in the consts' values. The second pins them, since they decide `what`, and the third
+// does so only if `expr` holds nothing else.
+ExprId live_bind(Checker *c, ExprId expr);
+ExprId live_pin(Checker *c, ExprId expr, const char *what);
+ExprId live_settle(Checker *c, ExprId expr, const char *what);
+ExprId live_exponent(Checker *c, ExprId base, ExprId exponent);
+void live_guard(Checker *c, ExprId condition, const char *failure);
+void live_guard_finite(Checker *c, ExprId expr, const Ast *ast);
+void live_guard_divisor(Checker *c, ExprId divisor);
+void live_guard_domain(Checker *c, const Variable *variable);
+void live_guard_place(Checker *c, const char *output, const Variable *variable, ExprId place);
+void live_guard_where(Checker *c, ExprId where);
+// Decides the comparisons of consts alone in a `where` that is guarded.
+ExprId live_decide(Checker *c, ExprId where);
 
 // ---- formula.c: an expression that is evaluated many times
 

@@ -108,6 +108,7 @@ static void check_ends(Checker *c, Symbol *symbol) {
   const Variable *variable = &c->problem->variables[symbol->index];
   double lower = value_at_start(c, variable->lower);
   double upper = value_at_start(c, variable->upper);
+  live_guard_domain(c, variable);
   if (lower < upper && isfinite(upper - lower)) return;
   c->measurable = false;
   if (at_start(c, variable->lower) == EXPR_POISON || at_start(c, variable->upper) == EXPR_POISON)

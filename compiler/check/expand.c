@@ -33,6 +33,7 @@ ExprId expand_number(Checker *c, const Scope *scope, const Ast *ast) {
 
 double as_constant(Checker *c, ExprId expr, Span span, const char *what) {
   double value = NAN;
+  expr = live_pin(c, expr, what);
   if (expr == EXPR_POISON) return NAN;
   if (!expr_is_const(c->graph, expr, &value))
     check_error(c, span, "%s must be a known number, but it depends on %s", what,
@@ -103,7 +104,8 @@ static bool is_constant_value(Checker *c, Value value, const Symbol *symbol) {
     c->nesting--;
     return constant;
   }
-  if (value.kind != VALUE_NUMBER || expr_is_const(c->graph, value.expr, NULL)) return true;
+  if (value.kind != VALUE_NUMBER || expr_is_const(c->graph, live_bind(c, value.expr), NULL))
+    return true;
   if (is_poison(value)) return false;
   Diag *diag = check_error(c, symbol->definition->span, "the const `%s` cannot depend on %s",
                            symbol->name.text, check_describe(c, value.expr, ~0U));
@@ -121,7 +123,8 @@ static Value expand_definition(Checker *c, Symbol *symbol) {
   Value value = expand_apart(c, &home, symbol->definition);
   if (symbol_is(symbol, ITEM_LET)) return value;
   value.variables = 0;
-  return is_constant_value(c, value, symbol) ? value : number_value(EXPR_POISON);
+  return is_constant_value(c, value, symbol) ? live_declare(c, symbol, value)
+                                             : number_value(EXPR_POISON);
 }
 
 Value symbol_value(Checker *c, Symbol *symbol) {
@@ -238,10 +241,11 @@ static ExprId apply_operator(Checker *c, AstJoint joint, ExprId a, ExprId b) {
   case AST_SUBTRACT: return expr_sub(g, a, b);
   case AST_MULTIPLY: return expr_mul(g, a, b);
   case AST_DIVIDE:
+    live_guard_divisor(c, b);
     if (b != EXPR_ZERO || a == EXPR_POISON || c->in_branch) return expr_div(g, a, b);
     check_error(c, joint.span, "this divides by zero");
     return EXPR_POISON;
-  case AST_POWER: return expr_binary(g, OP_POW, a, b);
+  case AST_POWER: return expr_binary(g, OP_POW, a, live_exponent(c, a, b));
   case AST_EQUAL: return expr_binary(g, OP_EQUAL, a, b);
   case AST_LESS: return expr_binary(g, OP_LESS, a, b);
   case AST_LESS_EQUAL: return expr_binary(g, OP_LESS_EQUAL, a, b);
@@ -289,7 +293,7 @@ static ExprId expand_comparison(Checker *c, const Scope *scope, const Ast *ast) 
   ExprId left = expand_number(c, scope, ast->children[0]);
   for (int i = 1; i < ast->count; i++) {
     ExprId right = expand_number(c, scope, ast->children[i]);
-    ExprId link = apply_operator(c, ast->joints[i - 1], left, right);
+    ExprId link = live_settle(c, apply_operator(c, ast->joints[i - 1], left, right), "a condition");
     all = i == 1 ? link : expr_binary(c->graph, OP_AND, all, link);
     left = right;
   }
@@ -356,6 +360,7 @@ Value expand(Checker *c, const Scope *scope, const Ast *ast) {
   Value value = expand_node(c, scope, ast);
   c->nesting--;
   double number = 0;
+  if (value.kind == VALUE_NUMBER) live_guard_finite(c, value.expr, ast);
   if (value.kind != VALUE_NUMBER || c->in_branch || !expr_is_const(c->graph, value.expr, &number) ||
       isfinite(number))
     return value;

@@ -68,7 +68,7 @@ static ExprId compare_ends(Checker *c, const Variable *variable, ExprId conditio
 Piece piece_fix(Checker *c, Piece piece, int variable, ExprId place) {
   piece.places[variable] = place;
   piece.where = piece_apply(c, &piece, piece.where);
-  piece.where = compare_ends(c, &c->problem->variables[variable], piece.where);
+  piece.where = live_decide(c, compare_ends(c, &c->problem->variables[variable], piece.where));
   return piece;
 }
 
@@ -207,6 +207,7 @@ Extent expand_extent(Checker *c, const Scope *scope, const Clauses *clauses) {
         HOLDS_FREE | HOLDS_PARAM | HOLDS_KNOWN | (clauses->on_boundary ? HOLDS_NORMAL : 0);
     ExprId where = check_only(c, expand_number(c, scope, clauses->where), allowed, span, "`where`");
     bool sound = has_one_table(c, where, span) && check_places(c, where, &whole);
+    if (sound && c->measurable) live_guard_where(c, where);
     whole.where = sound ? where : EXPR_POISON;
   }
   if (clauses->shape) whole.solid = shape_select(c, scope, clauses->shape);

@@ -118,7 +118,8 @@ Value expand_interp(Checker *c, const Scope *scope, const Ast *call) {
   if (!has_arguments(c, call, 3, 3)) return number_value(EXPR_POISON);
   Value sides[2];
   for (int i = 0; i < 2; i++) sides[i] = expand(c, scope, call->children[i + 1]);
-  ExprId at = expand_number(c, scope, call->children[3]);
+  for (int i = 0; i < 2; i++) sides[i].expr = live_pin(c, sides[i].expr, "a point of `interp`");
+  ExprId at = live_settle(c, expand_number(c, scope, call->children[3]), "a value of `interp`");
   int function = is_poison(sides[0]) || is_poison(sides[1]) ? 0 : spline_function(c, call, sides);
   if (!function) return number_value(EXPR_POISON);
   PINN_PUSH(c->arena, c->places, c->place_count, (WrittenPlace){at, call->span});

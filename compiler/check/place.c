@@ -164,6 +164,7 @@ static bool check_output(Checker *c, const Tour *tour, const Expr *call, ExprId 
     bool shaped = has_bit(shape, __builtin_ctz(variables));
     if (shaped && !in_shape) in_shape = &call->operands[i];
     if (shaped || place == own->var || place == own->lower || place == own->upper) continue;
+    live_guard_place(c, output->name, own, place);
     Range range = {output->name,
                    "the domain",
                    own->name,

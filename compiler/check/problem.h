@@ -28,6 +28,13 @@ typedef struct {
   ExprId var;
 } LiveConst;
 
+// A condition on the live consts and the params' starts, without which the problem as it was
+// compiled is wrong.
+typedef struct {
+  ExprId condition;
+  const char *failure; // Such as "the domain of `t`, [0, T], is empty".
+} Guard;
+
 // An array has one for each component, named like "q[2]".
 typedef struct {
   const char *name;
@@ -102,6 +109,10 @@ typedef struct {
   Boundary *boundaries;
   int const_count;
   LiveConst *consts;
+  int settable_count, fixed_count, guard_count;
+  PinnConst *settables; // The consts in use that are numbers, live or not. Items are like "GM[2]".
+  PinnText *fixed;      // Why each const that was asked to be live is not.
+  Guard *guards;
   int row_variable_count, known_count, known_function_count;
   RowVariable *row_variables;
   PinnKnown *knowns;

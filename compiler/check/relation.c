@@ -251,7 +251,8 @@ static void expand_weight(Checker *c, Turn *turn) {
   turn->row_weight = EXPR_ONE;
   if (!ast) return;
   if (turn->item->kind == ITEM_FIT && (check_holds(c, weight) & HOLDS_ROW)) {
-    weight = check_only(c, weight, HOLDS_ROW | HOLDS_KNOWN, ast->span, "a weight");
+    weight = check_only(c, live_pin(c, weight, "a weight"), HOLDS_ROW | HOLDS_KNOWN, ast->span,
+                        "a weight");
     if (weight == EXPR_POISON)
       turn->weight = NAN;
     else

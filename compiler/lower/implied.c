@@ -130,6 +130,27 @@ typedef struct {
   ExprId *calls, *values;
 } Anchors;
 
+// The value of an expression of numbers and live consts, or NaN if it holds anything else.
+static double known_value(const Implier *im, ExprId root) {
+  for (int i = 0; i < im->problem->const_count; i++) {
+    ExprId value = expr_const(im->g, im->problem->consts[i].declared.value);
+    root = expr_substitute(im->g, root, 1, &im->problem->consts[i].var, &value);
+  }
+  double value = NAN;
+  return expr_is_const(im->g, root, &value) ? value : NAN;
+}
+
+// Notes that `factor`, which is not zero, must keep its sign when the consts change.
+static void guard_sign(Implier *im, ExprId factor) {
+  if (expr_is_const(im->g, factor, NULL)) return;
+  bool positive = known_value(im, factor) > 0;
+  ExprId size = positive ? factor : expr_unary(im->g, OP_NEG, factor);
+  Guard guard = {expr_binary(im->g, OP_LESS, EXPR_ZERO, size), NULL};
+  guard.failure = pinn_format(im->arena, "the start from rest was compiled for %s > 0",
+                              expr_format(im->g, im->arena, size));
+  PINN_PUSH(im->arena, im->problem->guards, im->problem->guard_count, guard);
+}
+
 // Replaces calls by new variables, along which an expression can be differentiated.
 static ExprId *abstract_calls(const Implier *im, ExprList calls, ExprId *root) {
   ExprId *vars = PINN_NEW(im->arena, ExprId, calls.count);
@@ -159,12 +180,11 @@ static Anchors find_anchors(const Implier *im, int count) {
 static bool is_sum_of_squares(const Implier *im, ExprId root, int count, const ExprId *vars) {
   ExprId *zeros = PINN_NEW(im->arena, ExprId, count);
   if (expr_substitute(im->g, root, count, vars, zeros) != EXPR_ZERO) return false;
-  double first = 0, factor;
+  double first = 0;
   for (int i = 0; i < count; i++) {
     ExprId slope = expr_diff(im->g, root, vars[i]);
-    if (expr_substitute(im->g, slope, 1, &vars[i], zeros) != EXPR_ZERO ||
-        !expr_is_const(im->g, expr_diff(im->g, slope, vars[i]), &factor))
-      return false;
+    if (expr_substitute(im->g, slope, 1, &vars[i], zeros) != EXPR_ZERO) return false;
+    double factor = known_value(im, expr_diff(im->g, slope, vars[i]));
     if (!i) first = factor;
     if (!(factor * first > 0)) return false;
   }
@@ -183,6 +203,8 @@ static void add_rests(Implier *im, int count) {
     if (calls.count < 1) continue;
     const ExprId *vars = abstract_calls(im, calls, &at_end);
     if (!is_sum_of_squares(im, at_end, calls.count, vars)) continue;
+    for (int k = 0; k < calls.count; k++)
+      guard_sign(im, expr_diff(im->g, expr_diff(im->g, at_end, vars[k]), vars[k]));
     r.term.kind = PINN_CONSTRAINT;
     for (int k = 0; k < calls.count; k++)
       add_relation(im, r,
@@ -194,7 +216,10 @@ static void add_rests(Implier *im, int count) {
 Problem *implied_relations(PinnArena *arena, const Problem *problem) {
   Problem *copy = pinn_duplicate(arena, problem, 1, sizeof *problem);
   copy->relations = NULL;
-  copy->relation_count = 0;
+  copy->guards = NULL;
+  copy->relation_count = copy->guard_count = 0;
+  for (int i = 0; i < problem->guard_count; i++)
+    PINN_PUSH(arena, copy->guards, copy->guard_count, problem->guards[i]);
   Implier im = {arena, copy, problem->graph, problem->variables->var};
   for (const Relation *r = problem->relations; r < problem->relations + problem->relation_count;
        r++)

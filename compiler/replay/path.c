@@ -18,11 +18,12 @@ bool column_is_value(const Path *path, int column) {
 }
 
 ExprId path_bind(const Path *path, ExprId root) {
-  int count = path->problem->param_count;
+  int params = path->problem->param_count, count = params + path->problem->const_count;
   ExprId *from = PINN_NEW(path->arena, ExprId, count), *to = PINN_NEW(path->arena, ExprId, count);
   for (int i = 0; i < count; i++) {
-    from[i] = path->problem->params[i].var;
-    to[i] = expr_const(path->g, path->result->state.params[i]);
+    from[i] = i < params ? path->problem->params[i].var : path->problem->consts[i - params].var;
+    to[i] = expr_const(path->g, i < params ? path->result->state.params[i]
+                                           : path->plan->problem.consts[i - params].value);
   }
   return count ? expr_substitute(path->g, root, count, from, to) : root;
 }

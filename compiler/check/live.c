@@ -1,0 +1,232 @@
+// Consts that stay variables of the graph.
+//
+// Checking decides things by the consts' values. Where it needs a value itself, the const is
+// pinned, and the file is checked again with that const as a number. Where it needs only a sign, it
+// leaves a guard, which any other value must meet.
+#include "check/checker.h"
+
+#include <math.h>
+#include <string.h>
+
+enum { MAX_LIVE = 1000, MAX_LIVE_ITEMS = 64, MAX_THRESHOLDS = 32 };
+
+static const char *pin_reason(const Checker *c, const char *name) {
+  for (int i = 0; i < c->pins->count; i++)
+    if (!strcmp(c->pins->items[i].name, name)) return c->pins->items[i].text;
+  return NULL;
+}
+
+// An item such as `GM[2]` shares the fate of its list.
+static void pin(Checker *c, const char *item, const char *why) {
+  const char *name = pinn_format(c->arena, "%.*s", (int)strcspn(item, "["), item);
+  if (!pin_reason(c, name))
+    PINN_PUSH(c->arena, c->pins->items, c->pins->count, (PinnText){name, why});
+}
+
+static bool is_wanted(const CheckRequest *request, const char *name) {
+  for (int i = 0; i < request->live_count; i++)
+    if (!strcmp(request->live[i], name)) return true;
+  return false;
+}
+
+static ExprId make_live(Checker *c, PinnConst declared) {
+  Problem *p = c->problem;
+  LiveConst live = {declared, check_new_variable(c, declared.name, HOLDS_CONST)};
+  ExprId value = expr_const(c->graph, declared.value);
+  int vars = p->const_count, values = p->const_count;
+  PINN_PUSH(c->arena, c->const_vars, vars, live.var);
+  PINN_PUSH(c->arena, c->const_values, values, value);
+  PINN_PUSH(c->arena, p->consts, p->const_count, live);
+  return live.var;
+}
+
+// Why the const, with these items, cannot be live. Or NULL.
+static const char *obstacle(Checker *c, int count, const Value *items) {
+  if (count > MAX_LIVE_ITEMS)
+    return pinn_format(c->arena, "it is a list of more than %d numbers", MAX_LIVE_ITEMS);
+  for (int i = 0; i < count; i++) {
+    if (items[i].kind != VALUE_NUMBER) return "it is neither a number nor a list of numbers";
+    if (!expr_is_const(c->graph, items[i].expr, NULL))
+      return pinn_format(c->arena, "it is computed from %s",
+                         check_describe(c, items[i].expr, HOLDS_CONST));
+  }
+  if (c->problem->settable_count + count <= MAX_LIVE) return NULL;
+  return pinn_format(c->arena, "only the first %d numbers can be set", MAX_LIVE);
+}
+
+Value live_declare(Checker *c, const Symbol *symbol, Value value) {
+  Problem *p = c->problem;
+  const char *name = symbol->name.text;
+  if (symbol_find(c->top.module, name) != symbol) return value;
+  bool list = value.kind == VALUE_LIST;
+  int count = list ? value.count : 1;
+  const char *why = pin_reason(c, name);
+  if (!why) why = obstacle(c, count, list ? value.items : &value);
+  if (why) {
+    if (c->request->live_count)
+      PINN_PUSH(c->arena, p->fixed, p->fixed_count, (PinnText){name, why});
+    return value;
+  }
+  Value *items = pinn_duplicate(c->arena, list ? value.items : &value, count, sizeof *items);
+  bool live = is_wanted(c->request, name);
+  for (int i = 0; i < count; i++) {
+    PinnConst item = {.name = list ? pinn_format(c->arena, "%s[%d]", name, i + 1) : name};
+    expr_is_const(c->graph, items[i].expr, &item.value);
+    PINN_PUSH(c->arena, p->settables, p->settable_count, item);
+    if (live) items[i].expr = make_live(c, item);
+  }
+  if (list) value.items = items;
+  return list ? value : *items;
+}
+
+ExprId live_bind(Checker *c, ExprId expr) {
+  if (!(check_holds(c, expr) & HOLDS_CONST)) return expr;
+  return check_substitute(c, expr, c->problem->const_count, c->const_vars, c->const_values);
+}
+
+ExprId live_pin(Checker *c, ExprId expr, const char *what) {
+  if (!(check_holds(c, expr) & HOLDS_CONST)) return expr;
+  const char *why = pinn_format(c->arena, "it decides %s, on line %d", what,
+                                c->item_span.source ? check_line(c, c->item_span) : 1);
+  ExprList nodes = check_nodes(c, expr);
+  for (int i = 0; i < c->problem->const_count; i++)
+    if (expr_list_find(nodes, c->const_vars[i]) >= 0)
+      pin(c, c->problem->consts[i].declared.name, why);
+  return live_bind(c, expr);
+}
+
+ExprId live_settle(Checker *c, ExprId expr, const char *what) {
+  return check_holds(c, expr) == HOLDS_CONST ? live_pin(c, expr, what) : expr;
+}
+
+ExprId live_exponent(Checker *c, ExprId base, ExprId exponent) {
+  if (check_holds(c, exponent) != HOLDS_CONST || !(check_holds(c, base) & ~HOLDS_CONST))
+    return exponent;
+  double value = value_at_start(c, exponent);
+  return value == floor(value) ? live_pin(c, exponent, "a whole power") : exponent;
+}
+
+// ---- Guards
+
+void live_guard(Checker *c, ExprId condition, const char *failure) {
+  Problem *p = c->problem;
+  if (!c->request->live_count || expr_is_const(c->graph, condition, NULL)) return;
+  for (int i = 0; i < p->guard_count; i++)
+    if (p->guards[i].condition == condition) return;
+  PINN_PUSH(c->arena, p->guards, p->guard_count, (Guard){condition, failure});
+}
+
+static ExprId is_finite(Checker *c, ExprId expr) {
+  ExprId size = expr_unary(c->graph, OP_ABS, expr);
+  return expr_binary(c->graph, OP_LESS, size, expr_const(c->graph, INFINITY));
+}
+
+void live_guard_finite(Checker *c, ExprId expr, const Ast *ast) {
+  if (!c->problem->const_count || c->in_branch || check_holds(c, expr) != HOLDS_CONST ||
+      expr_get(c->graph, expr).op == OP_VAR)
+    return;
+  live_guard(c, is_finite(c, expr),
+             pinn_format(c->arena, "`%s` is not a finite real number", check_text(c, ast)));
+}
+
+void live_guard_divisor(Checker *c, ExprId divisor) {
+  if (c->in_branch || check_holds(c, divisor) != HOLDS_CONST) return;
+  live_guard(c, check_not(c, expr_binary(c->graph, OP_EQUAL, divisor, EXPR_ZERO)),
+             pinn_format(c->arena, "the divisor `%s` is zero", check_format(c, divisor)));
+}
+
+void live_guard_domain(Checker *c, const Variable *variable) {
+  if (!c->request->live_count) return;
+  ExprId length = expr_sub(c->graph, variable->upper, variable->lower);
+  live_guard(c, expr_binary(c->graph, OP_LESS, EXPR_ZERO, length),
+             pinn_format(c->arena, "the domain of `%s`, [%s, %s], is empty", variable->name,
+                         check_format(c, variable->lower), check_format(c, variable->upper)));
+  live_guard(c, is_finite(c, length),
+             pinn_format(c->arena, "the domain of `%s` is not finite", variable->name));
+}
+
+void live_guard_place(Checker *c, const char *output, const Variable *variable, ExprId place) {
+  ExprGraph *g = c->graph;
+  if (!c->request->live_count || (check_holds(c, place) & ~(HOLDS_CONST | HOLDS_PARAM))) return;
+  ExprId length = expr_sub(g, variable->upper, variable->lower);
+  ExprId share = expr_div(g, expr_sub(g, place, variable->lower), length);
+  ExprId offset = expr_unary(g, OP_ABS, expr_sub(g, share, expr_const(g, 0.5)));
+  ExprId inside = expr_binary(g, OP_LESS_EQUAL, offset, expr_const(g, 0.5 + 1e-10));
+  if (at_start(c, inside) != EXPR_ONE)
+    live_pin(c, inside, "a place");
+  else
+    live_guard(c, inside,
+               pinn_format(c->arena, "`%s` is read at %s, outside the domain of `%s`", output,
+                           check_format(c, place), variable->name));
+}
+
+// ---- `where`
+//
+// A condition that compares variables with thresholds selects the same pieces for as long as the
+// thresholds and the ends stay in their order. Any other condition pins its consts.
+
+static bool is_comparison(Op op) { return op == OP_LESS || op == OP_LESS_EQUAL || op == OP_EQUAL; }
+
+static void keep_order(Checker *c, ExprId a, ExprId b, double width) {
+  ExprId gap = expr_sub(c->graph, b, a);
+  if (!(check_holds(c, gap) & HOLDS_CONST)) return;
+  double value = value_at_start(c, gap);
+  if (!(fabs(value) > 1e-6 * width)) {
+    live_pin(c, gap, "which places a `where` selects");
+    return;
+  }
+  ExprId first = value > 0 ? a : b, second = value > 0 ? b : a;
+  live_guard(c, expr_binary(c->graph, OP_LESS, first, second),
+             pinn_format(c->arena, "the `where` on line %d was compiled for %s < %s",
+                         check_line(c, c->item_span), check_format(c, first),
+                         check_format(c, second)));
+}
+
+// Returns false if the comparison is not of a variable with a threshold.
+static bool add_threshold(Checker *c, ExprId comparison, ExprList *thresholds) {
+  ExprId place = EXPR_ZERO;
+  int index = sliced_variable(c, comparison, &place);
+  if (index < 0 || has_bit(check_shape_variables(c), index) ||
+      (check_holds(c, place) & ~(HOLDS_CONST | HOLDS_PARAM)) ||
+      thresholds[index].count == MAX_THRESHOLDS)
+    return false;
+  const Variable *variable = &c->problem->variables[index];
+  double width = value_at_start(c, variable->upper) - value_at_start(c, variable->lower);
+  keep_order(c, variable->lower, place, width);
+  keep_order(c, place, variable->upper, width);
+  for (int i = 0; i < thresholds[index].count; i++)
+    keep_order(c, thresholds[index].ids[i], place, width);
+  PINN_PUSH(c->arena, thresholds[index].ids, thresholds[index].count, place);
+  return true;
+}
+
+void live_guard_where(Checker *c, ExprId where) {
+  const char *what = "what a `where` selects";
+  ExprList nodes = c->problem->const_count ? check_nodes(c, where) : (ExprList){0};
+  ExprList thresholds[PINN_MAX_VARIABLES] = {0};
+  bool plain = true;
+  for (int i = 0; i < nodes.count && plain; i++)
+    if (is_comparison(expr_get(c->graph, nodes.ids[i]).op))
+      plain = add_threshold(c, nodes.ids[i], thresholds);
+  if (plain) return;
+  live_pin(c, where, what);
+  for (int i = 0; i < c->problem->variable_count; i++) {
+    if (!has_bit(check_holds(c, where), i)) continue;
+    live_pin(c, c->problem->variables[i].lower, what);
+    live_pin(c, c->problem->variables[i].upper, what);
+  }
+}
+
+ExprId live_decide(Checker *c, ExprId where) {
+  if (!(check_holds(c, where) & HOLDS_CONST)) return where;
+  ExprList nodes = check_nodes(c, where);
+  ExprId *truths = PINN_NEW(c->arena, ExprId, nodes.count);
+  int count = 0;
+  for (int i = 0; i < nodes.count; i++) {
+    ExprId id = nodes.ids[i];
+    if (!is_comparison(expr_get(c->graph, id).op) || check_holds(c, id) != HOLDS_CONST) continue;
+    truths[count] = live_bind(c, id);
+    nodes.ids[count++] = id;
+  }
+  return check_substitute(c, where, count, nodes.ids, truths);
+}
