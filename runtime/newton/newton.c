@@ -6,15 +6,15 @@
 #include "plan/points.h"
 
 #include <math.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
-enum { NEWTON_CORRECTIONS = 3, NEWTON_HALVINGS = 3, NEWTON_REFACTORINGS = 40 };
+enum {
+  NEWTON_CORRECTIONS = 3,
+  NEWTON_CORRECTIONS_OF_ALL = 6, // A step along every weight bends more, and its matrix is dearer.
+  NEWTON_HALVINGS = 3,
+  NEWTON_REFACTORINGS = 40
+};
 
-static double kn(const char *name, double value) {
-  return getenv(name) ? atof(getenv(name)) : value;
-}
 // A row of a block that the loss prices.
 typedef struct {
   PinnTariff tariff;
@@ -215,7 +215,7 @@ static void newton_correct(NewtonWork *w, double fraction, bool first) {
     along += change * w->correction[k];
     length += change * change;
   }
-  double mixing = length > 0 && !getenv("NOAND") ? along / length : 0;
+  double mixing = length > 0 ? along / length : 0;
   for (size_t k = 0; k < count; k++) {
     double plain = w->step[k];
     if (!first) w->step[k] -= mixing * (plain - w->last_step[k]);
@@ -230,12 +230,11 @@ static double newton_follow(NewtonWork *w, double fraction) {
   size_t count = w->unknowns.count;
   for (size_t k = 0; k < count; k++) w->step[k] = fraction * w->direction[k];
   double expected = w->promise * fraction * (2 - fraction), least = INFINITY;
-  for (int i = 0;
-       i <= (w->reverse ? kn("CORR", 3) : NEWTON_CORRECTIONS) && w->merit - least < 0.75 * expected;
+  for (int i = 0; i <= (w->reverse ? NEWTON_CORRECTIONS_OF_ALL : NEWTON_CORRECTIONS) &&
+                  w->merit - least < 0.75 * expected;
        i++) {
     if (i) newton_correct(w, fraction, i == 1);
     double merit = newton_try(w, w->step);
-    if (getenv("STEP")) fprintf(stderr, "      try %.3e\n", merit);
     if (!(merit < least)) break;
     least = merit;
     memcpy(w->best, w->step, count * sizeof *w->best);
@@ -268,10 +267,6 @@ static bool newton_search(NewtonWork *w) {
     halvings++;
   }
   bool moved = quality > 0.01;
-  if (getenv("STEP"))
-    fprintf(stderr, "   merit %.3e promise %.1e damp %.1e frac %.2f q %.2f |d| %.1e\n", w->merit,
-            w->promise, w->damping, fraction, quality,
-            sqrt(pinn_dot(w->unknowns.count, w->direction, w->direction)));
   // Damping of this much would have halved the direction.
   double curvature = 2 * w->promise / pinn_dot(w->unknowns.count, w->direction, w->direction);
   if (!moved)
@@ -279,10 +274,7 @@ static bool newton_search(NewtonWork *w) {
   else if (halvings)
     w->damping = fmax(w->damping * (1 << halvings), 0.1 * curvature);
   else if (quality > 0.5)
-    w->damping = fmax(w->damping / (quality > 0.9 && !w->reverse ? 10
-                                    : w->reverse                 ? kn("DOWN", 3)
-                                                                 : 3),
-                      w->least_damping);
+    w->damping = fmax(w->damping / (quality > 0.9 && !w->reverse ? 10 : 3), w->least_damping);
   pinn_unknowns_move(&w->unknowns, moved ? w->best : NULL);
   if (moved) newton_update_estimates(w, fraction);
   return moved;

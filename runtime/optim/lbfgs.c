@@ -1,5 +1,6 @@
 // L-BFGS: a line search along each direction that the curvature estimate gives.
 #include "dense/dense.h"
+#include "optim/broyden.h"
 #include "optim/curvature.h"
 #include "optim/optim.h"
 
@@ -20,7 +21,8 @@ struct PinnLbfgs {
   size_t n;
   PinnObjective *objective;
   void *context;
-  PinnCurvature *curvature;
+  PinnCurvature *curvature; // One of these two is NULL.
+  PinnBroyden *broyden;
   double value, *gradient; // At x.
   double *direction;
   double *trial_x, *trial_gradient; // Of the objective's last call.
@@ -35,7 +37,10 @@ PinnLbfgs *pinn_lbfgs_new(PinnArena *arena, PinnPool *pool, size_t n, int histor
                           PinnObjective *objective, void *context) {
   PinnLbfgs *lbfgs = PINN_NEW(arena, PinnLbfgs, 1);
   *lbfgs = (PinnLbfgs){.n = n, .objective = objective, .context = context, .value = NAN};
-  lbfgs->curvature = pinn_curvature_new(arena, pool, n, history);
+  if (history)
+    lbfgs->curvature = pinn_curvature_new(arena, pool, n, history);
+  else
+    lbfgs->broyden = pinn_broyden_new(arena, pool, n);
   lbfgs->gradient = PINN_NEW(arena, double, n);
   lbfgs->direction = PINN_NEW(arena, double, n);
   lbfgs->trial_x = PINN_NEW(arena, double, n);
@@ -43,8 +48,15 @@ PinnLbfgs *pinn_lbfgs_new(PinnArena *arena, PinnPool *pool, size_t n, int histor
   return lbfgs;
 }
 
+static void lbfgs_forget(PinnLbfgs *lbfgs) {
+  if (lbfgs->broyden)
+    pinn_broyden_clear(lbfgs->broyden);
+  else
+    pinn_curvature_clear(lbfgs->curvature);
+}
+
 double pinn_lbfgs_restart(PinnLbfgs *lbfgs, const double *x) {
-  pinn_curvature_clear(lbfgs->curvature);
+  lbfgs_forget(lbfgs);
   lbfgs->value = lbfgs->objective(lbfgs->context, x, lbfgs->gradient);
   return lbfgs->value;
 }
@@ -109,7 +121,10 @@ static bool lbfgs_advance(PinnLbfgs *lbfgs, double *x) {
   // Old minus new, for both: the estimate does not depend on a pair's sign.
   pinn_axpy(lbfgs->n, -1, lbfgs->trial_x, x);
   pinn_axpy(lbfgs->n, -1, lbfgs->trial_gradient, lbfgs->gradient);
-  pinn_curvature_add(lbfgs->curvature, x, lbfgs->gradient);
+  if (lbfgs->broyden)
+    pinn_broyden_add(lbfgs->broyden, x, lbfgs->gradient);
+  else
+    pinn_curvature_add(lbfgs->curvature, x, lbfgs->gradient);
   memcpy(x, lbfgs->trial_x, lbfgs->n * sizeof *x);
   memcpy(lbfgs->gradient, lbfgs->trial_gradient, lbfgs->n * sizeof *x);
   lbfgs->value = value;
@@ -124,12 +139,16 @@ static void lbfgs_aim_downhill(PinnLbfgs *lbfgs) {
 
 bool pinn_lbfgs_step(PinnLbfgs *lbfgs, double *x, double *value) {
   bool moved = false;
-  if (!pinn_curvature_empty(lbfgs->curvature)) {
-    pinn_curvature_direction(lbfgs->curvature, lbfgs->gradient, lbfgs->direction);
+  if (!(lbfgs->broyden ? pinn_broyden_empty(lbfgs->broyden)
+                       : pinn_curvature_empty(lbfgs->curvature))) {
+    if (lbfgs->broyden)
+      pinn_broyden_direction(lbfgs->broyden, lbfgs->gradient, lbfgs->direction);
+    else
+      pinn_curvature_direction(lbfgs->curvature, lbfgs->gradient, lbfgs->direction);
     moved = lbfgs_advance(lbfgs, x);
   }
   if (!moved) {
-    pinn_curvature_clear(lbfgs->curvature);
+    lbfgs_forget(lbfgs);
     lbfgs_aim_downhill(lbfgs);
     moved = lbfgs_advance(lbfgs, x);
   }

@@ -17,7 +17,8 @@ void pinn_adam_step(PinnAdam *adam, double rate, const double *gradient, double 
 // Returns the value at x, which may be NaN or infinite, and writes the gradient.
 typedef double PinnObjective(void *context, const double *x, double *gradient);
 
-// Limited-memory BFGS with a strong Wolfe line search.
+// Limited-memory BFGS with a strong Wolfe line search. A `history` of 0 takes the dense self-scaled
+// Broyden estimate instead, which needs n^2 numbers.
 typedef struct PinnLbfgs PinnLbfgs;
 
 PinnLbfgs *pinn_lbfgs_new(PinnArena *arena, PinnPool *pool, size_t n, int history,

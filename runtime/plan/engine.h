@@ -52,7 +52,7 @@ typedef struct {
   PinnPrecision precision;
   PinnPool *pool;
   PinnChebyshev *series; // Or NULL. It stands in for networks, in an engine that only evaluates.
-  bool strict; // A place outside the domain gives NaN, and is not extrapolated.
+  bool strict;           // A place outside the domain gives NaN, and is not extrapolated.
   const PinnNudge *nudge;
   double region_lower[3], region_length[3]; // The shape's bounding box.
   int net_count;

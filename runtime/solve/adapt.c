@@ -28,7 +28,7 @@ static int *adapt_order(PinnArena *arena, const PinnBlock *block, const PinnBatc
     for (size_t r = 0; r < (size_t)block->row_count; r++)
       draws[k].ticket += fmin(
           pinn_miss(block->rows[r].kind, batch->values[r * batch->count + k], scales[r]), 1e30);
-    draws[k].ticket = pow(draws[k].ticket, getenv("POW") ? atof(getenv("POW")) : 1);
+    draws[k].ticket *= sqrt(draws[k].ticket);
     total += draws[k].ticket;
   }
   for (int k = 0; k < batch->count; k++)

@@ -18,6 +18,10 @@ enum {
   DESCENT_NEWTON_WEIGHTS = 2000,  // Past this, Newton's method moves only the output layers.
 };
 
+// In multiplications of a large product: a gradient for each weight and point, and a dense update
+// for each entry, which waits on memory.
+static const double DESCENT_PASS_COST = 20, DESCENT_DENSE_COST = 60;
+
 typedef struct {
   PinnRun *run;
   const PinnSettings *settings;
@@ -30,6 +34,8 @@ typedef struct {
   size_t weight_count, count;
   double *x, *gradient; // The weights, then each param over its unit.
   double *units;
+  double *term_sums; // Over an epoch.
+  long evaluations;
 } Descent;
 
 static int descent_or(int setting, int otherwise) { return setting ? setting : otherwise; }
@@ -78,6 +84,7 @@ static double descent_objective(void *context, const double *x, double *gradient
   state->weights = weights;
   for (int i = 0; i < d->run->problem->param_count; i++)
     gradient[d->weight_count + i] *= d->units[i];
+  d->evaluations++;
   return loss;
 }
 
@@ -92,6 +99,12 @@ static void descent_clamp_params(const Descent *d) {
     double *x = &d->x[d->weight_count + i];
     *x = fmin(fmax(*x, param->lower / d->units[i]), param->upper / d->units[i]);
   }
+}
+
+static bool descent_step(const Descent *d, PinnStage stage, double loss) {
+  bool checkpoints = pinn_run_checkpoint_is_due(d->run);
+  if (checkpoints) descent_store(d);
+  return pinn_run_step(d->run, stage, loss, checkpoints);
 }
 
 // ---- Adam
@@ -115,9 +128,12 @@ static double descent_epoch(Descent *d, PinnAdam *adam, double rate) {
         pinn_batch_select(problem, d->batches, b, begin,
                           count - begin < size ? count : begin + size);
     sum += descent_objective(d, d->x, d->gradient);
+    for (int t = 0; t < problem->term_count; t++)
+      d->term_sums[t] = (steps ? d->term_sums[t] : 0) + d->run->terms[t];
     if (isfinite(sum)) pinn_adam_step(adam, rate, d->gradient, d->x);
     descent_clamp_params(d);
   }
+  for (int t = 0; t < problem->term_count; t++) d->run->terms[t] = d->term_sums[t] / steps;
   return sum / steps;
 }
 
@@ -129,15 +145,17 @@ static void descent_adam(Descent *d, int steps, double rate) {
   double *candidate = pinn_duplicate(run->arena, d->x, d->count, sizeof *d->x);
   int resample = d->settings->resample, every = descent_or(d->settings->adam.decay_every, 1000);
   if (d->settings->sampling == PINN_ADAPTIVE) resample = descent_or(resample, 100);
-  for (int step = 0, failures = 0; step < steps && failures < 8; step++) {
-    if (!step || d->settings->adam.batch || (resample && step % resample == 0)) {
+  double decay = d->settings->adam.decay > 0 ? d->settings->adam.decay : 1;
+  int first = d->constrained && !d->settings->adam.named ? 0 : (int)run->steps[PINN_ADAM];
+  for (int step = first, failures = 0; step < steps && failures < 8; step++) {
+    if (step == first || d->settings->adam.batch || (resample && step % resample == 0)) {
       if (d->settings->sampling == PINN_ADAPTIVE) descent_store(d);
       descent_draw(d, resample ? step / resample : 0, d->settings->adam.batch ? step + 1 : 0);
     }
-    if (step && step % every == 0 && d->settings->adam.decay > 0) rate *= d->settings->adam.decay;
+    int decays = step / every;
     bool snapping = step % DESCENT_SNAPSHOT_STEPS == 0;
     if (snapping) memcpy(candidate, d->x, d->count * sizeof *d->x);
-    double loss = descent_epoch(d, adam, rate);
+    double loss = descent_epoch(d, adam, rate * pow(decay, decays));
     if (!isfinite(loss)) {
       // Go back to weights that had a value, and on more gently, with no memory of the NaN.
       memcpy(d->x, snapshot, d->count * sizeof *d->x);
@@ -146,7 +164,7 @@ static void descent_adam(Descent *d, int steps, double rate) {
       failures++;
     } else if (snapping)
       memcpy(snapshot, candidate, d->count * sizeof *d->x);
-    if (!pinn_run_step(run, PINN_ADAM, loss)) break;
+    if (!descent_step(d, PINN_ADAM, loss)) break;
   }
   descent_store(d);
   run->seconds[PINN_ADAM] += pinn_now() - started;
@@ -164,9 +182,10 @@ static void descent_lbfgs(Descent *d, int steps) {
       pinn_lbfgs_new(run->scratch, run->pool, d->count,
                      descent_or(d->settings->lbfgs.history, DESCENT_HISTORY), descent_objective, d);
   double loss = pinn_lbfgs_restart(lbfgs, d->x);
+  if (!d->constrained || d->settings->lbfgs.named) steps -= (int)run->steps[PINN_LBFGS];
   for (int step = 1, fresh = 1; step <= steps; step++) {
     bool moved = pinn_lbfgs_step(lbfgs, d->x, &loss);
-    if (moved ? !pinn_run_step(run, PINN_LBFGS, loss) : !d->constrained || step == fresh) break;
+    if (moved ? !descent_step(d, PINN_LBFGS, loss) : !d->constrained || step == fresh) break;
     if (!d->constrained || (moved && step % DESCENT_MULTIPLIER_STEPS)) continue;
     descent_objective(d, d->x, d->gradient);
     pinn_multipliers_update(run->problem, &d->loss, d->batches);
@@ -194,6 +213,7 @@ static Descent descent_new(PinnRun *run, PinnLoss loss) {
   d.count = d.weight_count + problem->param_count;
   d.x = PINN_NEW(run->scratch, double, d.count);
   d.gradient = PINN_NEW(run->scratch, double, d.count);
+  d.term_sums = PINN_NEW(run->scratch, double, problem->term_count);
   d.units = PINN_NEW(run->scratch, double, problem->param_count);
   memcpy(d.x, run->state.weights, d.weight_count * sizeof *d.x);
   for (int i = 0; i < problem->param_count; i++) {
@@ -227,6 +247,27 @@ void pinn_descend(PinnRun *run, int adam_steps, int lbfgs_steps) {
   pinn_arena_rewind(run->scratch, mark);
 }
 
+void pinn_descend_on(PinnRun *run, const PinnLoss *loss, PinnBatch *batches, bool dense,
+                     double cost) {
+  PinnArena mark = *run->scratch;
+  Descent d = descent_new(run, *loss);
+  d.batches = batches;
+  double weights = (double)d.count, each = dense ? DESCENT_DENSE_COST * weights * weights : 0;
+  for (int b = 0; b < run->problem->block_count; b++)
+    each += DESCENT_PASS_COST * weights * batches[b].count;
+  PinnLbfgs *lbfgs = pinn_lbfgs_new(run->scratch, run->pool, d.count, dense ? 0 : DESCENT_HISTORY,
+                                    descent_objective, &d);
+  double value = pinn_lbfgs_restart(lbfgs, d.x);
+  while (each * (double)d.evaluations < cost && pinn_lbfgs_step(lbfgs, d.x, &value) &&
+         descent_step(&d, PINN_LBFGS, value)) {
+  }
+  run->cost += each * (double)d.evaluations;
+  descent_store(&d);
+  pinn_engine_load_all(run->engine);
+  pinn_forward(run->engine, batches);
+  pinn_arena_rewind(run->scratch, mark);
+}
+
 static void descent_newton(Descent *d) {
   PinnRun *run = d->run;
   double started = pinn_now();
@@ -256,10 +297,13 @@ static void descent_plain_start(PinnRun *run) {
   pinn_fit_guess(run);
 }
 
-void pinn_train_penalty(PinnRun *run) {
+void pinn_train_penalty(PinnRun *run, const PinnState *from) {
   const PinnProblem *problem = run->problem;
   PinnArena mark = *run->scratch;
-  descent_plain_start(run);
+  if (from && from->segment_count == 1)
+    pinn_run_use(run, from);
+  else
+    descent_plain_start(run);
   PinnLoss loss = {pinn_row_table(run->scratch, problem, 1),
                    pinn_row_table(run->scratch, problem, 1), 2, 0};
   for (int b = 0; b < problem->block_count; b++)

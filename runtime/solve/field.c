@@ -1,208 +1,197 @@
 // The constrained method with one deep network over the whole domain.
 //
-// Rounds of Newton steps on all the weights alternate with a look at fresh points. Without an
-// objective, some training points then move to where the relations miss; with one, they stay, and
-// their multipliers are updated. When the misses stop falling, the network grows.
+// A few small networks race, and the best goes on. When its error stops falling, it grows. Accuracy
+// gets dearer as it goes, so once the tolerance is met, training stops at a fixed effort.
 #include "sample/sample.h"
-#include "solve/adapt.h"
 #include "solve/goal.h"
+#include "solve/rounds.h"
 #include "solve/stages.h"
 
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 
-static double kf(const char *name, double value) {
+static double kg(const char *name, double value) {
   return getenv(name) ? atof(getenv(name)) : value;
 }
 
-enum { FIELD_ROUND_STEPS = 12, FIELD_SURPLUS = 3, FIELD_MOST_WEIGHTS = 3000, FIELD_MEMORY = 3 };
+enum {
+  FIELD_ADAM_STEPS = 100,
+  FIELD_LBFGS_STEPS = 50,
+  FIELD_RACE_ROUNDS = 8,
+  FIELD_IDLE_ROUNDS = 7, // Without halving the error, before the network grows.
+  FIELD_MOST_WEIGHTS = 4000,
+  FIELD_MOST_ATTEMPTS = 3,
+};
+
+static const double FIELD_GROWTH = 1.33;
+// A network with no equations to obey can always come a little closer to the data, and soon only to
+// its noise. It is stationary when three rounds change its misfit by less than this share.
+static const double FIELD_PLAIN_FIT_CHANGE = 0.02;
+// The error to aim for, over the tolerance, which is on the largest residual.
+static const double FIELD_AIM = 1e-3;
+// In multiplications, at the default tolerance: the effort on a solved problem, and on any.
+static const double FIELD_EFFORT = 1.2e12, FIELD_MOST_EFFORT = 8e12;
 
 typedef struct {
-  PinnRun *run;
-  PinnDesign design;
-  bool optimises;
-  PinnLoss loss;
-  PinnRule rule;
-  PinnArena points[2]; // The present batches are in the first.
-  PinnBatch *batches;
-  double damping;
-  int round;
-  // At fresh points.
-  double error; // The root mean square of the worst relation.
-  double miss;  // As the verdict judges it.
-  double goal_error, objectives[FIELD_MEMORY];
-} Field;
+  PinnState state;
+  PinnGoalCheck goal;
+  double score; // Its error, and more if it is not solved.
+  bool solved;
+} FieldBest;
 
-static size_t field_weight_count(const PinnRun *run) {
-  return pinn_network_offset(&run->state, run->problem->network_count);
+// A plain fit may grow while it has several rows for each weight.
+static bool field_may_grow(const PinnRun *run) {
+  double most = FIELD_MOST_WEIGHTS, rows = 0;
+  for (int b = 0; b < run->problem->block_count; b++)
+    rows += run->problem->blocks[b].trained * run->problem->blocks[b].table_rows;
+  if (pinn_only_fits(run->problem) && rows > 0) most = fmin(most, rows / 2);
+  return !run->problem->settings.depth &&
+         (double)pinn_run_weight_count(run) * pow(FIELD_GROWTH, 2) <= most;
 }
 
-static void field_use(PinnRun *run, PinnState state) {
-  run->state = state;
-  run->engine = pinn_engine_new(run->arena, run->problem, &run->state, PINN_DOUBLE, run->pool);
-}
-
-static void field_swap(Field *f, PinnBatch *batches) {
-  pinn_multipliers_new(&f->points[1], f->run->problem, batches);
-  f->batches = batches;
-  PinnArena old = f->points[0];
-  f->points[0] = f->points[1];
-  f->points[1] = old;
-  pinn_arena_rewind(&f->points[1], (PinnArena){0});
-}
-
-// Enough points that the network cannot meet the relations at them alone.
-static void field_draw(Field *f) {
-  PinnRun *run = f->run;
-  const PinnSettings *settings = &run->problem->settings;
-  double rows = fmax(pinn_count_rows(run->problem, PINN_ROW_ZERO), 1);
-  f->rule.points = settings->points
-                       ? settings->points
-                       : (int)(kf("PTS", 3) * (double)field_weight_count(run) / sqrt(rows));
-  f->rule.key = pinn_key(run->key, f->round);
-  PinnRule rule = f->rule;
-  rule.spot_count = 0;
-  PinnBatch *batches = pinn_training_batches(&f->points[1], run->engine, &rule);
-  for (int b = 0; b < run->problem->block_count && !f->optimises; b++)
-    for (int k = 0; pinn_is_sampled(&run->problem->blocks[b]) && k < batches[b].count; k++)
-      batches[b].weights[k] = 1.0 / batches[b].count;
-  field_swap(f, batches);
-}
-
-static PinnFreedom field_freedom(const Field *f) {
-  return (PinnFreedom){0, 1, true, f->run->sizes, 0};
-}
-
-static void field_look(Field *f) {
-  PinnRun *run = f->run;
-  PinnArena mark = *run->scratch;
-  PinnRule rule = f->rule;
-  rule.key = pinn_key(pinn_key(run->key, f->round), 1);
-  rule.surplus = run->problem->variable_count > 1 ? (int)kf("SURPLUS", FIELD_SURPLUS) : 0;
-  PinnRule other = rule;
-  other.extra_nodes = 3;
-  PinnBatch *fresh = pinn_training_batches(run->scratch, run->engine, &other);
-  pinn_forward(run->engine, fresh);
-  PinnAudit audit =
-      pinn_audit_batches(run->scratch, run->engine, fresh, 1, run->scales, run->call->tolerance);
-  f->miss = audit.worst;
-  f->error = 0;
-  for (int t = 0; t < run->problem->term_count; t++)
-    if (!pinn_is_objective(run->problem->terms[t].kind))
-      f->error = fmax(f->error, audit.residuals[t].rms);
-  if (getenv("TRACE")) {
-    fprintf(stderr,
-            "%5.2fs cost %.2f n %4zu pts %5d steps %4ld damp %.0e loss %.1e miss %.1e obj %.9g rms",
-            pinn_now() - run->call->deadline + kf("LIM", 1), run->cost / 1e11,
-            field_weight_count(run), f->rule.points, run->steps[PINN_NEWTON], f->damping,
-            sqrt(run->history[run->history_count - 1].loss), f->miss,
-            pinn_objective(run, &f->loss, f->batches));
-    for (int t = 0; t < run->problem->term_count && t < 6; t++)
-      fprintf(stderr, " %.1e", audit.residuals[t].rms);
-    fprintf(stderr, " p %g\n", run->problem->param_count ? run->state.params[0] : 0);
+static void field_grow(PinnRounds *rounds) {
+  PinnRun *run = rounds->run;
+  PinnDesign design = {run->state.shapes->depth, 0, run->frequency};
+  for (int n = 0; n < run->problem->network_count; n++) {
+    int width = run->state.shapes[n].widths[0] *
+                (run->state.shapes[n].inputs < run->problem->variable_count ? 2 : 1);
+    design.width = (int)fmax(design.width, ceil(FIELD_GROWTH * width));
   }
-  if (!f->optimises)
-    field_swap(f, pinn_adapt(&f->points[1], run->engine, &rule, run->scales, f->batches, fresh,
-                             kf("KEEP", 0.7)));
+  PinnState wide = pinn_widened_state(run->scratch, run->problem, &run->state,
+                                      pinn_key(run->key, rounds->count), design);
+  pinn_run_use(run, &wide);
+  pinn_rounds_redraw(rounds);
+}
+
+// Keeps the state if it is the best so far. With an objective, a later state is the better one.
+static void field_consider(PinnRounds *rounds, FieldBest *best) {
+  PinnRun *run = rounds->run;
+  double tolerance = run->call->tolerance;
+  if (rounds->optimises) {
+    double allowed =
+        pinn_only_fits(run->problem) ? fmax(FIELD_PLAIN_FIT_CHANGE, tolerance) : tolerance;
+    run->goal.state = rounds->goal_error <= allowed ? PINN_GOAL_STATIONARY : PINN_GOAL_MOVING;
+  }
+  bool solved = rounds->miss <= tolerance && run->goal.state != PINN_GOAL_MOVING;
+  double score =
+      rounds->error +
+      (rounds->optimises && !pinn_only_fits(run->problem) ? 0.1 * fmin(rounds->goal_error, 1) : 0);
+  if (best->state.segment_count && (solved != best->solved ? !solved : !(score < best->score)))
+    return;
+  *best =
+      (FieldBest){pinn_state_copy(run->arena, run->problem, &run->state), run->goal, score, solved};
+}
+
+static double field_effort(const PinnRun *run) {
+  return kg("EFFORT", 1) *
+         sqrt(fmax(pinn_default_tolerance(run->problem) / run->call->tolerance, 1));
+}
+
+// Trains until the aim is met, the effort is spent, or growth no longer helps.
+static void field_train(PinnRounds *rounds, FieldBest *best, bool grows) {
+  PinnRun *run = rounds->run;
+  double aim = FIELD_AIM * run->call->tolerance * (rounds->optimises ? kg("OAIM", 5) : 1),
+         mark = INFINITY, before_growth = INFINITY, least = INFINITY;
+  for (int idle = 0, futile = 0; futile < 2 && pinn_run_has_newton_steps(run);) {
+    pinn_round(rounds);
+    field_consider(rounds, best);
+    if (best->solved && best->score <= aim) return;
+    if (best->solved && pinn_only_fits(run->problem) && rounds->count > FIELD_RACE_ROUNDS &&
+        !(grows && field_may_grow(run)))
+      return;
+    if (run->cost > (best->solved ? FIELD_EFFORT : FIELD_MOST_EFFORT) * field_effort(run)) return;
+    least = fmin(least, rounds->error);
+    if (rounds->error < 0.5 * mark) mark = rounds->error, idle = 0;
+    bool may_grow = grows && field_may_grow(run);
+    if (++idle <= kg("IDLE", FIELD_IDLE_ROUNDS) * (may_grow ? 1 : 3)) continue;
+    futile = least < 0.8 * before_growth ? 0 : futile + 1;
+    before_growth = mark = least;
+    idle = 0;
+    if (may_grow && futile < 2) field_grow(rounds);
+  }
+}
+
+static void field_finish(PinnRounds *rounds, const FieldBest *best) {
+  PinnRun *run = rounds->run;
+  if (!best->state.segment_count) return;
+  pinn_run_use(run, &best->state);
+  run->goal = best->goal;
+  pinn_find_variances(run, &rounds->loss, rounds->batches,
+                      (PinnFreedom){0, 1, true, run->sizes, 0});
+}
+
+void pinn_refine_field(PinnRun *run) {
+  PinnArena mark = *run->scratch;
+  PinnRounds rounds = pinn_rounds_new(run);
+  FieldBest best = {0};
+  field_train(&rounds, &best, false);
+  field_finish(&rounds, &best);
   pinn_arena_rewind(run->scratch, mark);
 }
 
-static void field_update_goal(Field *f) {
-  PinnRun *run = f->run;
-  pinn_multipliers_update(run->problem, &f->loss, f->batches);
-  double objective = pinn_objective(run, &f->loss, f->batches), spread = 0;
-  for (int i = 0; i < FIELD_MEMORY; i++) spread = fmax(spread, fabs(objective - f->objectives[i]));
-  f->objectives[f->round % FIELD_MEMORY] = objective;
-  f->goal_error = (spread + pinn_exchange(run->problem, &f->loss, f->batches)) /
-                  fmin(fmax(fabs(objective), 1e-6), 1);
-  run->goal.error =
-      f->goal_error * fmin(fmax(fabs(objective), 1e-6), 1) * pinn_objective_scale(run);
-  f->loss.penalty = fmin(f->loss.penalty * kf("RHOUP", 2), kf("RHOMAX", 1e4));
+// Gives the run a new network of `design`, with the start's levels, guesses and params.
+static void field_begin(PinnRun *run, const PinnState *start, PinnDesign design, uint64_t key) {
+  PinnState state = *start, fresh = pinn_initial_state(run->scratch, run->problem, key, design);
+  state.shapes = fresh.shapes;
+  state.weights = fresh.weights;
+  run->frequency = design.frequency;
+  pinn_run_use(run, &state);
+  pinn_fit_guess(run);
+  pinn_descend(run, (int)kg("ADAM", FIELD_ADAM_STEPS), (int)kg("LBFGS", FIELD_LBFGS_STEPS));
 }
 
-static void field_round(Field *f) {
-  PinnRun *run = f->run;
-  PinnNewton newton = {.freedom = field_freedom(f),
-                       .curved = f->optimises,
-                       .most_steps = (int)kf("STEPS", FIELD_ROUND_STEPS),
-                       .damping = f->damping};
-  f->damping = pinn_run_newton(run, &f->loss, f->batches, newton).damping;
-  f->round++;
-  if (f->optimises) field_update_goal(f);
-  field_look(f);
-  f->loss.barrier = fmin(f->loss.barrier / 2, f->loss.penalty * f->error * f->error + 1e-20);
-}
-
-static bool field_grow(Field *f) {
-  PinnRun *run = f->run;
-  if (!f->design.width || run->problem->settings.depth ||
-      field_weight_count(run) * 1.5 > FIELD_MOST_WEIGHTS)
-    return false;
-  f->design.width = (int)ceil(f->design.width * kf("GROW", 1.33));
-  field_use(run, pinn_widened_state(run->arena, run->problem, &run->state,
-                                    pinn_key(run->key, f->round), f->design));
-  field_draw(f);
-  return true;
-}
-
-static Field field_new(PinnRun *run, PinnDesign design) {
-  const PinnProblem *problem = run->problem;
-  Field f = {
-      .run = run, .design = design, .optimises = pinn_has_objective(problem), .damping = 1e-2};
-  f.points[0].escape = f.points[1].escape = run->arena->escape;
-  f.loss = pinn_constrained_loss(run);
-  f.loss.penalty = f.optimises ? kf("RHO", 10) : 1;
-  f.loss.barrier = 1e-4;
-  for (int b = 0; b < problem->block_count; b++)
-    for (int r = 0; r < problem->blocks[b].row_count; r++)
-      if (!pinn_covers_domain(problem, &problem->blocks[b]))
-        f.loss.weights[b][r] = pinn_is_sampled(&problem->blocks[b]) ? kf("BCW", 100) : 1;
-  f.rule = pinn_constrained_rule(run, 0, 1);
-  f.rule.crowded = true;
-  f.rule.sampling =
-      problem->settings.sampling == PINN_ADAPTIVE ? PINN_SOBOL : problem->settings.sampling;
-  pinn_find_spots(run->scratch, run->engine, &f.rule);
-  for (int i = 0; i < FIELD_MEMORY; i++) f.objectives[i] = INFINITY;
-  field_draw(&f);
-  return f;
-}
-
-static void field_free(Field *f) {
-  pinn_arena_free(&f->points[0]);
-  pinn_arena_free(&f->points[1]);
-}
-
-void pinn_refine_field(PinnRun *run, PinnDesign design) {
-  PinnArena mark = *run->scratch;
-  Field f = field_new(run, design);
-  double best = INFINITY, aim = kf("AIM", 1e-3) * run->call->tolerance;
-  for (int idle = 0; pinn_run_has_newton_steps(run);) {
-    field_round(&f);
-    if (run->cost > kf("BUDGET", 1e4) * 1e11) break;
-    if (f.error <= aim && f.miss <= run->call->tolerance && f.goal_error <= 10 * aim) break;
-    if (f.error < kf("GAIN", 0.5) * best)
-      best = f.error, idle = 0;
-    else if (++idle >= kf("IDLE", 3)) {
-      if (!field_grow(&f) && idle > 20) break;
-      if (field_weight_count(run) * 1.5 <= FIELD_MOST_WEIGHTS) idle = 0, best = f.error;
+// Leaves the run with the network that got furthest. Depth suits fronts, and frequency waves.
+static void field_race(PinnRun *run, const PinnState *start, int attempt) {
+  PinnDesign first = pinn_first_design(run->problem);
+  const PinnDesign designs[] = {first,
+                                {first.depth + 1, first.width * 4 / 5, first.frequency},
+                                {first.depth, first.width, 2.5 * first.frequency}};
+  PinnState best = {0};
+  double least = INFINITY, frequency = 0;
+  for (int i = 0; i < 3 && (!i || pinn_run_has_newton_steps(run)); i++) {
+    PinnDesign design = designs[i];
+    design.width += design.width * attempt / 2;
+    field_begin(run, start, design, pinn_key(run->key, 3 * attempt + i));
+    if (run->problem->settings.depth || pinn_only_fits(run->problem) ||
+        !pinn_runs_stage(&run->problem->settings, PINN_NEWTON))
+      return;
+    PinnRounds rounds = pinn_rounds_new(run);
+    double error = INFINITY;
+    for (int round = 0; round < kg("RACE", FIELD_RACE_ROUNDS) && pinn_run_has_newton_steps(run);
+         round++) {
+      pinn_round(&rounds);
+      error = fmin(error, rounds.error);
     }
+    if (i && !(error < least)) continue;
+    best = pinn_state_copy(run->scratch, run->problem, &run->state);
+    least = error;
+    frequency = design.frequency;
   }
-  if (f.optimises) {
-    run->goal.state =
-        f.goal_error <= run->call->tolerance ? PINN_GOAL_STATIONARY : PINN_GOAL_MOVING;
-    pinn_find_variances(run, &f.loss, f.batches, field_freedom(&f));
-  }
-  field_free(&f);
-  pinn_arena_rewind(run->scratch, mark);
+  pinn_run_use(run, &best);
+  run->frequency = frequency;
 }
 
-void pinn_train_field(PinnRun *run, int variety) {
-  (void)variety;
-  pinn_descend(run, (int)kf("ADAM", 0), (int)kf("LBFGS", 0));
-  if (!pinn_runs_stage(&run->problem->settings, PINN_NEWTON)) return;
-  double started = pinn_now();
-  pinn_refine_field(run, pinn_first_design(run->problem));
-  run->seconds[PINN_NEWTON] += pinn_now() - started;
+void pinn_train_field(PinnRun *run, const PinnState *from) {
+  PinnArena mark = *run->scratch;
+  PinnState start = pinn_state_copy(run->scratch, run->problem, &run->state);
+  FieldBest best = {0};
+  PinnRounds rounds = {0};
+  for (int attempt = -(from && from->segment_count == 1);
+       attempt < FIELD_MOST_ATTEMPTS && !best.solved; attempt++) {
+    run->frequency = pinn_first_design(run->problem).frequency;
+    if (attempt < 0)
+      pinn_run_use(run, from);
+    else
+      field_race(run, &start, attempt);
+    if (!pinn_runs_stage(&run->problem->settings, PINN_NEWTON)) {
+      if (attempt < 0) pinn_descend(run, 0, 0);
+      break;
+    }
+    rounds = pinn_rounds_new(run);
+    field_train(&rounds, &best, true);
+    if (!pinn_run_has_newton_steps(run) || run->cost > FIELD_EFFORT * field_effort(run)) break;
+  }
+  if (rounds.run) field_finish(&rounds, &best);
+  pinn_arena_rewind(run->scratch, mark);
 }

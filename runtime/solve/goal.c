@@ -8,6 +8,20 @@ bool pinn_has_fit(const PinnProblem *problem) {
   return false;
 }
 
+bool pinn_only_fits(const PinnProblem *problem) {
+  for (int t = 0; t < problem->term_count; t++)
+    if (problem->terms[t].kind != PINN_FIT && problem->terms[t].kind != PINN_BOUND) return false;
+  return true;
+}
+
+double pinn_strain(PinnRun *run, const PinnLoss *loss, const PinnBatch *batches) {
+  PinnBatch *plain =
+      pinn_duplicate(run->scratch, batches, run->problem->block_count, sizeof *plain);
+  for (int b = 0; b < run->problem->block_count; b++) plain[b].multipliers = NULL;
+  PinnLoss squares = {loss->scales, loss->weights, loss->penalty, 0};
+  return pinn_loss_value(run->problem, &squares, plain, NULL) - pinn_objective(run, loss, batches);
+}
+
 double pinn_objective(PinnRun *run, const PinnLoss *loss, const PinnBatch *batches) {
   const PinnProblem *problem = run->problem;
   double *terms = PINN_NEW(run->scratch, double, problem->term_count), sum = 0;

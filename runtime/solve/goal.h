@@ -5,6 +5,7 @@
 #include "solve/run.h"
 
 bool pinn_has_fit(const PinnProblem *problem);
+bool pinn_only_fits(const PinnProblem *problem); // It has no relations but bounds.
 
 // The objective at the batches' present values, over its scale.
 double pinn_objective(PinnRun *run, const PinnLoss *loss, const PinnBatch *batches);
@@ -12,6 +13,9 @@ double pinn_objective_scale(const PinnRun *run);
 
 // What the present violations are worth to that, by their multipliers.
 double pinn_exchange(const PinnProblem *problem, const PinnLoss *loss, const PinnBatch *batches);
+
+// The part of the loss that is the penalty on the equalities' present violations.
+double pinn_strain(PinnRun *run, const PinnLoss *loss, const PinnBatch *batches);
 
 // Under a fit with params, sets the variances of the run's goal check from Newton's matrix. With a
 // large penalty its inverse holds that of the misfit's Hessian along the equations' solutions.

@@ -8,7 +8,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { RESTARTS_MOST = 24, RESTARTS_MOST_RESCALES = 5 };
+enum { RESTARTS_MOST = 24, RESTARTS_MOST_RESCALES = 5, RESTARTS_WARM_SEGMENTS = 8 };
 
 // No attempt starts after this many multiplications.
 static const double RESTARTS_BUDGET = 2e10;
@@ -94,14 +94,45 @@ static void restarts_attempt(PinnRun *run, int attempt) {
   run->goal.unknown = run->problem->variables[run->problem->axis];
 }
 
-void pinn_train_constrained(PinnRun *run, int variety) {
+// Fits a few even segments to another solution, so that a chain of warm starts does not gather the
+// segments of them all.
+static void restarts_take_over(PinnRun *run, const PinnState *from) {
+  PinnArena mark = *run->scratch;
+  PinnState theirs = *from;
+  PinnEngine *engine = pinn_engine_new(run->scratch, run->problem, &theirs, PINN_DOUBLE, NULL);
+  restarts_first_segments(run, from->segment_count < RESTARTS_WARM_SEGMENTS
+                                   ? from->segment_count + 1
+                                   : RESTARTS_WARM_SEGMENTS);
+  size_t outputs = run->problem->output_count;
+  double places[PINN_MAX_NODES],
+      *values = PINN_NEW(run->scratch, double, outputs *(PINN_MAX_NODES + 1));
+  for (int s = 0; s < run->state.segment_count; s++) {
+    size_t nodes = pinn_segment_nodes(run->engine, s, places);
+    for (size_t k = 0; k < nodes; k++) {
+      double *point = values + outputs * nodes;
+      pinn_segment_values(engine, pinn_find_segment(from, places[k], false), 0, 1, &places[k],
+                          point);
+      for (size_t o = 0; o < outputs; o++) values[o * nodes + k] = point[o];
+    }
+    pinn_segment_fit(run->scratch, run->engine, s, values, PINN_START_FLOOR);
+  }
+  pinn_arena_rewind(run->scratch, mark);
+}
+
+void pinn_train_segments(PinnRun *run, const PinnState *from, int variety) {
   const PinnSettings *settings = &run->problem->settings;
+  if (from && !pinn_runs_stage(settings, PINN_NEWTON)) pinn_run_use(run, from);
   if (settings->depth || settings->adam.named || settings->lbfgs.named) pinn_descend(run, 20, 20);
   if (!pinn_runs_stage(settings, PINN_NEWTON)) return;
   double started = pinn_now();
   RestartsBest start = restarts_save(run, INFINITY), best = {0};
   bool marched = pinn_march(run) || !isnan(run->dead_end);
   bool solved = marched && restarts_consider(run, &best);
+  if (from && !marched) {
+    restarts_take_over(run, from);
+    pinn_refine(run, 1e3);
+    solved = restarts_consider(run, &best);
+  }
   if (!isnan(run->dead_end)) best.miss = 1; // The part up to there is right.
   for (int attempt = 0, runaways = 0;
        !solved && attempt < (marched ? 2 : RESTARTS_MOST) && runaways < 3; attempt++) {

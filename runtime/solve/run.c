@@ -1,6 +1,7 @@
 #include "solve/run.h"
 
 #include "newton/basis.h"
+#include "solve/verdict.h"
 
 #include <math.h>
 #include <string.h>
@@ -14,6 +15,7 @@ void pinn_run_begin(PinnRun *run) {
   run->terms = PINN_NEW(run->arena, double, run->problem->term_count);
   run->history = PINN_NEW(run->arena, PinnProgress, RUN_HISTORY_ROWS);
   run->history_stride = 1;
+  run->checkpoint_time = pinn_now();
   run->dead_end = NAN;
   run->goal = (PinnGoalCheck){.error = NAN};
 }
@@ -23,11 +25,26 @@ void pinn_run_restore(PinnRun *run, const PinnState *state) {
   pinn_engine_load_all(run->engine);
 }
 
+void pinn_run_use(PinnRun *run, const PinnState *state) {
+  run->state = pinn_state_copy(run->arena, run->problem, state);
+  run->engine = pinn_engine_new(run->arena, run->problem, &run->state, PINN_DOUBLE, run->pool);
+}
+
+bool pinn_run_any(const PinnRun *run, bool flag) {
+  double count = flag;
+  pinn_pool_sum(run->pool, &count, 1);
+  return count > 0;
+}
+
 bool pinn_run_may_continue(PinnRun *run) {
   PinnCall *call = run->call;
   if (run->on_caller_thread && call->host->cancelled && call->host->cancelled(call->host->context))
     call->cancelled = true;
-  return !call->cancelled && (isinf(call->deadline) || pinn_now() < call->deadline);
+  if (!pinn_run_any(run,
+                    call->cancelled || (!isinf(call->deadline) && pinn_now() >= call->deadline)))
+    return true;
+  if (pinn_run_any(run, call->cancelled)) call->cancelled = true;
+  return false;
 }
 
 // Keeps evenly spaced steps, and the latest. When the rows run out, every second one goes.
@@ -51,13 +68,20 @@ static void run_record(PinnRun *run, PinnProgress progress) {
   row->terms = memcpy(terms, progress.terms, count * sizeof *terms);
 }
 
-bool pinn_run_step(PinnRun *run, PinnStage stage, double loss) {
+bool pinn_run_checkpoint_is_due(const PinnRun *run) {
+  return run->call->checkpoints && run->on_caller_thread &&
+         pinn_run_any(run,
+                      pinn_now() - run->checkpoint_time >= run->call->host->checkpoint_seconds);
+}
+
+bool pinn_run_step(PinnRun *run, PinnStage stage, double loss, bool checkpoints) {
   run->steps[stage]++;
   PinnProgress progress = {stage, 0, loss, run->terms};
   for (int s = 0; s < PINN_STAGE_COUNT; s++) progress.step += run->steps[s];
   run_record(run, progress);
   const PinnHost *host = run->call->host;
   if (run->on_caller_thread && host->progress) host->progress(host->context, &progress);
+  if (checkpoints) pinn_checkpoint(run);
   return pinn_run_may_continue(run);
 }
 
@@ -83,7 +107,8 @@ static bool run_newton_stepped(void *context, const PinnLoss *loss, const PinnBa
     squares.weights = pinn_row_table(run->scratch, run->problem, 1);
   double total = pinn_loss_value(run->problem, &squares, plain, run->terms);
   pinn_arena_rewind(run->scratch, mark);
-  return pinn_run_step(run, PINN_NEWTON, total) && pinn_run_has_newton_steps(run);
+  return pinn_run_step(run, PINN_NEWTON, total, pinn_run_checkpoint_is_due(run)) &&
+         pinn_run_has_newton_steps(run);
 }
 
 PinnNewtonOutcome pinn_run_newton(PinnRun *run, const PinnLoss *loss, PinnBatch *batches,

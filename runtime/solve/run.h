@@ -12,7 +12,8 @@ typedef struct {
   const PinnProblem *problem;
   const PinnHost *host;
   double tolerance;
-  double deadline; // By pinn_now, or infinite.
+  bool checkpoints; // There is one run, and the host wants them.
+  double deadline;  // By pinn_now, or infinite.
   atomic_bool cancelled;
 } PinnCall;
 
@@ -38,9 +39,10 @@ typedef struct {
   const PinnProblem *problem;
   PinnArena *arena;   // Lasts as long as the run.
   PinnArena *scratch; // A stage rewinds what it takes.
+  PinnArena *spare;   // Two, for points that replace one another.
   PinnPool *pool;
   bool on_caller_thread; // Only then may it use the host.
-  uint64_t key;
+  uint64_t seed, key;
   PinnState state;
   PinnEngine *engine; // On `state`, in double precision.
   // From the problem's data alone.
@@ -48,6 +50,8 @@ typedef struct {
   double *sizes; // Of each output, then each param.
   double rate;   // How fast the equations let an output vary.
   // So far.
+  double frequency; // Of a field's first layer.
+  double checkpoint_time;
   PinnGoalCheck goal;
   double dead_end; // Where a march along the axis could not go on, or NaN.
   double cost;     // In multiplications, roughly. Effort is budgeted in these, so that runs repeat.
@@ -59,14 +63,30 @@ typedef struct {
   double *terms;
 } PinnRun;
 
+// With several variables accuracy is far dearer, and the largest residual is far above the error.
+static inline double pinn_default_tolerance(const PinnProblem *problem) {
+  return problem->variable_count > 1 ? 1e-3 : 1e-6;
+}
+
 void pinn_run_begin(PinnRun *run);
 
 // Makes the run's state a copy of `state`, which has the same shapes.
 void pinn_run_restore(PinnRun *run, const PinnState *state);
 
+// The same for a state of any shapes, with a new engine.
+void pinn_run_use(PinnRun *run, const PinnState *state);
+
+// Says whether it is time for a step that `checkpoints`, for which the run's state must be up to
+// date.
+bool pinn_run_checkpoint_is_due(const PinnRun *run);
+
 // Counts and reports a step whose loss has the parts `run->terms`. Returns false to stop.
-bool pinn_run_step(PinnRun *run, PinnStage stage, double loss);
+bool pinn_run_step(PinnRun *run, PinnStage stage, double loss, bool checkpoints);
 bool pinn_run_may_continue(PinnRun *run);
+
+// Says whether `flag` is set on any rank that shares the run. Ranks must take the same path, so
+// whatever depends on a clock or a signal goes through this.
+bool pinn_run_any(const PinnRun *run, bool flag);
 
 // Runs Newton's method, with the run's bookkeeping and within its limit on steps.
 PinnNewtonOutcome pinn_run_newton(PinnRun *run, const PinnLoss *loss, PinnBatch *batches,

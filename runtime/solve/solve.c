@@ -1,4 +1,5 @@
 // The runtime's entry: one run, or an ensemble of them, with the threads and memory that they need.
+#include "solve/broadcast.h"
 #include "solve/ensemble.h"
 #include "solve/stages.h"
 #include "solve/start.h"
@@ -8,10 +9,8 @@
 
 #include <math.h>
 
-static const double SOLVE_TOLERANCE = 1e-6, SOLVE_TOLERANCE_IN_SEVERAL = 1e-3;
-
 typedef struct {
-  PinnArena arena, scratch;
+  PinnArena arena, scratch[3]; // The run's scratch, then its spare ones.
   PinnResult result;
   bool failed; // Memory ran out.
 } SolveMember;
@@ -29,9 +28,7 @@ static PinnCall solve_call(const PinnProblem *problem, const PinnHost *host, dou
   double tolerance = problem->settings.tolerance;
   return (PinnCall){.problem = problem,
                     .host = host,
-                    .tolerance = tolerance > 0                 ? tolerance
-                                 : problem->variable_count > 1 ? SOLVE_TOLERANCE_IN_SEVERAL
-                                                               : SOLVE_TOLERANCE,
+                    .tolerance = tolerance > 0 ? tolerance : pinn_default_tolerance(problem),
                     .deadline = time_limit > 0 ? pinn_now() + time_limit : INFINITY};
 }
 
@@ -41,41 +38,60 @@ static void solve_train(Solver *solver, int index, PinnPool *pool, bool on_calle
   PinnRun run = {.call = &solver->call,
                  .problem = solver->call.problem,
                  .arena = &member->arena,
-                 .scratch = &member->scratch,
+                 .scratch = member->scratch,
+                 .spare = member->scratch + 1,
+                 .seed = seed,
                  .pool = pool,
                  .on_caller_thread = on_caller_thread,
                  .key = pinn_key(seed, 0)};
   pinn_run_begin(&run);
-  pinn_start_run(&run, NULL);
+  const PinnState *from = solver->options->from;
+  for (int s = 0; s < PINN_STAGE_COUNT && !index; s++)
+    run.steps[s] = solver->options->steps_done[s];
+  pinn_start_run(&run, from ? from->params : NULL);
   if (run.problem->settings.method == PINN_PENALTY)
-    pinn_train_penalty(&run);
+    pinn_train_penalty(&run, from);
   else if (run.problem->field)
-    pinn_train_field(&run, index);
+    pinn_train_field(&run, index ? NULL : from);
   else
-    pinn_train_constrained(&run, index);
+    pinn_train_segments(&run, index ? NULL : from, index);
   member->result = pinn_judge(&run);
-  member->result.seed = seed;
 }
 
 static void solve_member(Solver *solver, int index, PinnPool *pool, bool on_caller_thread) {
   SolveMember *member = &solver->members[index];
   jmp_buf escape;
-  member->arena.escape = member->scratch.escape = &escape;
+  member->arena.escape = &escape;
+  for (int i = 0; i < 3; i++) member->scratch[i].escape = &escape;
   if (setjmp(escape))
     member->failed = true;
   else
     solve_train(solver, index, pool, on_caller_thread);
   if (member->failed) solver->call.cancelled = true;
-  member->arena.escape = member->scratch.escape = NULL;
-  pinn_arena_free(&member->scratch);
+  member->arena.escape = NULL;
+  for (int i = 0; i < 3; i++) pinn_arena_free(&member->scratch[i]);
 }
 
 // Each member runs on one thread, so its numbers do not depend on which.
 static void solve_job(void *context, int thread, int thread_count) {
   (void)thread_count;
   Solver *solver = context;
+  const PinnHost *host = solver->call.host;
   for (int index = solver->next++; index < solver->count; index = solver->next++)
-    solve_member(solver, index, NULL, thread == 0);
+    if (host->ranks <= 1 || index % host->ranks == host->rank)
+      solve_member(solver, index, NULL, thread == 0);
+}
+
+// The ranks of an ensemble work apart, and meet only here.
+static void solve_gather(PinnArena *arena, Solver *solver, PinnResult *results) {
+  const PinnHost *host = solver->call.host;
+  if (host->ranks <= 1 || solver->count == 1) return;
+  double cancelled = solver->call.cancelled;
+  host->sum(host->context, &cancelled, 1);
+  solver->call.cancelled = cancelled > 0;
+  for (int i = 0; i < solver->count; i++)
+    results[i] =
+        pinn_broadcast_result(arena, solver->call.problem, host, i % host->ranks, &results[i]);
 }
 
 PinnResult pinn_solve(PinnArena *arena, const PinnProblem *problem, const PinnOptions *options,
@@ -83,9 +99,11 @@ PinnResult pinn_solve(PinnArena *arena, const PinnProblem *problem, const PinnOp
   Solver solver = {.call = solve_call(problem, host, options->time_limit),
                    .options = options,
                    .count = options->ensemble > 1 ? options->ensemble : 1};
+  solver.call.checkpoints = host->checkpoint && solver.count == 1;
   solver.members = PINN_NEW(arena, SolveMember, solver.count);
   PinnResult *results = PINN_NEW(arena, PinnResult, solver.count);
   solver.pool = pinn_pool_start(arena, options->threads);
+  pinn_pool_join(solver.pool, (PinnRanks){host->rank, host->ranks, host->sum, host->context});
   if (solver.count == 1)
     solve_member(&solver, 0, solver.pool, true);
   else
@@ -99,6 +117,7 @@ PinnResult pinn_solve(PinnArena *arena, const PinnProblem *problem, const PinnOp
     results[i] = solver.members[i].result;
   }
   if (failed) pinn_arena_fail(arena);
+  solve_gather(arena, &solver, results);
   for (int i = 0; i < solver.count; i++) pinn_judge_replay(arena, host, &results[i]);
   PinnResult result =
       options->ensemble ? pinn_ensemble(arena, problem, solver.count, results) : results[0];

@@ -4,12 +4,18 @@
 
 #include "solve/start.h"
 
+// Where `from` is not NULL, training goes on from it, as PinnOptions describes.
+
 // The whole penalty method, from plain random weights.
-void pinn_train_penalty(PinnRun *run);
+void pinn_train_penalty(PinnRun *run, const PinnState *from);
 
 // The constrained method's stages before Newton's: Adam, then L-BFGS, on every weight.
 // The steps are those of a stage that the file does not name.
 void pinn_descend(PinnRun *run, int adam_steps, int lbfgs_steps);
+
+// L-BFGS, or with `dense` self-scaled Broyden, on this loss and these points, for about `cost`.
+void pinn_descend_on(PinnRun *run, const PinnLoss *loss, PinnBatch *batches, bool dense,
+                     double cost);
 
 // If the problem runs forward from one place, solves it one segment at a time from there, and says
 // whether it got to the ends. Otherwise it returns false and changes nothing.
@@ -19,13 +25,14 @@ bool pinn_march(PinnRun *run);
 // penalty starts. Sets the run's goal check.
 void pinn_refine(PinnRun *run, double penalty);
 
-// The whole constrained method, with restarts. `variety` is 0, or more to start further afield.
-void pinn_train_constrained(PinnRun *run, int variety);
+// The whole constrained method on segments, with restarts. `variety` is 0, or more to start further
+// afield.
+void pinn_train_segments(PinnRun *run, const PinnState *from, int variety);
 
-// Trains a field from the run's state, which has this design, or is not to grow if that is 0.
-void pinn_refine_field(PinnRun *run, PinnDesign design);
+// Goes on with the run's field as it is, without growing it. Sets the run's goal check.
+void pinn_refine_field(PinnRun *run);
 
-// The same for a field: one network, which grows, with all its weights trained.
-void pinn_train_field(PinnRun *run, int variety);
+// The whole constrained method on a field.
+void pinn_train_field(PinnRun *run, const PinnState *from);
 
 #endif

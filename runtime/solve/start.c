@@ -8,9 +8,6 @@
 
 enum { START_MODES = 8, START_MOST_ANCHORS = 1000 };
 
-// A start needs no accuracy, and is better without the large weights that accuracy takes.
-static const double START_FIT_FLOOR = 1e-7;
-
 // A condition that gives one value of an output, or of a derivative of it.
 typedef struct {
   int output, order;
@@ -140,7 +137,7 @@ static void start_fit(const StartPlan *plan) {
     double *values = start_values(plan, s, &nodes);
     for (int i = 0; i < run->problem->output_count * nodes; i++)
       if (isnan(values[i])) values[i] = plan->levels[i / nodes];
-    pinn_segment_fit(run->scratch, run->engine, s, values, START_FIT_FLOOR);
+    pinn_segment_fit(run->scratch, run->engine, s, values, PINN_START_FLOOR);
   }
 }
 
@@ -261,7 +258,7 @@ void pinn_perturb(PinnRun *run, uint64_t key, double amount) {
         values[o * nodes + k] +=
             amount * run->sizes[o] *
             start_wave(pinn_key(key, o), problem->outputs[o].order > 0, places[k]);
-    pinn_segment_fit(run->scratch, run->engine, s, values, START_FIT_FLOOR);
+    pinn_segment_fit(run->scratch, run->engine, s, values, PINN_START_FLOOR);
   }
   for (int i = 0; i < problem->param_count; i++) {
     const PinnParam *param = &problem->params[i];

@@ -4,6 +4,9 @@
 
 #include "solve/run.h"
 
+// A start needs no accuracy, and is better without the large weights that accuracy takes.
+#define PINN_START_FLOOR 1e-7
+
 // How a network's hidden layers start, where the file does not give them.
 typedef struct {
   int depth, width;

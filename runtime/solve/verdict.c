@@ -21,7 +21,7 @@ static void verdict_check_goal(PinnRun *run, double goal) {
   check.engine = pinn_engine_new(run->arena, &problem, &check.state, PINN_DOUBLE, run->pool);
   pinn_run_begin(&check);
   if (problem.field)
-    pinn_refine_field(&check, (PinnDesign){0});
+    pinn_refine_field(&check);
   else
     pinn_refine(&check, 1e4);
   double better = verdict_goal(&check);
@@ -64,10 +64,29 @@ static const char *verdict_miss(PinnRun *run, const PinnAudit *audit) {
                      verdict_advice(run, term));
 }
 
+// Past a dead end the state is untrained, so a NaN there says nothing.
+static bool verdict_is_not_a_number(PinnRun *run, const PinnAudit *audit) {
+  return isinf(audit->worst) && (run->dead_end < 1e-6 || run->dead_end > 1 - 1e-6);
+}
+
+static const char *verdict_dead_end(PinnRun *run, const PinnAudit *audit) {
+  const PinnProblem *problem = run->problem;
+  const PinnTerm *term = &problem->terms[audit->worst_term];
+  for (int t = problem->term_count - 1;
+       t >= 0 && problem->terms[audit->worst_term].kind == PINN_SEAM; t--)
+    if (!isnan(audit->residuals[t].at[0]) && problem->terms[t].kind < PINN_BOUND)
+      term = &problem->terms[t];
+  return pinn_format(run->arena,
+                     "`%s` (line %d) cannot be followed to the tolerance past %s = %.4g; the "
+                     "solution may be infinite or have no value there: end the domain before it, "
+                     "or give the outputs a `scale` if they only grow large",
+                     term->label, term->line, problem->variables[problem->axis],
+                     pinn_axis_value(run->scratch, run->engine, run->dead_end));
+}
+
 // Returns NULL if the run is solved.
 static const char *verdict_reason(PinnRun *run, const PinnAudit *audit, double goal) {
   bool holds = audit->worst <= run->call->tolerance;
-  const PinnTerm *worst = run->problem->terms + (holds ? 0 : audit->worst_term);
   bool optimises = pinn_has_objective(run->problem);
   if (holds && optimises && run->goal.state == PINN_GOAL_UNCHECKED) verdict_check_goal(run, goal);
   if (run->goal.state == PINN_GOAL_DIVERGES)
@@ -80,20 +99,27 @@ static const char *verdict_reason(PinnRun *run, const PinnAudit *audit, double g
                        "the range of `%s` shrinks to nothing; bound the controls or the param that "
                        "ends it, or start that nearer to the answer",
                        run->problem->variables[run->problem->axis]);
-  if (!holds && !isnan(run->dead_end) && pinn_run_may_continue(run) &&
-      !run->problem->settings.newton.steps)
-    return pinn_format(run->arena,
-                       "`%s` (line %d) cannot be followed to the tolerance past %s = %.4g; the "
-                       "solution may be infinite there: end the domain before it, or give the "
-                       "outputs a `scale` if they only grow large",
-                       worst->label, worst->line, run->problem->variables[run->problem->axis],
-                       pinn_axis_value(run->scratch, run->engine, run->dead_end));
+  if (!holds && !isnan(run->dead_end) && !verdict_is_not_a_number(run, audit) &&
+      pinn_run_may_continue(run) && !run->problem->settings.newton.steps)
+    return verdict_dead_end(run, audit);
   if (!holds) return verdict_miss(run, audit);
   if (optimises && run->goal.state != PINN_GOAL_STATIONARY)
     return "the relations hold, but the goal is not stationary; it may have no best value: bound "
            "the "
            "controls, give a `guess`, or loosen `tolerance`";
   return NULL;
+}
+
+// In one variable, the constants of integration that no condition sets, and so the fit does.
+static int verdict_free_constants(const PinnProblem *problem) {
+  int count = 0;
+  for (int o = 0; o < problem->output_count && problem->variable_count == 1; o++)
+    count += problem->outputs[o].order;
+  for (int b = 0; b < problem->block_count; b++)
+    for (int r = 0; r < problem->blocks[b].row_count; r++)
+      count -= problem->blocks[b].set == PINN_SET_ONE &&
+               problem->blocks[b].rows[r].kind == PINN_ROW_ZERO;
+  return count > 0 ? count : 0;
 }
 
 // The rows' variance is estimated from what the fit leaves.
@@ -103,7 +129,7 @@ static double *verdict_param_errors(PinnRun *run) {
   PinnRule rule = pinn_constrained_rule(run, 0, run->state.segment_count);
   PinnBatch *batches = pinn_training_batches(run->scratch, run->engine, &rule);
   pinn_forward(run->engine, batches);
-  double squares = 0, freedom = -problem->param_count;
+  double squares = 0, freedom = -problem->param_count - verdict_free_constants(problem);
   for (int b = 0; b < problem->block_count; b++)
     for (int r = 0; r < problem->blocks[b].row_count; r++) {
       int term = problem->blocks[b].rows[r].term;
@@ -121,35 +147,58 @@ static double *verdict_param_errors(PinnRun *run) {
   return errors;
 }
 
-PinnResult pinn_judge(PinnRun *run) {
+// All of a result but its verdict.
+static PinnResult verdict_measure(PinnRun *run, PinnAudit *audit) {
   const PinnProblem *problem = run->problem;
   PinnState *state = &run->state;
   for (int i = 0; i < problem->param_count; i++)
     state->params[i] =
         fmin(fmax(state->params[i], problem->params[i].lower), problem->params[i].upper);
-  PinnAudit audit = pinn_audit(run->arena, run->engine, run->scales, run->call->tolerance);
-  PinnResult result = {
-      .tolerance = run->call->tolerance, .goal = verdict_goal(run), .residuals = audit.residuals};
-  result.reason = verdict_reason(run, &audit, result.goal);
-  result.status = result.reason ? PINN_UNSOLVED : PINN_SOLVED;
-  if (!result.reason)
-    result.reason = "";
-  else if (run->call->cancelled)
-    result.status = PINN_INTERRUPTED;
-  if (result.status != PINN_SOLVED && !pinn_run_may_continue(run))
-    result.reason = pinn_format(
-        run->arena, "%s: %s", run->call->cancelled ? "interrupted" : "out of time", result.reason);
-  result.goal_error = run->goal.error;
-  result.state = *state;
-  result.param_errors = verdict_param_errors(run);
+  *audit = pinn_audit(run->arena, run->engine, run->scales, run->call->tolerance);
+  PinnResult result = {.tolerance = run->call->tolerance,
+                       .goal_error = NAN,
+                       .state = *state,
+                       .residuals = audit->residuals,
+                       .seed = run->seed,
+                       .history_count = run->history_count,
+                       .history = run->history};
+  result.goal = verdict_goal(run);
   result.expectations = pinn_check_expects(run->arena, run->engine);
-  result.history = run->history;
-  result.history_count = run->history_count;
   for (int s = 0; s < PINN_STAGE_COUNT; s++) {
     result.steps[s] = run->steps[s];
     result.seconds[s] = run->seconds[s];
   }
   return result;
+}
+
+PinnResult pinn_judge(PinnRun *run) {
+  PinnAudit audit;
+  PinnResult result = verdict_measure(run, &audit);
+  const char *reason = verdict_reason(run, &audit, result.goal);
+  result.status = !reason ? PINN_SOLVED : run->call->cancelled ? PINN_INTERRUPTED : PINN_UNSOLVED;
+  result.reason = reason ? reason : "";
+  if (reason && !pinn_run_may_continue(run))
+    result.reason = pinn_format(run->arena, "%s: %s",
+                                run->call->cancelled ? "interrupted" : "out of time", reason);
+  result.goal_error = run->goal.error;
+  result.param_errors = verdict_param_errors(run);
+  return result;
+}
+
+void pinn_checkpoint(PinnRun *run) {
+  PinnArena mark = *run->scratch;
+  PinnRun copy = *run;
+  copy.arena = run->scratch;
+  copy.goal = (PinnGoalCheck){.state = PINN_GOAL_MOVING, .error = NAN};
+  copy.state = pinn_state_copy(copy.arena, run->problem, &run->state);
+  copy.engine = pinn_engine_new(copy.arena, run->problem, &copy.state, PINN_DOUBLE, run->pool);
+  PinnResult result = verdict_measure(&copy, &(PinnAudit){0});
+  result.status = PINN_INTERRUPTED;
+  result.reason = "training had not finished";
+  result.replay = (PinnReplay){.drift = NAN, .allowed = NAN};
+  run->call->host->checkpoint(run->call->host->context, &result);
+  pinn_arena_rewind(run->scratch, mark);
+  run->checkpoint_time = pinn_now();
 }
 
 void pinn_judge_replay(PinnArena *arena, const PinnHost *host, PinnResult *result) {

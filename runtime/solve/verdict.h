@@ -7,6 +7,9 @@
 // Judges the run's state by its residuals and goal. The result lives in the run's arena.
 PinnResult pinn_judge(PinnRun *run);
 
+// Hands the host the run's state as it stands, judged by its residuals and marked as interrupted.
+void pinn_checkpoint(PinnRun *run);
+
 // Has the host replay a result that is solved so far, and withdraws that verdict if it disagrees.
 void pinn_judge_replay(PinnArena *arena, const PinnHost *host, PinnResult *result);
 

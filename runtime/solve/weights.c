@@ -5,7 +5,7 @@
 #include <math.h>
 
 // With the constant, a segment's layer gives an output 16 weights: whole vectors on every machine.
-enum { WEIGHTS_SEGMENT_WIDTH = 15 };
+enum { WEIGHTS_SEGMENT_WIDTH = 15, WEIGHTS_FIRST_WIDTH_MOST = 24 };
 
 // The highest frequency of a first sine layer of the default width. Higher ones leave the units
 // less dependent, and lower ones reproduce polynomials more exactly, which each derivative needs
@@ -17,15 +17,12 @@ static double weights_top_frequency(const PinnProblem *problem) {
   return 5.5 / pow(1.2, order - 1);
 }
 
-#include <stdlib.h>
-static double knob(const char *name, double value) {
-  return getenv(name) ? atof(getenv(name)) : value;
-}
 PinnDesign pinn_first_design(const PinnProblem *problem) {
   if (!problem->field)
     return (PinnDesign){1, WEIGHTS_SEGMENT_WIDTH, weights_top_frequency(problem)};
-  return (PinnDesign){(int)knob("DEPTH", 3),
-                      problem->variable_count > 1 ? (int)knob("WIDTH", 12) : 6, knob("FREQ", 2)};
+  int width =
+      4 + 2 * problem->variable_count + problem->output_count + (problem->variable_count > 1);
+  return (PinnDesign){3, width < WEIGHTS_FIRST_WIDTH_MOST ? width : WEIGHTS_FIRST_WIDTH_MOST, 2};
 }
 
 // A network of fewer variables needs fewer units.

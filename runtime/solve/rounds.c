@@ -1,0 +1,185 @@
+// Without an objective, some training points move after each round to where the relations miss.
+// With one they stay, since multipliers belong to points.
+#include "solve/rounds.h"
+
+#include "sample/sample.h"
+#include "solve/adapt.h"
+#include "solve/goal.h"
+#include "solve/stages.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+static double kf(const char *name, double value) {
+  return getenv(name) ? atof(getenv(name)) : value;
+}
+
+enum {
+  ROUNDS_STEPS = 4,
+  ROUNDS_ROWS_PER_WEIGHT = 4, // Fewer let the network meet the relations at its points alone.
+  ROUNDS_SURPLUS = 3,
+  // Up to the first of these weights Newton's method is always soonest. The others bound the
+  // memory.
+  ROUNDS_NEWTON_ALONE = 4000,
+  ROUNDS_NEWTON_MOST = 6000,
+  ROUNDS_BROYDEN_MOST = 9000,
+  ROUNDS_PATIENCE = 8, // Rounds before a slower minimiser gets another turn.
+};
+
+static const double ROUNDS_KEPT = 0.9, ROUNDS_CONDITION_WEIGHT = 10;
+static const double ROUNDS_FIRST_PENALTY = 10, ROUNDS_MOST_PENALTY = 1e5;
+static const double ROUNDS_TURN_COST = 3e11;
+
+size_t pinn_run_weight_count(const PinnRun *run) {
+  return pinn_network_offset(&run->state, run->problem->network_count);
+}
+
+// Takes batches from the second spare arena, which then becomes the first.
+static void rounds_take(PinnRounds *rounds, PinnBatch *batches) {
+  PinnArena *spare = rounds->run->spare, old = spare[0];
+  pinn_multipliers_new(&spare[1], rounds->run->problem, batches);
+  rounds->batches = batches;
+  spare[0] = spare[1];
+  spare[1] = old;
+  pinn_arena_rewind(&spare[1], (PinnArena){0});
+}
+
+void pinn_rounds_redraw(PinnRounds *rounds) {
+  PinnRun *run = rounds->run;
+  const PinnProblem *problem = run->problem;
+  double rows = fmax(pinn_count_rows(problem, PINN_ROW_ZERO), 1);
+  rounds->rule.points = problem->settings.points;
+  if (!rounds->rule.points)
+    rounds->rule.points = (int)(kf("PTS", ROUNDS_ROWS_PER_WEIGHT) *
+                                (double)pinn_run_weight_count(run) / pow(rows, 0.7));
+  PinnRule rule = rounds->rule;
+  rule.key = pinn_key(run->key, rounds->count);
+  rule.spot_count = 0;
+  PinnBatch *batches = pinn_training_batches(&run->spare[1], run->engine, &rule);
+  for (int b = 0; b < problem->block_count && !rounds->optimises; b++)
+    for (int k = 0; pinn_is_sampled(&problem->blocks[b]) && k < batches[b].count; k++)
+      batches[b].weights[k] = 1.0 / batches[b].count;
+  rounds_take(rounds, batches);
+  for (int i = 0; i < PINN_ROUNDS_MEMORY; i++) rounds->objectives[i] = INFINITY;
+}
+
+PinnRounds pinn_rounds_new(PinnRun *run) {
+  const PinnProblem *problem = run->problem;
+  PinnRounds rounds = {
+      .run = run, .optimises = pinn_has_objective(problem), .damping = 1e-2, .error = INFINITY};
+  rounds.loss = pinn_constrained_loss(run);
+  rounds.loss.penalty = rounds.optimises ? ROUNDS_FIRST_PENALTY : 1;
+  rounds.loss.barrier = 1e-4;
+  for (int b = 0; b < problem->block_count; b++)
+    for (int r = 0;
+         r < problem->blocks[b].row_count && !pinn_covers_domain(problem, &problem->blocks[b]); r++)
+      rounds.loss.weights[b][r] =
+          pinn_is_sampled(&problem->blocks[b]) ? kf("BCW", ROUNDS_CONDITION_WEIGHT) : 1;
+  rounds.rule = pinn_constrained_rule(run, 0, 1);
+  rounds.rule.domain = rounds.rule.integrals = pinn_panels(run->scratch, &run->state, 8, 1, 16);
+  rounds.rule.crowded = true;
+  if (problem->settings.sampling != PINN_ADAPTIVE)
+    rounds.rule.sampling = problem->settings.sampling;
+  pinn_find_spots(run->scratch, run->engine, &rounds.rule);
+  pinn_rounds_redraw(&rounds);
+  return rounds;
+}
+
+static void rounds_look(PinnRounds *rounds) {
+  PinnRun *run = rounds->run;
+  const PinnProblem *problem = run->problem;
+  PinnArena mark = *run->scratch;
+  PinnRule rule = rounds->rule;
+  rule.key = pinn_key(pinn_key(run->key, rounds->count), 1);
+  rule.surplus = ROUNDS_SURPLUS;
+  if (rule.sampling == PINN_GRID) rule.sampling = PINN_SOBOL;
+  PinnRule finer = rule;
+  finer.extra_nodes = 3;
+  PinnBatch *fresh = pinn_training_batches(run->scratch, run->engine, &finer);
+  pinn_forward(run->engine, fresh);
+  PinnAudit audit =
+      pinn_audit_batches(run->scratch, run->engine, fresh, 1, run->scales, run->call->tolerance);
+  rounds->miss = audit.worst;
+  rounds->error = 0;
+  for (int t = 0; t < problem->term_count; t++)
+    if (!pinn_is_objective(problem->terms[t].kind))
+      rounds->error = fmax(rounds->error, audit.residuals[t].rms);
+  if (pinn_only_fits(problem))
+    rounds->error = fmax(rounds->error, sqrt(pinn_objective(run, &rounds->loss, fresh)));
+  if (getenv("TRACE")) {
+    fprintf(stderr,
+            "%5.2fs cost %.2f n %4zu pts %5d steps %4ld damp %.0e rho %.0e miss %.1e obj %.9g ge "
+            "%.0e rms",
+            pinn_now() - run->call->deadline + kf("LIM", 1), run->cost / 1e11,
+            pinn_run_weight_count(run), rounds->rule.points, run->steps[PINN_NEWTON],
+            rounds->damping, rounds->loss.penalty, rounds->miss,
+            pinn_objective(run, &rounds->loss, rounds->batches), rounds->goal_error);
+    for (int t = 0; t < run->problem->term_count && t < 7; t++)
+      fprintf(stderr, " %.1e", audit.residuals[t].rms);
+    fprintf(stderr, " p %g\n", run->problem->param_count ? run->state.params[0] : 0);
+  }
+  if (!rounds->optimises)
+    rounds_take(rounds, pinn_adapt(&run->spare[1], run->engine, &rule, run->scales, rounds->batches,
+                                   fresh, ROUNDS_KEPT));
+  pinn_arena_rewind(run->scratch, mark);
+}
+
+// Steps that still promise much of the violations show that those come from the network, and are no
+// news of the multipliers. Where they have settled, they come from the objective's pull.
+static void rounds_update_goal(PinnRounds *rounds, double promise) {
+  PinnRun *run = rounds->run;
+  double objective = pinn_objective(run, &rounds->loss, rounds->batches), spread = 0;
+  double strain = pinn_strain(run, &rounds->loss, rounds->batches);
+  if (promise < kf("SETTLED", 0.03) * strain) {
+    pinn_multipliers_update(run->problem, &rounds->loss, rounds->batches);
+    rounds->loss.penalty =
+        fmin(rounds->loss.penalty * kf("RHOUP", 2), kf("RHOMAX", ROUNDS_MOST_PENALTY));
+  }
+  for (int i = 0; i < PINN_ROUNDS_MEMORY; i++)
+    spread = fmax(spread, fabs(objective - rounds->objectives[i]));
+  rounds->objectives[rounds->count % PINN_ROUNDS_MEMORY] = objective;
+  double error = spread + pinn_exchange(run->problem, &rounds->loss, rounds->batches);
+  rounds->goal_error =
+      error / fmin(fmax(fabs(objective), pinn_only_fits(run->problem) ? 1e-9 : 1e-5), 1);
+  run->goal.error = error * pinn_objective_scale(run);
+}
+
+// The minimiser with the best pace, or one that has not had a turn for long.
+static PinnMinimiser rounds_choose(const PinnRounds *rounds) {
+  size_t weights = pinn_run_weight_count(rounds->run);
+  if (weights <= ROUNDS_NEWTON_ALONE || rounds->run->problem->settings.newton.named)
+    return PINN_BY_NEWTON;
+  PinnMinimiser best = PINN_BY_LBFGS;
+  int first = weights > ROUNDS_BROYDEN_MOST ? PINN_BY_LBFGS : weights > ROUNDS_NEWTON_MOST;
+  for (int by = PINN_BY_LBFGS; by >= first; by--) {
+    if (!rounds->tried[by] || rounds->count - rounds->tried[by] > ROUNDS_PATIENCE) return by;
+    if (rounds->paces[by] > rounds->paces[best]) best = by;
+  }
+  return best;
+}
+
+void pinn_round(PinnRounds *rounds) {
+  PinnRun *run = rounds->run;
+  PinnMinimiser by = rounds_choose(rounds);
+  double error = fmin(rounds->error, 1), cost = run->cost, promise = 0, started = pinn_now();
+  if (by == PINN_BY_NEWTON) {
+    PinnNewton newton = {.freedom = {0, 1, true, run->sizes, 0},
+                         .curved = rounds->optimises,
+                         .most_steps = (int)kf("STEPS", ROUNDS_STEPS),
+                         .damping = rounds->damping};
+    PinnNewtonOutcome outcome = pinn_run_newton(run, &rounds->loss, rounds->batches, newton);
+    rounds->damping = outcome.damping;
+    promise = outcome.promise;
+  } else {
+    pinn_descend_on(run, &rounds->loss, rounds->batches, by == PINN_BY_BROYDEN,
+                    ROUNDS_TURN_COST + 0.2 * run->cost);
+  }
+  rounds->tried[by] = ++rounds->count;
+  if (rounds->optimises) rounds_update_goal(rounds, promise);
+  rounds_look(rounds);
+  rounds->paces[by] = log(error / rounds->error) / (run->cost - cost);
+  rounds->loss.barrier =
+      fmin(rounds->loss.barrier / 1.5, rounds->loss.penalty * pow(rounds->error, 2) + 1e-20);
+  run->seconds[by == PINN_BY_NEWTON ? PINN_NEWTON : PINN_LBFGS] += pinn_now() - started;
+}

@@ -1,0 +1,37 @@
+// Rounds of training for a field: some steps on all its weights, then a look at fresh points.
+#ifndef PINN_ROUNDS_H
+#define PINN_ROUNDS_H
+
+#include "solve/start.h"
+
+enum { PINN_ROUNDS_MEMORY = 3 };
+
+typedef enum { PINN_BY_NEWTON, PINN_BY_BROYDEN, PINN_BY_LBFGS, PINN_BY_COUNT } PinnMinimiser;
+
+typedef struct {
+  PinnRun *run;
+  bool optimises;
+  PinnLoss loss;
+  PinnRule rule;
+  PinnBatch *batches;
+  double damping;
+  int count;
+  // For a large network: each minimiser's last gain in log error for its cost, and when that was.
+  double paces[PINN_BY_COUNT];
+  int tried[PINN_BY_COUNT];
+  // At the last fresh points.
+  double error;      // The root mean square of the worst relation, or of what a plain fit leaves.
+  double miss;       // As the verdict judges it.
+  double goal_error; // Relative.
+  double objectives[PINN_ROUNDS_MEMORY];
+} PinnRounds;
+
+// These draw points to suit the run's present network. They live in the run's two spare arenas.
+PinnRounds pinn_rounds_new(PinnRun *run);
+void pinn_rounds_redraw(PinnRounds *rounds);
+
+void pinn_round(PinnRounds *rounds);
+
+size_t pinn_run_weight_count(const PinnRun *run);
+
+#endif
