@@ -2,6 +2,7 @@
 
 import contextlib
 import csv
+import functools
 import importlib
 import json
 import os
@@ -11,6 +12,7 @@ import sys
 import tempfile
 import traceback
 from collections.abc import Callable, Iterator
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -108,19 +110,30 @@ def find_tests(modules: list[str]) -> Iterator[tuple[str, Test]]:
         yield from getattr(module, "CASES", {}).items()
 
 
+def is_chosen(name: str) -> bool:
+    words = sys.argv[2:]
+    return any(word in name for word in words) if words else not name.startswith("slow: ")
+
+
+def attempt(modules: list[str], scratch: str, index: int) -> bool:
+    """Runs one test. Those of the same process share the parent of their folders."""
+    name, test = list(find_tests(modules))[index]
+    parent = Path(scratch, str(os.getpid()))
+    parent.mkdir(exist_ok=True)
+    try:
+        with contextlib.chdir(tempfile.mkdtemp(dir=parent)):
+            test()
+    except Exception:  # noqa: BLE001 - any failure of a test is counted
+        print(f"FAIL {name}\n{traceback.format_exc()}", flush=True)
+        return False
+    return True
+
+
 def main(modules: list[str]) -> int:
-    passed = failed = 0
-    with tempfile.TemporaryDirectory() as scratch:
-        for name, test in find_tests(modules):
-            words = sys.argv[2:]
-            if not any(word in name for word in words) if words else name.startswith("slow: "):
-                continue
-            try:
-                with contextlib.chdir(tempfile.mkdtemp(dir=scratch)):
-                    test()
-                passed += 1
-            except Exception:  # noqa: BLE001 - any failure of a test is counted
-                failed += 1
-                print(f"FAIL {name}\n{traceback.format_exc()}", flush=True)
-    print(f"{passed} passed, {failed} failed")
-    return 1 if failed or not passed else 0
+    """Runs $JOBS tests at once, or one for each processor."""
+    chosen = [index for index, (name, _) in enumerate(find_tests(modules)) if is_chosen(name)]
+    jobs = int(os.environ.get("JOBS", len(os.sched_getaffinity(0))))
+    with tempfile.TemporaryDirectory() as scratch, ProcessPoolExecutor(jobs) as pool:
+        passed = sum(pool.map(functools.partial(attempt, modules, scratch), chosen))
+    print(f"{passed} passed, {len(chosen) - passed} failed")
+    return 0 if chosen and passed == len(chosen) else 1
