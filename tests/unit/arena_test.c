@@ -79,12 +79,11 @@ static void arrays_and_texts_grow(void **state) {
   pinn_arena_free(&arena);
 }
 
-// The sanitizer would otherwise end the program at a request that cannot be met.
-const char *__asan_default_options(void); // NOLINT: the sanitizer fixes this name.
-const char *__asan_default_options(void) { return "allocator_may_return_null=1"; } // NOLINT
-
 static void a_size_that_overflows_takes_the_escape(void **state) {
   (void)state;
+#ifdef __SANITIZE_ADDRESS__
+  skip(); // The sanitizer ends the program at a request that cannot be met.
+#endif
   jmp_buf escape;
   PinnArena arena = {.escape = &escape};
   if (setjmp(escape)) return;
