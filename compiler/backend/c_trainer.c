@@ -19,7 +19,7 @@ static const char PREAMBLE[] = C_TRAINER_MARK
     "#pragma GCC diagnostic ignored \"-Wunused-function\"\n";
 
 static const char MAIN[] = "\nint main(int argc, char **argv) { return pinn_trainer_main(argc, "
-                           "argv, &trainer_problem); }\n";
+                           "argv, &trainer_whole); }\n";
 
 typedef struct {
   FILE *out;
@@ -74,12 +74,51 @@ static void write_runtime(PinnArena *arena, FILE *out) {
     if (!is_header(file)) write_file(&j, file);
 }
 
-void c_trainer_write(PinnArena *arena, FILE *out, const Plan *plan) {
+// The empty name gets a problem with no const its guards, for the params' starts.
+static LivePlan lower_all_live(PinnArena *arena, const Problem *problem) {
+  const char **names = NULL;
+  int count = 0;
+  for (int i = 0; i < problem->settable_count; i++) {
+    const char *item = problem->settables[i].name;
+    const char *name = pinn_format(arena, "%.*s", (int)strcspn(item, "["), item);
+    if (!count || strcmp(names[count - 1], name) != 0) PINN_PUSH(arena, names, count, name);
+  }
+  PINN_PUSH(arena, names, count, "");
+  return live_lower(arena, problem, lower_problem(arena, problem, LOWER_TO_TRAIN), count, names);
+}
+
+static PinnTrainer *add_guards(PinnArena *arena, LivePlan live) {
+  const Problem *p = live.problem;
+  ExprId *inputs = PINN_NEW(arena, ExprId, p->const_count + p->param_count);
+  for (int i = 0; i < p->const_count; i++) inputs[i] = p->consts[i].var;
+  for (int i = 0; i < p->param_count; i++) inputs[p->const_count + i] = p->params[i].var;
+  ExprId *conditions = PINN_NEW(arena, ExprId, p->guard_count);
+  const char **failures = PINN_NEW(arena, const char *, p->guard_count);
+  for (int i = 0; i < p->guard_count; i++) {
+    conditions[i] = p->guards[i].condition;
+    failures[i] = p->guards[i].failure;
+  }
+  PinnTrainer *trainer = PINN_NEW(arena, PinnTrainer, 1);
+  *trainer =
+      (PinnTrainer){&live.plan->problem, p->fixed_count, p->guard_count, p->fixed, failures, NULL};
+  KernelSpec spec = {.name = "trainer_guards",
+                     .input_count = p->const_count + p->param_count,
+                     .output_count = p->guard_count,
+                     .inputs = inputs,
+                     .outputs = conditions};
+  if (p->guard_count) kernel_add(arena, &live.plan->kernels, p->graph, &spec, &trainer->guards);
+  return trainer;
+}
+
+void c_trainer_write(PinnArena *arena, FILE *out, const Problem *problem) {
+  LivePlan live = lower_all_live(arena, problem);
+  const PinnTrainer *trainer = add_guards(arena, live);
+  const Plan *plan = live.plan;
   fputs(PREAMBLE, out);
   write_runtime(arena, out);
   fputs("\n// ======== The kernels\n\n", out);
   c_kernels_write(out, &plan->kernels);
   fputs("\n// ======== The problem\n\n", out);
-  c_trainer_write_problem(out, plan, "trainer_problem");
+  c_trainer_write_problem(out, &plan->kernels, trainer);
   fputs(MAIN, out);
 }

@@ -2,18 +2,20 @@
 #ifndef BACKEND_C_TRAINER_H
 #define BACKEND_C_TRAINER_H
 
-#include "lower/lower.h"
+#include "io/trainer.h"
+#include "lower/live.h"
 
 #include <stdio.h>
 
 // Every emitted file begins so.
 #define C_TRAINER_MARK "// Emitted by pinnc"
 
-// The same plan gives the same bytes. The caller checks `out` for errors.
-void c_trainer_write(PinnArena *arena, FILE *out, const Plan *plan);
+// Keeps every const live that can be. The same problem gives the same bytes. The caller checks
+// `out` for errors.
+void c_trainer_write(PinnArena *arena, FILE *out, const Problem *problem);
 
-// Writes `static const PinnProblem NAME = {...};`, which refers to the kernels by their names.
-void c_trainer_write_problem(FILE *out, const Plan *plan, const char *name);
+// Defines `trainer_problem` and `trainer_whole`, which refer to the kernels by their names.
+void c_trainer_write_problem(FILE *out, const KernelSet *kernels, const PinnTrainer *trainer);
 
 // Each file under runtime/, by its path there, up to one with no name. The build generates it.
 extern const PinnText C_TRAINER_RUNTIME[];

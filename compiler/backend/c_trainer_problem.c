@@ -29,6 +29,7 @@ WRITTEN(PinnExpect, 32);
 WRITTEN(PinnSurvey, 16);
 WRITTEN(PinnSettings, 160);
 WRITTEN(PinnText, 16);
+WRITTEN(PinnTrainer, 40);
 WRITTEN(PinnProblem, 376);
 
 typedef struct {
@@ -350,10 +351,8 @@ static void write_settings(Writer *w, const PinnSettings *it) {
   close_braces(w);
 }
 
-void c_trainer_write_problem(FILE *out, const Plan *plan, const char *name) {
-  Writer *w = &(Writer){out, &plan->kernels, 1, false};
-  const PinnProblem *it = &plan->problem;
-  fprintf(out, "static const PinnProblem %s = {", name);
+static void write_problem(Writer *w, const PinnProblem *it) {
+  fputs("static const PinnProblem trainer_problem = {", w->out);
   new_line(w);
   INTEGER(variable_count), INTEGER(network_count), INTEGER(output_count), INTEGER(param_count);
   new_line(w);
@@ -379,5 +378,17 @@ void c_trainer_write_problem(FILE *out, const Plan *plan, const char *name) {
   write_settings(w, &it->settings);
   ARRAY(overrides, PinnText, override_count, write_text);
   ARRAY(sources, PinnText, source_count, write_text);
+  fputs("\n};\n", w->out);
+}
+
+void c_trainer_write_problem(FILE *out, const KernelSet *kernels, const PinnTrainer *trainer) {
+  Writer *w = &(Writer){out, kernels, 1, false};
+  const PinnTrainer *it = trainer;
+  write_problem(w, it->problem);
+  fputs("\nstatic const PinnTrainer trainer_whole = {\n  .problem = &trainer_problem,", out);
+  new_line(w);
+  INTEGER(fixed_count), INTEGER(guard_count), KERNEL(guards);
+  ARRAY(fixed, PinnText, fixed_count, write_text);
+  ARRAY(failures, const char *, guard_count, write_name);
   fputs("\n};\n", out);
 }

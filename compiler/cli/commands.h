@@ -12,6 +12,7 @@ PinnExit command_check(const PinnCommand *call);
 PinnExit command_show(const PinnCommand *call);
 PinnExit command_eval(const PinnCommand *call);
 PinnExit command_emit(const PinnCommand *call);
+PinnExit command_sweep(const PinnCommand *call);
 
 enum { OPTION_SET = PINN_OPTION_OTHER, OPTION_OWN };
 

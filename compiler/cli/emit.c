@@ -1,32 +1,40 @@
-// `pinnc emit`: a problem as one C file that trains it.
+// `pinnc emit`: a problem as one C file that trains it, or a solution as C that evaluates it.
+#include "backend/c_solution.h"
 #include "backend/c_trainer.h"
-#include "cli/commands.h"
+#include "cli/loaded.h"
+#include "plan/state.h"
 
 #include <errno.h>
+#include <float.h>
+#include <math.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+enum { OPTION_SINGLE = OPTION_OWN };
+
+// Beyond these, relative to an output's size, rounding is worth a warning.
+static const double DOUBLE_ERROR = 1e-12, SINGLE_ERROR = 1e-4;
+
+// ---- Files
+
 // A slip such as `-o problem.pinn` must not cost the user a file.
-static bool may_replace(const char *path) {
+static bool may_replace(const PinnCommand *call, const char *path) {
   struct stat info;
   if (stat(path, &info) || !S_ISREG(info.st_mode) || !info.st_size) return true;
   char start[sizeof C_TRAINER_MARK] = "";
   FILE *file = fopen(path, "r");
-  if (!file) return false;
-  bool emitted = fgets(start, sizeof start, file) && !strcmp(start, C_TRAINER_MARK);
-  fclose(file);
+  bool emitted = file && fgets(start, sizeof start, file) && !strcmp(start, C_TRAINER_MARK);
+  if (file) fclose(file);
+  if (!emitted)
+    pinn_fail(call, PINN_EXIT_WRONG_INPUT,
+              "`%s` exists and was not emitted by pinnc; remove it, or name another file", path);
   return emitted;
 }
 
-static PinnExit write_trainer(const PinnCommand *call, const Plan *plan, const char *path) {
-  if (!may_replace(path))
-    return pinn_fail(call, PINN_EXIT_WRONG_INPUT,
-                     "`%s` exists and was not emitted by pinnc; remove it, or name another file",
-                     path);
-  FILE *file = fopen(path, "w");
+// `file` is NULL if it could not be opened. One that is not whole is removed.
+static PinnExit close_file(const PinnCommand *call, FILE *file, const char *path) {
   if (file) {
-    c_trainer_write(call->arena, file, plan);
     bool failed = ferror(file);
     if (!fclose(file) && !failed) return PINN_EXIT_OK;
   }
@@ -36,28 +44,134 @@ static PinnExit write_trainer(const PinnCommand *call, const Plan *plan, const c
   return PINN_EXIT_SYSTEM;
 }
 
+static PinnExit write_text(const PinnCommand *call, const char *path, PinnBuffer text) {
+  FILE *file = fopen(path, "w");
+  if (file) fwrite(text.bytes, 1, text.length, file);
+  return close_file(call, file, path);
+}
+
+// ---- A trainer
+
+static PinnExit emit_trainer(const PinnCommand *call, const CheckRequest *request,
+                             const char *path) {
+  if (!path)
+    return pinn_fail(call, PINN_EXIT_WRONG_INPUT,
+                     "`emit` needs `-o trainer.c`, or `-o -` for standard output");
+  const Problem *problem = request_check(call, request);
+  if (!problem) return PINN_EXIT_WRONG_INPUT;
+  if (!strcmp(path, "-")) {
+    c_trainer_write(call->arena, stdout, problem);
+    return PINN_EXIT_OK;
+  }
+  if (!may_replace(call, path)) return PINN_EXIT_WRONG_INPUT;
+  FILE *file = fopen(path, "w");
+  if (file) c_trainer_write(call->arena, file, problem);
+  return close_file(call, file, path);
+}
+
+// ---- A solution
+
+static bool all_within(size_t count, const double *values, double largest) {
+  for (size_t i = 0; i < count; i++)
+    if (!(fabs(values[i]) <= largest)) return false;
+  return true;
+}
+
+// Leaves room for the products and reciprocals that the code forms.
+static bool fits_precision(const Loaded *loaded, bool single) {
+  const Saved *saved = &loaded->saved;
+  const PinnState *state = &saved->state;
+  double largest = single ? 1e30 : DBL_MAX;
+  size_t weights = state->segment_count * pinn_network_offset(state, saved->network_count);
+  bool fits = all_within(weights, state->weights, largest) &&
+              all_within(saved->param_count, state->params, largest) &&
+              all_within(saved->output_count, state->around, largest) &&
+              all_within(saved->output_count, state->scale, largest) &&
+              all_within(2 * (size_t)saved->variable_count, saved->ends, largest);
+  for (int o = 0; o < saved->output_count; o++) fits = fits && 1 / fabs(state->scale[o]) <= largest;
+  for (size_t v = 0; v < (size_t)saved->variable_count; v++)
+    fits = fits && 1 / (saved->ends[2 * v + 1] - saved->ends[2 * v]) <= largest &&
+           saved->ends[2 * v] < saved->ends[2 * v + 1];
+  return fits;
+}
+
+// NAME of NAME.c, if an #include can name its header. Or NULL.
+static const char *stem_of(PinnArena *arena, const char *path) {
+  const char *slash = strrchr(path, '/'), *name = slash ? slash + 1 : path;
+  size_t length = strlen(name);
+  if (length < 3 || strcmp(name + length - 2, ".c") != 0 || strpbrk(name, "\"\\?\n\r")) return NULL;
+  return pinn_format(arena, "%.*s", (int)length - 2, name);
+}
+
+static PinnExit write_solution(const PinnCommand *call, const Loaded *loaded,
+                               CSolutionRequest request, const char *path) {
+  if (!fits_precision(loaded, request.single))
+    return pinn_fail(call, PINN_EXIT_WRONG_INPUT, "the solution has numbers %s",
+                     request.single ? "beyond the range of single precision"
+                                    : "that are not finite");
+  const char *header = pinn_format(call->arena, "%.*sh", (int)strlen(path) - 1, path);
+  if (!may_replace(call, path) || !may_replace(call, header)) return PINN_EXIT_WRONG_INPUT;
+  request.problem = loaded->problem;
+  request.state = &loaded->saved.state;
+  request.status = loaded->saved.status;
+  CSolution solution = c_solution_write(call->arena, &request);
+  PinnExit status = write_text(call, header, solution.header);
+  if (!status) status = write_text(call, path, solution.source);
+  if (status) return status;
+  printf("wrote %s and %s: %s_eval, within about %.0e of `eval`, relative to each output's size\n",
+         path, header, solution.prefix, solution.error);
+  if (!(solution.error <= (request.single ? SINGLE_ERROR : DOUBLE_ERROR)))
+    fprintf(
+        stderr, "%s: warning: this solution has large terms that cancel, which costs digits%s\n",
+        call->program, request.single ? "; consider leaving out `--single`" : ", in `eval` too");
+  return PINN_EXIT_OK;
+}
+
+static PinnExit emit_solution(const PinnCommand *call, const char *folder, const char *path,
+                              bool single) {
+  CSolutionRequest request = {.stem = path ? stem_of(call->arena, path) : NULL, .single = single};
+  if (!path || !request.stem)
+    return pinn_fail(call, PINN_EXIT_WRONG_INPUT,
+                     "`emit DIR` needs `-o NAME.c`, and writes NAME.h beside it; NAME can hold no "
+                     "`\"`, `\\` or `?`");
+  Loaded loaded;
+  PinnExit status = loaded_open(call, folder, (CheckRequest){0}, &loaded);
+  if (status) return status;
+  status = write_solution(call, &loaded, request, path);
+  jit_free(loaded.jit);
+  return status;
+}
+
+static bool is_solution(PinnArena *arena, const char *path) {
+  const char *extension = strrchr(path, '.');
+  return saved_path(arena, path) != path || (extension && !strcmp(extension, ".safetensors"));
+}
+
 PinnExit command_emit(const PinnCommand *call) {
-  static const struct option options[] = {
-      SET_OPTION, {"output", required_argument, NULL, 'o'}, {0}};
+  static const struct option options[] = {SET_OPTION,
+                                          {"output", required_argument, NULL, 'o'},
+                                          {"single", no_argument, NULL, OPTION_SINGLE},
+                                          {0}};
   CheckRequest request = {0};
   const char *path = NULL;
+  bool single = false;
   for (int code; (code = pinn_next_option(call, options)) != -1;) {
     if (code == 'o')
       path = optarg;
+    else if (code == OPTION_SINGLE)
+      single = true;
     else if (code != OPTION_SET || !request_set(call, &request))
       return PINN_EXIT_WRONG_INPUT;
   }
   if (!request_file(call, &request)) return PINN_EXIT_WRONG_INPUT;
-  struct stat info;
-  if (!stat(request.path, &info) && S_ISDIR(info.st_mode))
-    return not_built_yet(call, "pinnc emit DIR");
-  if (!path)
+  bool solution = is_solution(call->arena, request.path);
+  if (solution && request.override_count)
     return pinn_fail(call, PINN_EXIT_WRONG_INPUT,
-                     "`emit` needs `-o trainer.c`, or `-o -` for standard output");
-  const Problem *problem = request_check(call, &request);
-  if (!problem) return PINN_EXIT_WRONG_INPUT;
-  const Plan *plan = lower_problem(call->arena, problem, LOWER_TO_TRAIN);
-  if (strcmp(path, "-") != 0) return write_trainer(call, plan, path);
-  c_trainer_write(call->arena, stdout, plan);
-  return PINN_EXIT_OK;
+                     "`--set` cannot change a solution that is trained");
+  if (!solution && single)
+    return pinn_fail(
+        call, PINN_EXIT_WRONG_INPUT,
+        "`--single` is for a result folder; a trainer takes `train precision = single`");
+  return solution ? emit_solution(call, request.path, path, single)
+                  : emit_trainer(call, &request, path);
 }

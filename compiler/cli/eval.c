@@ -1,8 +1,7 @@
 // `pinnc eval`: compiles a saved solution's own source again, and prints its values as CSV.
 #include "check/table.h"
-#include "cli/commands.h"
+#include "cli/loaded.h"
 #include "cli/points.h"
-#include "model/saved.h"
 
 #include <math.h>
 #include <string.h>
@@ -15,7 +14,7 @@ typedef struct {
   const char *model_path, *points_path;
   uint64_t side; // Of the grid, or 0.
   CheckRequest request;
-  Saved saved;
+  Loaded loaded;
   const PinnProblem *problem;
   const double *ends;
 } Eval;
@@ -61,29 +60,12 @@ static PinnExit read_options(Eval *e) {
 static PinnExit load_model(Eval *e) {
   const PinnCommand *call = e->call;
   const char *extension = strrchr(e->model_path, '.');
-  const char *path = saved_path(call->arena, e->model_path);
-  if (path == e->model_path && extension && !strcmp(extension, ".pinn"))
+  if (saved_path(call->arena, e->model_path) == e->model_path && extension &&
+      !strcmp(extension, ".pinn"))
     return pinn_fail(call, PINN_EXIT_WRONG_INPUT,
                      "`eval` takes the folder that `pinnc run %s` writes, not the file itself",
                      e->model_path);
-  e->model_path = path;
-  Source file;
-  PinnExit status = file_read(call, path, &file);
-  if (status) return status;
-  TensorFile tensors = tensors_open(file.text, file.length);
-  e->saved = saved_read(call->arena, &tensors);
-  tensors_close(&tensors);
-  if (e->saved.error)
-    return pinn_fail(call, PINN_EXIT_WRONG_INPUT, "`%s` %s", e->model_path, e->saved.error);
-  if (strcmp(e->saved.status, pinn_status_name(PINN_SOLVED)) != 0)
-    fprintf(stderr, "%s: warning: the run that saved this solution was %s\n", call->program,
-            e->saved.status);
-  e->request.path = e->saved.sources[0].name;
-  e->request.source_count = e->saved.source_count;
-  e->request.sources = e->saved.sources;
-  e->request.override_count = e->saved.override_count;
-  e->request.overrides = e->saved.overrides;
-  return PINN_EXIT_OK;
+  return loaded_open(call, e->model_path, e->request, &e->loaded);
 }
 
 // Prints the points of a table, or if that is NULL of the grid, in batches that stay in cache.
@@ -100,7 +82,7 @@ static void print_values(const Eval *e, size_t count, const double *table) {
     for (size_t p = 0; !table && p < batch; p++)
       pinn_grid_point(variables, e->ends, e->side, first + p, grid + p * variables);
     if (!table) batch = pinn_keep_inside(problem, batch, grid);
-    pinn_put_values(&csv, problem, &e->saved.state, block, e->ends, batch,
+    pinn_put_values(&csv, problem, &e->loaded.saved.state, block, e->ends, batch,
                     table ? table + first * variables : grid);
     fwrite(csv.bytes, 1, csv.length, stdout);
     csv.length = 0;
@@ -134,19 +116,9 @@ PinnExit command_eval(const PinnCommand *call) {
   PinnExit status = read_options(&e);
   if (!status) status = load_model(&e);
   if (status) return status;
-  const Problem *problem = request_check(call, &e.request);
-  if (!problem) return PINN_EXIT_WRONG_INPUT;
-  const Plan *plan = lower_problem(call->arena, problem, LOWER_TO_EVALUATE);
-  e.problem = &plan->problem;
-  if (!saved_fits(call->arena, &e.saved, e.problem))
-    return pinn_fail(call, PINN_EXIT_WRONG_INPUT,
-                     "the networks in `%s` do not match its problem as this pinnc compiles it; "
-                     "train it again",
-                     e.model_path);
-  Jit *jit = plan_compile(call, plan);
-  if (!jit) return PINN_EXIT_SYSTEM;
-  e.ends = pinn_domain_ends(call->arena, e.problem, &e.saved.state);
+  e.problem = e.loaded.problem;
+  e.ends = pinn_domain_ends(call->arena, e.problem, &e.loaded.saved.state);
   status = e.side ? print_grid(&e) : print_table(&e);
-  jit_free(jit);
+  jit_free(e.loaded.jit);
   return status;
 }

@@ -1,5 +1,6 @@
 // Finds the command that was asked for.
 #include "cli/commands.h"
+#include "cli/ranks.h"
 
 #include <string.h>
 
@@ -12,18 +13,21 @@ static const char HELP[] =
     "       pinnc eval DIR --at POINTS.csv [EXPR]...\n"
     "       pinnc eval DIR --grid N [EXPR]...    print a trained solution's values as CSV\n"
     "       pinnc emit FILE -o trainer.c         write one C file that trains the problem\n"
+    "       pinnc emit DIR -o NAME.c [--single]  write a trained solution as C, with a header\n"
+    "       pinnc sweep FILE --set R=1,2,5 --set L=1..2:11 [--chain N] [--retry] [OPTION]...\n"
+    "                                            run each combination, and write a table and "
+    "plots\n"
     "       pinnc --help | --version\n"
     "\n"
     "options of run:\n"
+    "  --no-report           write no report.html\n"
     "  --set NAME=VALUE      override a const or a param's start (in check, show and emit too)\n" //
-    PINN_RUN_OPTIONS_HELP                                                                         //
+    "  --resume              go on with the interrupted run in the result folder\n"
+    "  --from DIR            start from the solution of a neighbouring problem\n" //
+    PINN_RUN_OPTIONS_HELP                                                         //
     "\n"
     "exit status: 0 solved; 1 not solved, or an `expect` failed; 2 a wrong file or call;\n"
     "3 a system failure; 130 interrupted. See pinnc(1), and pinn(5) for the language.\n";
-
-static PinnExit command_sweep(const PinnCommand *call) {
-  return not_built_yet(call, "pinnc sweep");
-}
 
 static const struct {
   const char *name;
@@ -40,12 +44,16 @@ static bool asks_for_help(const PinnCommand *call) {
 }
 
 static PinnExit reject_command(const PinnCommand *call, const char *word) {
-  const char *help = "the commands are run, check, show, eval and emit; see `pinnc --help`";
+  const char *help = "the commands are run, check, show, eval, emit and sweep; see `pinnc --help`";
   if (*word == '-')
     return pinn_fail(call, PINN_EXIT_WRONG_INPUT, "a command must come before `%s`\nhelp: %s", word,
                      help);
   if (strstr(word, ".pinn")) help = pinn_format(call->arena, "to solve it: pinnc run %s", word);
   return pinn_fail(call, PINN_EXIT_WRONG_INPUT, "`%s` is not a command\nhelp: %s", word, help);
+}
+
+static bool uses_ranks(const char *command) {
+  return !strcmp(command, "run") || !strcmp(command, "sweep");
 }
 
 static PinnExit dispatch(PinnCommand *call, const void *context) {
@@ -66,9 +74,19 @@ static PinnExit dispatch(PinnCommand *call, const void *context) {
   }
   call->argc -= first;
   call->argv += first;
+  if (uses_ranks(word)) ranks_start();
+  if (uses_ranks(word) && ranks_launched() > 1 && ranks_count() == 1)
+    return pinn_fail(call, PINN_EXIT_WRONG_INPUT,
+                     "this pinnc was built without MPI, so %d copies of it cannot work together\n"
+                     "help: build it with `make MPI=1`",
+                     ranks_launched());
   for (size_t i = 0; i < sizeof COMMANDS / sizeof *COMMANDS; i++)
     if (!strcmp(word, COMMANDS[i].name)) return COMMANDS[i].run(call);
   return reject_command(call, word);
 }
 
-int main(int argc, char **argv) { return pinn_main("pinnc", argc, argv, dispatch, NULL); }
+int main(int argc, char **argv) {
+  PinnExit status = pinn_main("pinnc", argc, argv, dispatch, NULL);
+  ranks_stop(status);
+  return status;
+}

@@ -6,6 +6,7 @@
 
 #include "io/folder.h"
 #include "io/result.h"
+#include "io/trainer.h"
 
 #include <getopt.h>
 
@@ -68,7 +69,7 @@ enum {
 typedef struct {
   const char *folder; // NULL for the default.
   PinnOptions options;
-  bool json, quiet;
+  bool json, quiet, no_report;
   double compile_seconds;
   double checkpoint_seconds; // 0 for the default.
   // PinnHost.replay and its context; without one, why not, or NULL.
@@ -111,7 +112,7 @@ PinnExit pinn_run_in(const PinnCommand *call, const PinnProblem *problem, const 
                      const PinnFolder *folder);
 
 // The whole of an emitted trainer's main.
-int pinn_trainer_main(int argc, char **argv, const PinnProblem *problem);
+int pinn_trainer_main(int argc, char **argv, const PinnTrainer *trainer);
 
 // A few aligned lines on the verdict, the answers and the files.
 PinnBuffer pinn_summary(PinnArena *arena, const PinnProblem *problem, const PinnResult *result,

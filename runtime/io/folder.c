@@ -58,13 +58,14 @@ static bool folder_is_empty(const PinnFolder *folder) {
   return empty;
 }
 
-static PinnFailure folder_vet(PinnArena *arena, const PinnFolder *folder) {
+static PinnFailure folder_vet(PinnArena *arena, const PinnFolder *folder, PinnFolderTest *is_own,
+                              const char *refusal) {
   // Other errors mean a file system with no locks, which is no reason to refuse.
   if (flock(folder->descriptor, LOCK_EX | LOCK_NB) && errno == EWOULDBLOCK)
     return folder_refusal(arena, folder->path, "is in use by another run");
   pinn_replace_settle(folder);
-  if (!folder_is_result(folder) && !folder_is_empty(folder))
-    return folder_refusal(arena, folder->path, "is not empty, and is not a result of pinnc");
+  if (!is_own(folder) && !folder_is_empty(folder))
+    return folder_refusal(arena, folder->path, refusal);
   PinnFailure failure = {0};
   if (!pinn_write_new(folder, PINN_DRAFT, &(PinnBuffer){.bytes = "\n", .length = 1}))
     failure = folder_failure(arena, "write into", folder->path);
@@ -73,13 +74,19 @@ static PinnFailure folder_vet(PinnArena *arena, const PinnFolder *folder) {
 }
 
 PinnFailure pinn_folder_claim(PinnArena *arena, const char *path, PinnFolder *folder) {
+  return pinn_folder_claim_if(arena, path, folder_is_result,
+                              "is not empty, and is not a result of pinnc", folder);
+}
+
+PinnFailure pinn_folder_claim_if(PinnArena *arena, const char *path, PinnFolderTest *is_own,
+                                 const char *refusal, PinnFolder *folder) {
   *folder = (PinnFolder){.path = path, .descriptor = -1};
   if (folder_create(arena, path))
     folder->descriptor = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
   if (folder->descriptor < 0)
     return errno == ENOTDIR ? folder_refusal(arena, path, "is a file, or lies inside one")
                             : folder_failure(arena, "create the folder", path);
-  PinnFailure failure = folder_vet(arena, folder);
+  PinnFailure failure = folder_vet(arena, folder, is_own, refusal);
   if (failure.status) pinn_folder_release(folder);
   return failure;
 }

@@ -38,6 +38,11 @@ typedef struct {
 PinnFailure pinn_folder_claim(PinnArena *arena, const char *path, PinnFolder *folder);
 void pinn_folder_release(PinnFolder *folder);
 
+// The same for a folder of another kind. `refusal` follows the path of one that is not of it.
+typedef bool PinnFolderTest(const PinnFolder *folder);
+PinnFailure pinn_folder_claim_if(PinnArena *arena, const char *path, PinnFolderTest *is_own,
+                                 const char *refusal, PinnFolder *folder);
+
 // Says whether the file has `mark` near its start.
 bool pinn_folder_has_mark(const PinnFolder *folder, const char *name, const char *mark);
 

@@ -59,7 +59,7 @@ def check_default_method(compiler: str) -> None:
     got = solution(folder)
     assert_close(got["φ"], [3 * t**2 - 2 * t**3 for t in got["t"]], 1e-3)
     assert "--time-limit" in call("./trainer", "--help").stdout
-    call("./trainer", "--set", "far=2", status=2, says="unknown option `--set`")
+    call("./trainer", "--set", "near=2", status=2, says="no const or param `near`")
     call("./trainer", "a.pinn", status=2, says="built into this program")
 
 

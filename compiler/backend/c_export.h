@@ -1,0 +1,54 @@
+// What the writers of an exported solution share.
+#ifndef BACKEND_C_EXPORT_H
+#define BACKEND_C_EXPORT_H
+
+#include "backend/c_solution.h"
+
+// One network as Chebyshev series, cut where their terms fall below rounding.
+typedef struct {
+  int *terms;           // [segment]. NULL if the network has no series.
+  double *coefficients; // [segment][output][PINN_CHEBYSHEV_TERMS]
+} ExportSeries;
+
+typedef struct {
+  PinnArena *arena;
+  const PinnProblem *problem;
+  const PinnState *state;
+  bool single;
+  const double *ends;
+  const char *prefix;
+  const char **variables, **outputs; // As identifiers, each unlike the others of its kind.
+  ExportSeries *series;              // [network]
+  PinnBuffer *out;
+} Export;
+
+// ---- c_export.c: text
+
+// As printf, where `@` in the format is the prefix, `$` the suffix of libm's functions in the
+// precision, and `REAL` its type.
+void export_put(Export *e, const char *format, ...) __attribute__((format(printf, 2, 3)));
+// A literal of the precision, which reads back as the value rounds to it.
+const char *export_number(const Export *e, double value);
+// The numbers on indented lines, each followed by a comma.
+void export_numbers(Export *e, size_t count, const double *values);
+// Letters, digits and `_`, with Greek letters spelt out.
+const char *export_identifier(PinnArena *arena, const char *name);
+// Turns the names into identifiers that differ.
+void export_identifiers(PinnArena *arena, int count, const char **names);
+double export_epsilon(const Export *e);
+
+// ---- c_export_network.c
+
+void export_find_series(Export *e);
+// Writes `@_networkN(segment, x, jets)` for each network. `jets` holds its outputs, and then their
+// derivatives along each input in turn. Those are needed only where `slopes` is not 0.
+void export_networks(Export *e);
+// As CSolution.error.
+double export_error(const Export *e);
+
+// ---- c_export_shape.c
+
+// Writes `@_near_shape(point)`, of the shape's own variables.
+void export_shape(Export *e);
+
+#endif

@@ -1,0 +1,276 @@
+// The header of an exported solution, and the source around its networks: the domain, the segments,
+// and each output's scale and bounds.
+#include "backend/c_export.h"
+#include "backend/c_trainer.h"
+#include "io/result.h"
+#include "plan/state.h"
+
+#include <ctype.h>
+#include <float.h>
+#include <math.h>
+#include <string.h>
+
+static double length_of(const Export *e, size_t v) { return e->ends[2 * v + 1] - e->ends[2 * v]; }
+
+// A backslash or a trigraph could join the next line to a comment.
+static const char *comment_text(PinnArena *arena, const char *text) {
+  char *safe = pinn_format(arena, "%s", text);
+  for (char *s = safe; *s; s++)
+    if (*s == '\\' || *s == '?' || !isprint((unsigned char)*s)) *s = '_';
+  return safe;
+}
+
+static void write_opening(Export *e, const CSolutionRequest *request) {
+  const char *path = e->problem->sources[0].name, *slash = strrchr(path, '/');
+  export_put(e, C_TRAINER_MARK " " PINN_VERSION " from a run of %s, which was %s.\n",
+             comment_text(e->arena, slash ? slash + 1 : path),
+             comment_text(e->arena, request->status));
+  for (int i = 0; i < e->problem->override_count; i++)
+    export_put(e, "//   --set %s=%s\n", export_identifier(e->arena, e->problem->overrides[i].name),
+               comment_text(e->arena, e->problem->overrides[i].text));
+  export_put(e, "// This file is yours to use, with no conditions.\n");
+}
+
+// ---- The header
+
+static void write_indices(Export *e, const char *kind, int count, const char **names) {
+  export_put(e, "enum {\n");
+  for (int i = 0; i < count; i++) export_put(e, "  @_%s_%s,\n", kind, names[i]);
+  export_put(e, "  @_%sS\n};\n", kind);
+}
+
+static void write_constants(Export *e) {
+  const PinnProblem *problem = e->problem;
+  export_put(e, "\n// The ends of each variable%s.\n",
+             problem->region.dimensions ? ". The domain is a shape within them" : "");
+  for (int i = 0; i < 2 * problem->variable_count; i++)
+    export_put(e, "#define @_%s_%s (%s)\n", i % 2 ? "UPPER" : "LOWER", e->variables[i / 2],
+               export_number(e, e->ends[i]));
+  const char **names = PINN_NEW(e->arena, const char *, problem->param_count);
+  for (int i = 0; i < problem->param_count; i++) names[i] = problem->params[i].name;
+  export_identifiers(e->arena, problem->param_count, names);
+  if (problem->param_count) export_put(e, "\n// The params, as they were trained.\n");
+  for (int i = 0; i < problem->param_count; i++)
+    export_put(e, "#define @_PARAM_%s (%s)\n", names[i], export_number(e, e->state->params[i]));
+}
+
+static void write_header(Export *e, const CSolutionRequest *request, double error) {
+  write_opening(e, request);
+  export_put(e,
+             "//\n// The functions allocate nothing, keep no state, and need only libm. Rounding "
+             "should move\n"
+             "// an output from what `pinnc eval` prints by less than %.0e of its largest value.\n"
+             "#ifndef @_INCLUDED\n#define @_INCLUDED\n\n"
+             "#ifdef __cplusplus\nextern \"C\" {\n#endif\n\n// Indices into `point`.\n",
+             1.5 * error); // Printing may round down by a third.
+  write_indices(e, "VARIABLE", e->problem->variable_count, e->variables);
+  export_put(e, "\n// Indices into `outputs`.\n");
+  write_indices(e, "OUTPUT", e->problem->output_count, e->outputs);
+  write_constants(e);
+  export_put(e, "\n// Writes the outputs at `point`. Returns 0 inside the domain, with its "
+                "boundary. Elsewhere\n"
+                "// it returns 1, and evaluates with each variable held between its ends.\n"
+                "int @_eval(const REAL *point, REAL *outputs);\n\n"
+                "// The same, and the derivative of output k along variable v goes to\n"
+                "// derivatives[k * @_VARIABLES + v].\n"
+                "int @_eval_derivatives(const REAL *point, REAL *outputs, REAL *derivatives);\n\n"
+                "#ifdef __cplusplus\n}\n#endif\n\n#endif\n");
+}
+
+// ---- The domain and its segments
+
+static void write_domain(Export *e) {
+  size_t count = e->problem->variable_count;
+  double slack[PINN_MAX_VARIABLES];
+  for (size_t v = 0; v < count; v++) {
+    double largest = fmax(fabs(e->ends[2 * v]), fabs(e->ends[2 * v + 1]));
+    slack[v] = 1e-9 * length_of(e, v) + 2 * export_epsilon(e) * largest;
+  }
+  for (int upper = 0; upper < 2; upper++) {
+    export_put(e, "static const REAL @_%s[] = {", upper ? "upper" : "lower");
+    for (size_t v = 0; v < count; v++)
+      export_put(e, "%s@_%s_%s", v ? ", " : "", upper ? "UPPER" : "LOWER", e->variables[v]);
+    export_put(e, "};\n");
+  }
+  export_put(e, "\n// How far rounding may put a point outside the domain.\n");
+  export_put(e, "static const REAL @_slack[] = {\n");
+  export_numbers(e, count, slack);
+  export_put(e, "};\n");
+}
+
+// A network's input is (place - start) * stretch + offset.
+typedef struct {
+  double start, stretch, offset;
+} InputMap;
+
+// In double precision a place is a share of the variable's range, as in `eval`, so that both round
+// alike and agree on the side of a break. In single, that share would blur a short segment, so a
+// place is the variable itself.
+static InputMap input_map(const Export *e, size_t v, double from, double to) {
+  if (!e->single) return (InputMap){from, 2 / (to - from), -1};
+  double start = e->ends[2 * v] + from * length_of(e, v);
+  double stretch = 2 / ((to - from) * length_of(e, v));
+  float first = (float)start;
+  if (first < start) first = nextafterf(first, INFINITY);
+  return (InputMap){first, stretch, (first - start) * stretch - 1};
+}
+
+static void write_map(Export *e, InputMap map) {
+  export_put(e, "    {%s, %s, %s},\n", export_number(e, map.start), export_number(e, map.stretch),
+             export_number(e, map.offset));
+}
+
+static void write_maps(Export *e) {
+  const PinnState *state = e->state;
+  int axis = e->problem->axis;
+  export_put(
+      e,
+      "\n// A network's input is (place - start) * stretch + offset, and runs from -1 to 1.\n"
+      "typedef struct {\n  REAL start, stretch, offset;\n} @_Map;\n\n"
+      "// The solution is in segments along %s.\n"
+      "static const @_Map @_segments[] = {\n",
+      e->variables[axis]);
+  for (int s = 0; s < state->segment_count; s++)
+    write_map(e, input_map(e, axis, state->breaks[s], state->breaks[s + 1]));
+  export_put(e, "};\n\n// Any other variable has one map.\nstatic const @_Map @_maps[] = {\n");
+  for (int v = 0; v < e->problem->variable_count; v++) write_map(e, input_map(e, v, 0, 1));
+  export_put(e,
+             "};\n\nstatic int @_find_segment(REAL place) {\n"
+             "  int low = 0, high = %d;\n"
+             "  while (low < high) {\n"
+             "    const int middle = (low + high + 1) / 2;\n"
+             "    if (place >= @_segments[middle].start)\n      low = middle;\n"
+             "    else\n      high = middle - 1;\n"
+             "  }\n"
+             "  return low;\n"
+             "}\n",
+             state->segment_count - 1);
+}
+
+// ---- The outputs
+
+static void write_inputs(Export *e) {
+  const PinnProblem *problem = e->problem;
+  export_put(
+      e,
+      "  // The networks' inputs, and their slopes along the variables.\n"
+      "  REAL x[@_VARIABLES], rate[@_VARIABLES];\n"
+      "  int outside = 0, segment = 0;\n"
+      "  for (int v = 0; v < @_VARIABLES; v++) {\n"
+      "    const REAL lower = @_lower[v], upper = @_upper[v];\n"
+      "    outside |= !(point[v] >= lower - @_slack[v] && point[v] <= upper + @_slack[v]);\n"
+      "    const REAL held = point[v] < lower ? lower : point[v] > upper ? upper : point[v];\n"
+      "    const REAL place = %s;\n"
+      "    const @_Map *map = &@_maps[v];\n"
+      "    if (v == @_VARIABLE_%s) {\n"
+      "      segment = @_find_segment(place);\n"
+      "      map = &@_segments[segment];\n"
+      "    }\n"
+      "    x[v] = (place - map->start) * map->stretch + map->offset;\n"
+      "    rate[v] = map->stretch%s;\n"
+      "  }\n",
+      e->single ? "held" : "(held - lower) / (upper - lower)", e->variables[problem->axis],
+      e->single ? "" : " / (upper - lower)");
+  if (problem->region.dimensions)
+    export_put(e, "  outside = outside || !@_near_shape(point + %d);\n",
+               problem->region.first_variable);
+}
+
+// Turns `value` and `factor`, the slope of that along the network's output, into the output's own.
+static void write_bounds(Export *e, const PinnOutput *output) {
+  if (!output->squash) {
+    for (int upper = 0; upper < 2; upper++) {
+      double bound = upper ? output->upper : output->lower;
+      if (fabs(bound) <= (e->single ? FLT_MAX : DBL_MAX))
+        export_put(e, "    if (value %c %s) value = %s;\n", "<>"[upper], export_number(e, bound),
+                   export_number(e, bound));
+    }
+    return;
+  }
+  const char *middle = export_number(e, (output->lower + output->upper) / 2);
+  const char *radius = export_number(e, (output->upper - output->lower) / 2);
+  if (output->squash == PINN_SQUASH_SINE) {
+    export_put(e, "    factor *= %s * cos$(value);\n", radius);
+    export_put(e, "    value = %s + %s * sin$(value);\n", middle, radius);
+    return;
+  }
+  const char *half = output->squash == PINN_SQUASH_SIGMOID ? " / 2" : "";
+  export_put(e, "    value = tanh$(value%s);\n", half);
+  export_put(e, "    factor *= %s * (1 - value * value)%s;\n", radius, half);
+  export_put(e, "    value = %s + %s * value;\n", middle, radius);
+}
+
+static void write_output(Export *e, int o) {
+  const PinnOutput *output = &e->problem->outputs[o];
+  const PinnNetwork *network = &e->problem->networks[output->network];
+  export_put(e, "\n    factor = %s;\n", export_number(e, e->state->scale[o]));
+  export_put(e, "    value = %s + factor * jets[%d];\n", export_number(e, e->state->around[o]),
+             output->slot);
+  write_bounds(e, output);
+  export_put(e, "    outputs[@_OUTPUT_%s] = value;\n    if (derivatives) {\n", e->outputs[o]);
+  export_put(e, "      REAL *row = derivatives + @_OUTPUT_%s * @_VARIABLES;\n", e->outputs[o]);
+  for (int v = 0, input = 0; v < e->problem->variable_count; v++) {
+    export_put(e, "      row[@_VARIABLE_%s] = ", e->variables[v]);
+    if (network->variables >> v & 1)
+      export_put(e, "factor * jets[%d] * rate[%d];\n",
+                 ++input * network->output_count + output->slot, v);
+    else
+      export_put(e, "0;\n");
+  }
+  export_put(e, "    }\n");
+}
+
+static void write_network_call(Export *e, int n) {
+  const PinnShape *shape = &e->state->shapes[n];
+  export_put(e, "  {\n    const REAL inputs[] = {");
+  for (int v = 0, input = 0; v < e->problem->variable_count; v++)
+    if (e->problem->networks[n].variables >> v & 1)
+      export_put(e, "%sx[%d]", input++ ? ", " : "", v);
+  export_put(e, "};\n    REAL jets[%d], value, factor;\n", (shape->inputs + 1) * shape->outputs);
+  export_put(e, "    @_network%d(%s, inputs, ", n,
+             pinn_axis_input(e->problem, n) < 0 ? "0" : "segment");
+  if (!e->series[n].terms) export_put(e, "derivatives ? %d : 0, ", shape->inputs);
+  export_put(e, "jets);\n");
+  for (int o = 0; o < e->problem->output_count; o++)
+    if (e->problem->outputs[o].network == n) write_output(e, o);
+  export_put(e, "  }\n");
+}
+
+static void write_source(Export *e, const CSolutionRequest *request) {
+  write_opening(e, request);
+  export_put(e, "#include \"%s.h\"\n\n#include <math.h>\n\n", request->stem);
+  write_domain(e);
+  write_maps(e);
+  if (e->problem->region.dimensions) export_shape(e);
+  export_networks(e);
+  export_put(e,
+             "\nint @_eval_derivatives(const REAL *point, REAL *outputs, REAL *derivatives) {\n");
+  write_inputs(e);
+  for (int n = 0; n < e->problem->network_count; n++) write_network_call(e, n);
+  export_put(e, "  return outside;\n}\n\n"
+                "int @_eval(const REAL *point, REAL *outputs) {\n"
+                "  return @_eval_derivatives(point, outputs, 0);\n"
+                "}\n");
+}
+
+CSolution c_solution_write(PinnArena *arena, const CSolutionRequest *request) {
+  const PinnProblem *problem = request->problem;
+  Export e = {
+      .arena = arena, .problem = problem, .state = request->state, .single = request->single};
+  e.ends = pinn_domain_ends(arena, problem, e.state);
+  e.prefix = export_identifier(arena, request->stem);
+  if (!isalpha((unsigned char)*e.prefix)) e.prefix = pinn_format(arena, "solution_%s", e.prefix);
+  e.variables = pinn_duplicate(arena, problem->variables, problem->variable_count, sizeof(char *));
+  export_identifiers(arena, problem->variable_count, e.variables);
+  e.outputs = PINN_NEW(arena, const char *, problem->output_count);
+  for (int o = 0; o < problem->output_count; o++) e.outputs[o] = problem->outputs[o].name;
+  export_identifiers(arena, problem->output_count, e.outputs);
+  export_find_series(&e);
+
+  CSolution solution = {{.arena = arena}, {.arena = arena}, e.prefix, export_error(&e)};
+  e.out = &solution.header;
+  write_header(&e, request, solution.error);
+  e.out = &solution.source;
+  write_source(&e, request);
+  return solution;
+}

@@ -1,0 +1,31 @@
+#include "cli/loaded.h"
+
+#include "cli/saved.h"
+
+#include <string.h>
+
+PinnExit loaded_open(const PinnCommand *call, const char *path, CheckRequest request,
+                     Loaded *loaded) {
+  const Saved *saved = &loaded->saved;
+  PinnExit status = saved_load(call, path, &loaded->saved);
+  if (status) return status;
+  if (strcmp(saved->status, pinn_status_name(PINN_SOLVED)) != 0)
+    fprintf(stderr, "%s: warning: the run that saved this solution was %s\n", call->program,
+            saved->status);
+  request.path = saved->sources[0].name;
+  request.source_count = saved->source_count;
+  request.sources = saved->sources;
+  request.override_count = saved->override_count;
+  request.overrides = saved->overrides;
+  const Problem *problem = request_check(call, &request);
+  if (!problem) return PINN_EXIT_WRONG_INPUT;
+  const Plan *plan = lower_problem(call->arena, problem, LOWER_TO_EVALUATE);
+  loaded->problem = &plan->problem;
+  if (!saved_fits(call->arena, &loaded->saved, loaded->problem))
+    return pinn_fail(call, PINN_EXIT_WRONG_INPUT,
+                     "the networks in `%s` do not match its problem as this pinnc compiles it; "
+                     "train it again",
+                     saved_path(call->arena, path));
+  loaded->jit = plan_compile(call, plan);
+  return loaded->jit ? PINN_EXIT_OK : PINN_EXIT_SYSTEM;
+}

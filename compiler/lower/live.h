@@ -1,0 +1,27 @@
+// A plan that serves for many values of some consts.
+#ifndef LOWER_LIVE_H
+#define LOWER_LIVE_H
+
+#include "check/check.h"
+#include "lower/lower.h"
+
+// The problem's `guards` say which values the plan serves for, and its `fixed` why a const is not
+// live. Both are whole here, with what lowering adds.
+typedef struct {
+  Problem *problem;
+  Plan *plan;
+} LivePlan;
+
+// The request that gives `problem` again, with no file read.
+CheckRequest live_request(const Problem *problem);
+
+// Checks and lowers `problem` again, with as many of `names` live as can be. `plan` is its own,
+// for training. A name that is no const is passed over.
+LivePlan live_lower(PinnArena *arena, const Problem *problem, const Plan *plan, int count,
+                    const char *const *names);
+
+// Says whether two plans of one file have the same terms, seams and maps. A const's value can
+// change those, as a zero does that removes the highest derivative.
+bool live_alike(const Plan *a, const Plan *b);
+
+#endif
