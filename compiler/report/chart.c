@@ -18,13 +18,15 @@ static bool find_ranges(const Chart *chart, Range *x, Range *y) {
   *x = chart->map ? chart->map->x : RANGE_EMPTY;
   *y = chart->map ? chart->map->y : RANGE_EMPTY;
   bool any = chart->map;
-  for (const Curve *c = chart->curves; c < chart->curves + chart->curve_count; c++)
+  for (int i = 0; i < chart->curve_count; i++) {
+    const Curve *c = &chart->curves[i];
     for (int k = 0; k < c->count; k++) {
       if (c->x) range_add(x, c->x[k]);
       any |= c->x && is_plottable(c->x[k]) && is_plottable(c->y[k]);
       if (!chart->logarithmic || c->y[k] > 0) range_add(y, c->y[k]);
       if (chart->logarithmic && !c->x) range_add(y, 2 * c->y[k]); // Clear of the frame.
     }
+  }
   if (chart->floor > 0) *y = (Range){fmax(y->low, chart->floor), fmax(y->high, chart->floor)};
   return any;
 }
@@ -117,7 +119,8 @@ static void put_axes(PinnBuffer *out, const Frame *f, int side) {
 // Flows the entries in rows from `top` on, and returns the height that they take.
 static double put_legend(PinnBuffer *out, const Chart *chart, double left, double top) {
   double x = WIDTH, height = 0;
-  for (const Curve *c = chart->curves; c < chart->curves + chart->curve_count; c++) {
+  for (int i = 0; i < chart->curve_count; i++) {
+    const Curve *c = &chart->curves[i];
     if (!c->label) continue;
     const char *label = markup_shorten(out->arena, c->label, LABEL_LENGTH);
     double width = 25 + LETTER_WIDTH * markup_length(label);

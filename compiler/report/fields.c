@@ -53,7 +53,7 @@ static void put_maps(Page *page, const Cuts *cuts, int output) {
 static void put_profiles(Page *page, const Cuts *cuts, int across, int output) {
   const char *const *variables = page->problem->variables;
   Slice common = cuts->slices[0];
-  if (cuts->count > 1) common.variables &= ~(1U << across);
+  if (across >= 0) common.variables &= ~(1U << across);
   Chart chart = {.x_name = variables[common.x], .y_name = page->problem->outputs[output].name};
   chart.title =
       pinn_format(page->arena, "%s against %s%s", chart.y_name, chart.x_name, slice_place(&common));
@@ -65,7 +65,7 @@ static void put_profiles(Page *page, const Cuts *cuts, int across, int output) {
                    cuts->samples[i].along,
                    cut_values(cuts, i, output)};
     slice_mask(&cuts->slices[i], cuts->samples[i], cut_values(cuts, i, output));
-    if (cuts->count > 1) {
+    if (across >= 0) {
       curve.label =
           pinn_format(page->arena, "%s = %.4g", variables[across], cuts->slices[i].at[across]);
       curve.colour = colour_ramp(0.85 * i / (cuts->count - 1));

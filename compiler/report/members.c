@@ -72,6 +72,6 @@ static void put_output(Page *page, int output) {
 }
 
 void put_ensemble(Page *page) {
-  if (page->result->ensemble.solved < 2) return;
+  if (page->result->ensemble.solved < 2 || page->member_count < 2) return;
   for (int o = 0; o < page->problem->output_count && o < MAX_OUTPUTS; o++) put_output(page, o);
 }

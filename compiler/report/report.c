@@ -95,6 +95,6 @@ void report_attach(PinnArena *arena, PinnRunFlags *run, const Problem *problem, 
   Reporter *reporter = PINN_NEW(arena, Reporter, 1);
   reporter->subject = (ReplaySubject){problem, plan};
   run->replay = replay_member;
-  run->report = write_page;
+  run->report = run->no_report ? NULL : write_page;
   run->replay_context = reporter;
 }

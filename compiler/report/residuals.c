@@ -96,7 +96,8 @@ static void put_lines(Page *page, Rows rows, int variable) {
   const PinnProblem *problem = page->problem;
   Rows own = {0};
   bool costly = false;
-  for (const Row *row = rows.items; row < rows.items + rows.count; row++) {
+  for (int i = 0; i < rows.count; i++) {
+    const Row *row = &rows.items[i];
     if (problem->blocks[row->block].variables != 1U << variable) continue;
     PINN_PUSH(arena, own.items, own.count, *row);
     costly |= has_integrals(&problem->blocks[row->block]);
