@@ -2,7 +2,12 @@
 #include "cli/commands.h"
 #include "cli/ranks.h"
 
+#include <errno.h>
+#include <jansson.h>
+#include <signal.h>
+#include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 static const char HELP[] =
     "pinnc solves differential equations, and optimisation problems that they govern.\n"
@@ -85,7 +90,30 @@ static PinnExit dispatch(PinnCommand *call, const void *context) {
   return reject_command(call, word);
 }
 
+// The libraries cannot take an arena's escape. A result folder is whole wherever this ends a run.
+static _Noreturn void exit_out_of_memory(void) {
+  static const char message[] = "pinnc: error: out of memory\n";
+  ssize_t written = write(STDERR_FILENO, message, sizeof message - 1);
+  (void)written;
+  _exit(PINN_EXIT_SYSTEM);
+}
+
+// LLVM aborts when an allocation fails. Any other abort goes on after this returns.
+static void on_abort(int number) {
+  (void)number;
+  if (errno == ENOMEM) exit_out_of_memory();
+}
+
+// Jansson's failure would pass for a damaged file.
+static void *allocate_for_json(size_t size) {
+  void *memory = malloc(size);
+  if (!memory) exit_out_of_memory();
+  return memory;
+}
+
 int main(int argc, char **argv) {
+  sigaction(SIGABRT, &(struct sigaction){.sa_handler = on_abort, .sa_flags = SA_RESETHAND}, NULL);
+  json_set_alloc_funcs(allocate_for_json, free);
   PinnExit status = pinn_main("pinnc", argc, argv, dispatch, NULL);
   ranks_stop(status);
   return status;

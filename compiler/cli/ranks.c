@@ -15,6 +15,7 @@ int ranks_launched(void) {
 #ifdef PINN_MPI
 
 #include <mpi.h>
+#include <sched.h>
 #include <stdio.h>
 #include <stdio_ext.h>
 #include <string.h>
@@ -78,6 +79,23 @@ static void broadcast(int root, void *bytes, size_t length) {
     MPI_Bcast((char *)bytes + done, next_piece(length - done), MPI_BYTE, root, MPI_COMM_WORLD);
 }
 
+// Ranks on one machine divide the processors that any of them may use.
+int ranks_threads(void) {
+  if (!joined()) return 0;
+  MPI_Comm machine;
+  MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &machine);
+  int neighbours = 1;
+  MPI_Comm_size(machine, &neighbours);
+  cpu_set_t own = {0}, all;
+  sched_getaffinity(0, sizeof own, &own);
+  MPI_Allreduce(&own, &all, sizeof own, MPI_BYTE, MPI_BOR, machine);
+  MPI_Comm_free(&machine);
+  int threads = CPU_COUNT(&all) / neighbours;
+  if (threads > CPU_COUNT(&own)) threads = CPU_COUNT(&own);
+  MPI_Allreduce(MPI_IN_PLACE, &threads, 1, MPI_INT, MPI_MIN, MPI_COMM_WORLD);
+  return threads > 1 ? threads : 1;
+}
+
 PinnExit ranks_agree(PinnExit status) {
   if (!joined()) return status;
   int first = status ? ranks_rank() : ranks_count();
@@ -96,6 +114,7 @@ void ranks_start(void) {}
 void ranks_stop(PinnExit status) { (void)status; }
 int ranks_rank(void) { return 0; }
 int ranks_count(void) { return 1; }
+int ranks_threads(void) { return 0; }
 void ranks_barrier(void) {}
 // NOLINTNEXTLINE(readability-non-const-parameter)
 void ranks_sum(double *numbers, size_t count) { (void)numbers, (void)count; }

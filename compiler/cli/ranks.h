@@ -24,6 +24,10 @@ void ranks_barrier(void);
 // Replaces the numbers by their sums over the ranks, which are the same bits on each.
 void ranks_sum(double *numbers, size_t count);
 
+// The threads that each rank can run without crowding another on its machine: the same on all.
+// With one rank it is 0, which leaves the choice to the runtime.
+int ranks_threads(void);
+
 // Gives every rank the bytes of each, as [rank], with a NUL after them and aligned as the arena's.
 PinnBuffer *ranks_gather(PinnArena *arena, const void *bytes, size_t length);
 

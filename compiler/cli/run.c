@@ -1,41 +1,137 @@
 // `pinnc run`: compiles a problem in memory, and hands it to the runtime's driver.
+#include "base/isa.h"
 #include "base/pool.h"
 #include "cli/commands.h"
+#include "cli/ranks.h"
+#include "cli/saved.h"
+#include "io/model.h"
 #include "report/report.h"
 
-enum { OPTION_JIT = OPTION_OWN, OPTION_RESUME, OPTION_FROM };
+#include <inttypes.h>
+#include <string.h>
 
-static bool read_options(const PinnCommand *call, CheckRequest *request, PinnRunFlags *run) {
+enum { OPTION_JIT = OPTION_OWN, OPTION_NO_REPORT, OPTION_RESUME, OPTION_FROM };
+
+typedef struct {
+  const PinnCommand *call;
+  CheckRequest request;
+  PinnRunFlags run;
+  bool resume, seeded;
+  const char *from;
+  const PinnProblem *problem;
+  Jit *jit;
+} Job;
+
+static bool read_options(Job *job) {
   static const struct option options[] = {PINN_RUN_OPTIONS,
                                           SET_OPTION,
                                           {"jit", no_argument, NULL, OPTION_JIT},
+                                          {"no-report", no_argument, NULL, OPTION_NO_REPORT},
                                           {"resume", no_argument, NULL, OPTION_RESUME},
                                           {"from", required_argument, NULL, OPTION_FROM},
                                           {0}};
+  const PinnCommand *call = job->call;
   for (int code; (code = pinn_next_option(call, options)) != -1;) {
-    if (code == OPTION_JIT) continue;
-    if (code == OPTION_RESUME || code == OPTION_FROM) {
-      not_built_yet(call, code == OPTION_RESUME ? "--resume" : "--from");
-      return false;
+    job->seeded |= code == PINN_OPTION_SEED;
+    switch (code) {
+    case OPTION_JIT: break;
+    case OPTION_NO_REPORT: job->run.no_report = true; break;
+    case OPTION_RESUME: job->resume = true; break;
+    case OPTION_FROM: job->from = optarg; break;
+    case OPTION_SET:
+      if (!request_set(call, &job->request)) return false;
+      break;
+    default:
+      if (!pinn_run_option(call, code, &job->run)) return false;
     }
-    if (!(code == OPTION_SET ? request_set(call, request) : pinn_run_option(call, code, run)))
-      return false;
   }
-  return request_file(call, request);
+  return request_file(call, &job->request);
+}
+
+static PinnExit compile(Job *job) {
+  const PinnCommand *call = job->call;
+  if (!read_options(job)) return PINN_EXIT_WRONG_INPUT;
+  const Problem *problem = request_check(call, &job->request);
+  if (!problem) return PINN_EXIT_WRONG_INPUT;
+  const Plan *plan = lower_problem(call->arena, problem, LOWER_TO_TRAIN);
+  job->problem = &plan->problem;
+  job->jit = plan_compile(call, plan);
+  if (!job->jit) return PINN_EXIT_SYSTEM;
+  job->run.compile_seconds = pinn_now() - call->started;
+  report_attach(call->arena, &job->run, problem, plan);
+  return job->from ? saved_start_from(call, job->from, job->problem, &job->run) : PINN_EXIT_OK;
+}
+
+static void sum_over_ranks(void *context, double *numbers, size_t count) {
+  (void)context;
+  ranks_sum(numbers, count);
+}
+
+static const char *fingerprint_of_texts(PinnArena *arena, int count, const PinnText *texts) {
+  PinnBuffer all = {.arena = arena};
+  pinn_put(&all, "");
+  for (int i = 0; i < count; i++) pinn_putf(&all, "%s\n%s\n", texts[i].name, texts[i].text);
+  const char *const entries[PINN_MODEL_ENTRY_COUNT] = {all.bytes, "", "", ""};
+  return pinn_model_checksum(arena, entries, 0, NULL);
+}
+
+static const char *fingerprint_of_start(PinnArena *arena, const Job *job, bool finished) {
+  const PinnState *from = job->run.options.from;
+  const char *const entries[PINN_MODEL_ENTRY_COUNT] = {finished ? "finished" : "", "", "", ""};
+  size_t count =
+      from ? pinn_model_tensors(arena, job->problem->network_count, from).weight_count : 0;
+  return pinn_model_checksum(arena, entries, count, from ? from->weights : NULL);
+}
+
+// Ranks repeat each other's arithmetic, and would part ways if it differed in one bit.
+static PinnExit vet_ranks(const Job *job, bool finished) {
+  if (ranks_count() == 1) return PINN_EXIT_OK;
+  PinnArena *arena = job->call->arena;
+  const PinnProblem *problem = job->problem;
+  const PinnOptions *options = &job->run.options;
+  const PinnText facts[] = {
+      {"read different files",
+       fingerprint_of_texts(arena, problem->source_count, problem->sources)},
+      {"were given different options",
+       pinn_format(arena, "%s %" PRIu64 " %d %d",
+                   fingerprint_of_texts(arena, problem->override_count, problem->overrides),
+                   options->seed, options->threads, options->ensemble)},
+      {"see different saved runs; the folder must be on a shared file system",
+       fingerprint_of_start(arena, job, finished)},
+      {"have different vector instructions; set PINN_ISA to the lesser",
+       pinn_format(arena, "%d", pinn_isa())}};
+  for (size_t i = 0; i < sizeof facts / sizeof *facts; i++) {
+    const PinnBuffer *each = ranks_gather(arena, facts[i].text, strlen(facts[i].text));
+    for (int rank = 1; rank < ranks_count(); rank++)
+      if (strcmp(each[rank].bytes, each[0].bytes) != 0)
+        return pinn_fail(job->call, PINN_EXIT_WRONG_INPUT, "ranks 0 and %d %s", rank,
+                         facts[i].name);
+  }
+  return PINN_EXIT_OK;
+}
+
+static PinnExit train(Job *job, const PinnFolder *folder) {
+  Resumed resumed = {0};
+  if (job->resume)
+    resumed = saved_resume(job->call, folder->path, job->problem, job->seeded, &job->run);
+  PinnExit status = ranks_agree(resumed.finished ? PINN_EXIT_OK : resumed.status);
+  if (!status) status = vet_ranks(job, resumed.finished);
+  if (status) return status;
+  return resumed.finished ? resumed.status
+                          : pinn_run_in(job->call, job->problem, &job->run, folder);
 }
 
 PinnExit command_run(const PinnCommand *call) {
-  CheckRequest request = {0};
-  PinnRunFlags run = {0};
-  if (!read_options(call, &request, &run)) return PINN_EXIT_WRONG_INPUT;
-  const Problem *problem = request_check(call, &request);
-  if (!problem) return PINN_EXIT_WRONG_INPUT;
-  const Plan *plan = lower_problem(call->arena, problem, LOWER_TO_TRAIN);
-  Jit *jit = plan_compile(call, plan);
-  if (!jit) return PINN_EXIT_SYSTEM;
-  run.compile_seconds = pinn_now() - call->started;
-  report_attach(call->arena, &run, problem, plan);
-  PinnExit status = pinn_run(call, &plan->problem, &run);
-  jit_free(jit);
+  Job job = {.call = call,
+             .run = {.options.threads = ranks_threads(),
+                     .rank = ranks_rank(),
+                     .ranks = ranks_count(),
+                     .sum = sum_over_ranks}};
+  PinnFolder folder = {.descriptor = -1};
+  PinnExit status = ranks_agree(compile(&job));
+  if (!status) status = ranks_agree(pinn_run_claim(call, job.problem, &job.run, &folder));
+  if (!status) status = ranks_agree(train(&job, &folder));
+  pinn_folder_release(&folder);
+  if (job.jit) jit_free(job.jit);
   return status;
 }

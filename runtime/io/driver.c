@@ -12,10 +12,7 @@
 #include <time.h>
 #include <unistd.h>
 
-enum {
-  DRIVER_CHECKPOINT_SECONDS = 30,
-  DRIVER_DURABLE_SECONDS = 2, // A shorter run is cheap to repeat, and does not wait for the disk.
-};
+enum { DRIVER_CHECKPOINT_SECONDS = 30 };
 
 // ---- Signals
 
@@ -106,7 +103,7 @@ static DriverSaved driver_save(PinnArena *arena, const Driver *driver, const Pin
                               run->earlier.total_seconds + pinn_now() - driver->call->started};
   saved.json = *files.json = pinn_result_json(arena, problem, result, saved.timing);
   PinnFolder folder = *driver->folder;
-  folder.durable = saved.timing.total > DRIVER_DURABLE_SECONDS;
+  folder.durable = saved.timing.total >= PINN_DURABLE_SECONDS;
   saved.failure =
       pinn_keep_write(arena, &folder, files.count, files.items, !driver_status(problem, result));
   saved.written = saved.failure.status

@@ -22,6 +22,9 @@ typedef struct {
   const char *message;
 } PinnFailure;
 
+// A shorter run is cheap to repeat, and does not wait for the disk.
+enum { PINN_DURABLE_SECONDS = 2 };
+
 typedef struct {
   const char *path;
   int descriptor;

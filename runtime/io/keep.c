@@ -4,6 +4,7 @@
 #include "io/result.h"
 
 #include <fcntl.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -44,9 +45,16 @@ const char *pinn_kept_path(PinnArena *arena, const PinnFolder *folder) {
              : keep_path(arena, folder);
 }
 
-static bool keep_exists(const PinnFolder *folder) {
+static bool keep_exists(const PinnFolder *folder, const char *name) {
   struct stat info;
-  return !fstatat(folder->descriptor, PINN_KEPT_FOLDER, &info, AT_SYMLINK_NOFOLLOW);
+  return !fstatat(folder->descriptor, name, &info, AT_SYMLINK_NOFOLLOW);
+}
+
+// What the user has added beside a kept result may outlast it, and is no obstacle to the next.
+static bool keep_has_room(const PinnFolder *kept) {
+  bool vacant = true;
+  for (int k = 0; k < KEEP_FILE_COUNT; k++) vacant &= !keep_exists(kept, KEEP_FILES[k].name);
+  return vacant || pinn_folder_has_mark(kept, PINN_RESULT_FILE, "\"" PINN_RESULT_FORMAT "\"");
 }
 
 static PinnFailure keep_claim(PinnArena *arena, const PinnFolder *folder, PinnFolder *kept) {
@@ -56,15 +64,8 @@ static PinnFailure keep_claim(PinnArena *arena, const PinnFolder *folder, PinnFo
       S_ISLNK(info.st_mode))
     return (PinnFailure){PINN_EXIT_WRONG_INPUT,
                          pinn_format(arena, "`%s` is a link; name another folder with -o", path)};
-  return pinn_folder_claim(arena, path, kept);
-}
-
-PinnFailure pinn_keep_vet(PinnArena *arena, const PinnFolder *folder) {
-  if (!keep_exists(folder)) return (PinnFailure){0};
-  PinnFolder kept;
-  PinnFailure failure = keep_claim(arena, folder, &kept);
-  if (!failure.status) pinn_folder_release(&kept);
-  return failure;
+  return pinn_folder_claim_if(arena, path, keep_has_room, "holds files that pinnc did not write",
+                              kept);
 }
 
 static bool keep_owns(const PinnFolder *folder, int file) {
@@ -72,7 +73,22 @@ static bool keep_owns(const PinnFolder *folder, int file) {
          pinn_folder_has_mark(folder, KEEP_FILES[file].name, KEEP_FILES[file].mark);
 }
 
-// Writes `files`, and removes those of the earlier result that they do not replace.
+PinnFailure pinn_keep_vet(PinnArena *arena, const PinnFolder *folder, bool reports) {
+  for (int k = 0; reports && k < KEEP_FILE_COUNT; k++)
+    if (keep_exists(folder, KEEP_FILES[k].name) && !keep_owns(folder, k))
+      return (PinnFailure){
+          PINN_EXIT_WRONG_INPUT,
+          pinn_format(arena, "`%s` in `%s` was not written by pinnc; move it, or use --no-report",
+                      KEEP_FILES[k].name, folder->path)};
+  if (!keep_exists(folder, PINN_KEPT_FOLDER)) return (PinnFailure){0};
+  PinnFolder kept;
+  PinnFailure failure = keep_claim(arena, folder, &kept);
+  if (!failure.status) pinn_folder_release(&kept);
+  return failure;
+}
+
+// Writes `files`, and removes those of the earlier result that they do not replace. result.json
+// goes last, since it vouches for the rest.
 static PinnFailure keep_replace(PinnArena *arena, const PinnFolder *folder, int count,
                                 const PinnFile *files) {
   PinnFile *all = PINN_NEW(arena, PinnFile, KEEP_FILE_COUNT + count);
@@ -82,7 +98,9 @@ static PinnFailure keep_replace(PinnArena *arena, const PinnFolder *folder, int 
     for (int i = 0; i < count; i++) stale &= strcmp(files[i].name, KEEP_FILES[k].name) != 0;
     if (stale) all[total++].name = KEEP_FILES[k].name;
   }
-  for (int i = 0; i < count; i++) all[total++] = files[i];
+  for (int last = 0; last < 2; last++)
+    for (int i = 0; i < count; i++)
+      if (last == !strcmp(files[i].name, PINN_RESULT_FILE)) all[total++] = files[i];
   return pinn_folder_write(arena, folder, total, all);
 }
 
@@ -92,7 +110,7 @@ static PinnFailure keep_set(PinnArena *arena, const PinnFolder *folder, int coun
   PinnFolder kept;
   PinnFailure failure = keep_claim(arena, folder, &kept);
   if (failure.status) return failure;
-  kept.durable = count > 0;
+  kept.durable = count > 0 && folder->durable;
   failure = keep_replace(arena, &kept, count, files);
   pinn_folder_release(&kept);
   if (!count) unlinkat(folder->descriptor, PINN_KEPT_FOLDER, AT_REMOVEDIR);
@@ -103,6 +121,13 @@ static PinnFailure keep_set(PinnArena *arena, const PinnFolder *folder, int coun
 static bool keep_is_worth_keeping(const char *json, bool has_kept) {
   return json && strstr(json, "\n  \"status\": \"solved\"") &&
          !(has_kept && strstr(json, "\"met\": false"));
+}
+
+static bool keep_took_long(const char *json) {
+  static const char key[] = "\"total\": ";
+  const char *seconds = strstr(json, "\n  \"seconds\""),
+             *total = seconds ? strstr(seconds, key) : NULL;
+  return !total || strtol(total + strlen(key), NULL, 10) >= PINN_DURABLE_SECONDS;
 }
 
 static PinnFailure keep_earlier(PinnArena *arena, const PinnFolder *folder) {
@@ -117,7 +142,9 @@ static PinnFailure keep_earlier(PinnArena *arena, const PinnFolder *folder) {
     files[count].name = KEEP_FILES[k].name;
     failure = pinn_folder_read(arena, folder, KEEP_FILES[k].name, &files[count++].content);
   }
-  return failure.status ? failure : keep_set(arena, folder, count, files);
+  PinnFolder copy = *folder;
+  copy.durable |= keep_took_long(json.bytes);
+  return failure.status ? failure : keep_set(arena, &copy, count, files);
 }
 
 PinnFailure pinn_keep_write(PinnArena *arena, const PinnFolder *folder, int count,
@@ -125,6 +152,7 @@ PinnFailure pinn_keep_write(PinnArena *arena, const PinnFolder *folder, int coun
   PinnFailure failure = succeeded ? (PinnFailure){0} : keep_earlier(arena, folder);
   if (!failure.status) failure = keep_replace(arena, folder, count, files);
   // If this fails, the worst is that an older solution stays.
-  if (!failure.status && succeeded && keep_exists(folder)) keep_set(arena, folder, 0, NULL);
+  if (!failure.status && succeeded && keep_exists(folder, PINN_KEPT_FOLDER))
+    keep_set(arena, folder, 0, NULL);
   return failure;
 }

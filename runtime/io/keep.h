@@ -18,10 +18,11 @@ typedef struct {
 PinnResultFiles pinn_result_files(PinnArena *arena, const PinnProblem *problem,
                                   const PinnResult *result, PinnBuffer report);
 
-// Refuses a folder in which something of the user's has that name.
-PinnFailure pinn_keep_vet(PinnArena *arena, const PinnFolder *folder);
+// Refuses a folder in which something of the user's has that name, or, if the run `reports`, the
+// report's.
+PinnFailure pinn_keep_vet(PinnArena *arena, const PinnFolder *folder, bool reports);
 
-// As pinn_folder_write, for a run's files, with result.json last. Unless the run `succeeded`, a
+// As pinn_folder_write, for a run's files. Unless the run `succeeded`, a
 // solved result that it replaces is kept; if it did, the kept one goes.
 PinnFailure pinn_keep_write(PinnArena *arena, const PinnFolder *folder, int count,
                             const PinnFile *files, bool succeeded);

@@ -59,8 +59,7 @@ def test_wrong_calls() -> None:
         "emit a.pinn": "-o trainer.c",
         "sweep a.pinn": "not built yet",
         "emit . -o a.c": "not built yet",
-        "run a.pinn --resume": "not built yet",
-        "run a.pinn --from b.out": "not built yet",
+        "run a.pinn --from b.out": "cannot read `b.out`",
     }.items():
         pinnc(*words.split(), status=2, says=says)
     assert os.listdir() == ["a.pinn"]

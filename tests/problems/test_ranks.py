@@ -1,0 +1,118 @@
+"""Runs under mpirun, over shared memory and loopback alone."""
+
+import functools
+import os
+import signal
+from pathlib import Path
+from typing import Any
+
+from harness import (
+    ENDLESS,
+    PATIENCE,
+    PINNC,
+    SPRING,
+    Done,
+    assert_close,
+    call,
+    columns,
+    contents,
+    pinnc,
+    result,
+    write,
+)
+from test_keep import MODES, SMALL, checkpointing, history
+
+MPIRUN = ["mpirun", "--allow-run-as-root", "--oversubscribe", "--bind-to", "none", "--quiet"]
+for setting in (
+    "plm isolated",
+    "oob_tcp_if_include lo",
+    "pml ob1",
+    "btl self,vader",
+    "btl_vader_single_copy_mechanism none",
+    "mpi_yield_when_idle 1",
+    "odls_base_sigkill_timeout 0",
+):
+    MPIRUN += ["--mca", *setting.split()]
+
+HEAT = """domain x in [0, 1], t in [0, 0.1]
+outputs u
+equations u' = laplacian(u)
+constraints { u(x, 0) = sin(pi * x); u = 0 on boundary }
+"""
+# A param, an integral that is one number, and one at each point, all under a curved objective.
+INTEGRALS = """param a = 1
+domain t in [0, 1]
+outputs y
+equations y' + a * y = integral(exp(s - t) * y(s)^2, s, 0, t)
+constraints y(0) = 1, integral(y^2) = 0.5
+goal minimize 0.01 * integral(y'^2)^2
+"""
+PENALTY = "train {{ method = penalty; points = 150; {} }}\n"
+SPLITS = {
+    "batches": SPRING + PENALTY.format("adam(steps = 10, batch = 70)"),
+    "adaptive points": HEAT + PENALTY.format("sampling = adaptive; resample = 4; adam(steps = 10)"),
+    "integrals": INTEGRALS + PENALTY.format("adam(steps = 5); lbfgs(steps = 5); newton(steps = 3)"),
+    "multipliers": SPRING + "train { points = 150; adam(steps = 5); lbfgs(steps = 10) }\n",
+    "a field": HEAT + "train { points = 150; newton(steps = 4) }\n",
+}
+
+
+def mpirun(ranks: int, *arguments: object, **options: Any) -> Done:
+    return call(*MPIRUN, "-n", ranks, PINNC, *arguments, **options)
+
+
+def timeless(folder: str) -> tuple[Any, ...]:
+    files = contents(folder)
+    return result(folder) | {"seconds": 0}, files["model.safetensors"], files["history.csv"]
+
+
+def split(text: str) -> None:
+    """Only the order of the sums differs, so a few steps agree almost to rounding."""
+    pinnc("run", write("a.pinn", text + SMALL), "-o", "1", "--threads", 1, status=1)
+    for ranks in (2, 3):
+        done = mpirun(ranks, "run", "a.pinn", "-o", ranks, "--threads", 4 - ranks, status=1)
+        assert done.stdout.count("wrote") == 1
+        alone, shared = history("1"), history(str(ranks))
+        assert_close([float(a[2]) / float(b[2]) for a, b in zip(alone, shared)], [1] * len(alone), 1e-6)
+        one, many = (columns(Path(f"{n}/solution.csv").read_text()) for n in (1, ranks))
+        for name, values in one.items():
+            assert_close(many[name], values, 1e-6)
+        assert timeless("1") != timeless(str(ranks)), "the ranks did not share the points"
+
+
+CASES = {f"split: {name}": functools.partial(split, text) for name, text in SPLITS.items()}
+
+
+def test_segments_and_ensembles_give_the_same_bytes() -> None:
+    write("a.pinn", MODES + "expect y(0) = 0 within 1e-6 absolute\n")
+    for options in ([], ["--ensemble", 2], ["--ensemble", 5]):
+        pinnc("run", "a.pinn", "-o", "1", "--threads", 1, *options)
+        for ranks in (2, 3) if 5 in options else (3,):
+            mpirun(ranks, "run", "a.pinn", "-o", ranks, "--threads", 1, *options)
+            assert timeless(str(ranks)) == timeless("1")
+
+
+def test_ranks_stop_together_and_resume() -> None:
+    write("a.pinn", ENDLESS + SMALL)
+    with checkpointing(*MPIRUN, "-n", 3, PINNC, "run", "a.pinn") as run:
+        children = Path(f"/proc/{run.pid}/task").glob("*/children")
+        last = max(int(pid) for file in children for pid in file.read_text().split())
+        os.kill(last, signal.SIGTERM)
+        assert run.wait(PATIENCE) == 130
+    steps = result("a.out")["steps"]["adam"]
+    options = ["--resume", "--time-limit", 0.2, "--checkpoint", 0.02]
+    done = mpirun(2, "run", "a.pinn", *options, status=1)
+    assert done.stderr.count(f"goes on from step {steps}") == 1
+    assert result("a.out")["reason"].startswith("out of time")
+
+
+def test_a_mistake_is_explained_once() -> None:
+    write("a.pinn", SPRING)
+    done = mpirun(3, "run", write("b.pinn", SPRING.replace("w^2", "v^2")), status=2)
+    assert done.stderr.count("error") == 1
+    mpirun(2, "run", "a.pinn", "-o", ".", status=2, says="not a result")
+    for other, says in (
+        (["absent.pinn"], "absent.pinn"),
+        (["a.pinn", "--seed", "1"], "ranks 0 and 1 were given different options"),
+    ):
+        mpirun(1, "run", "a.pinn", ":", "-n", 1, PINNC, "run", *other, status=2, says=says)
