@@ -37,7 +37,8 @@ void export_find_series(Export *e) {
     series->terms = PINN_NEW(e->arena, int, state->segment_count);
     series->coefficients = PINN_NEW(e->arena, double, size * state->segment_count);
     for (int s = 0; s < state->segment_count; s++) {
-      pinn_chebyshev_expand(&state->shapes[n], pinn_weights(e->problem, state, s, n), work,
+      pinn_chebyshev_expand(e->problem->settings.activation, &state->shapes[n],
+                            pinn_weights(e->problem, state, s, n), work,
                             series->coefficients + s * size);
       for (int slot = 0; slot < state->shapes[n].outputs; slot++) {
         int terms = needed_terms(e, series_of(e, n, s, slot));

@@ -3,10 +3,11 @@
 #include "net/net.h"
 #include "plan/state.h"
 
+#include <float.h>
 #include <math.h>
 #include <string.h>
 
-enum { CHEBYSHEV_SLOTS = 32, CHEBYSHEV_FASTEST = 16 };
+enum { CHEBYSHEV_SLOTS = 32 };
 
 typedef struct {
   int segment, terms;
@@ -20,14 +21,18 @@ struct PinnChebyshev {
   long double *work;
 };
 
+// The largest rate at which a unit's series dies away within the terms. Poles limit all but sines.
+static double chebyshev_fastest(PinnActivation activation) {
+  return activation == PINN_SIN ? 16 : activation == PINN_TANH ? 2 : 4;
+}
+
 bool pinn_chebyshev_applies(const PinnProblem *problem, const PinnState *state, int network) {
   const PinnShape *shape = &state->shapes[network];
-  if (problem->settings.activation != PINN_SIN || shape->inputs != 1 || shape->depth != 1)
-    return false;
+  if (shape->inputs != 1 || shape->depth != 1) return false;
   for (int segment = 0; segment < state->segment_count; segment++) {
     const double *rates = pinn_weights(problem, state, segment, network);
     for (int u = 0; u < shape->widths[0]; u++)
-      if (!(fabs(rates[u]) <= CHEBYSHEV_FASTEST)) return false;
+      if (!(fabs(rates[u]) <= chebyshev_fastest(problem->settings.activation))) return false;
   }
   return true;
 }
@@ -49,22 +54,70 @@ static void chebyshev_of_sine(long double rate, long double phase, int terms, lo
   series[0] /= 2;
 }
 
-int pinn_chebyshev_expand(const PinnShape *shape, const double *weights, long double *work,
-                          double *coefficients) {
+// These two add the units to `sums`, and return how many terms they used.
+
+static int chebyshev_add_sines(const PinnShape *shape, const double *weights, long double *sums) {
   size_t units = shape->widths[0], outputs = shape->outputs;
-  const double *phases = weights + units, *last = phases + units, *biases = last + outputs * units;
+  const double *phases = weights + units, *last = phases + units;
   double fastest = 0;
   for (size_t u = 0; u < units; u++) fastest = fmax(fastest, fabs(weights[u]));
   int terms = 24 + (int)(2.5 * fastest); // From there on, J_k is below 1e-24.
-  for (size_t i = 0; i < outputs * PINN_CHEBYSHEV_TERMS; i++)
-    work[i] = i % PINN_CHEBYSHEV_TERMS ? 0 : biases[i / PINN_CHEBYSHEV_TERMS];
   for (size_t u = 0; u < units; u++) {
     long double series[PINN_CHEBYSHEV_TERMS];
     chebyshev_of_sine(weights[u], phases[u], terms, series);
     for (size_t o = 0; o < outputs; o++)
       for (int k = 0; k < terms; k++)
-        work[o * PINN_CHEBYSHEV_TERMS + k] += last[o * units + u] * series[k];
+        sums[o * PINN_CHEBYSHEV_TERMS + k] += last[o * units + u] * series[k];
   }
+  return terms;
+}
+
+static long double chebyshev_activate(PinnActivation activation, long double z) {
+  if (activation == PINN_TANH) return tanhl(z);
+  if (activation == PINN_GELU) return z * erfcl(-z / sqrtl(2)) / 2;
+  return (activation == PINN_SWISH ? z : 1) / (1 + expl(-z));
+}
+
+// Interpolates each unit at the Chebyshev nodes, and drops the terms that are only rounding.
+static int chebyshev_add_sampled(PinnActivation activation, const PinnShape *shape,
+                                 const double *weights, long double *sums) {
+  enum { NODES = PINN_CHEBYSHEV_TERMS, TURN = 4 * NODES };
+  size_t units = shape->widths[0], outputs = shape->outputs;
+  long double cosines[TURN];
+  for (int j = 0; j <= NODES; j++) {
+    long double cosine = cosl(acosl(0) * j / NODES);
+    cosines[2 * NODES - j] = cosines[2 * NODES + j] = -cosine;
+    cosines[j] = cosines[(TURN - j) % TURN] = cosine;
+  }
+  int terms = 1;
+  for (size_t u = 0; u < units; u++) {
+    long double values[NODES], size = 0;
+    for (int j = 0; j < NODES; j++) {
+      values[j] =
+          chebyshev_activate(activation, weights[u] * cosines[2 * j + 1] + weights[units + u]);
+      size += fabsl(values[j]) / NODES;
+    }
+    for (int k = 0, small = 0; k < NODES && small < 4; k++) {
+      long double term = 0;
+      for (int j = 0; j < NODES; j++) term += values[j] * cosines[k * (2 * j + 1) % TURN];
+      term *= (k ? 2.0L : 1.0L) / NODES;
+      small = fabsl(term) <= 2 * LDBL_EPSILON * size ? small + 1 : 0;
+      if (!small && k >= terms) terms = k + 1;
+      for (size_t o = 0; o < outputs && !small; o++)
+        sums[o * NODES + k] += weights[(2 + o) * units + u] * term;
+    }
+  }
+  return terms;
+}
+
+int pinn_chebyshev_expand(PinnActivation activation, const PinnShape *shape, const double *weights,
+                          long double *work, double *coefficients) {
+  size_t outputs = shape->outputs;
+  const double *biases = weights + (2 + outputs) * shape->widths[0];
+  for (size_t i = 0; i < outputs * PINN_CHEBYSHEV_TERMS; i++)
+    work[i] = i % PINN_CHEBYSHEV_TERMS ? 0 : biases[i / PINN_CHEBYSHEV_TERMS];
+  int terms = activation == PINN_SIN ? chebyshev_add_sines(shape, weights, work)
+                                     : chebyshev_add_sampled(activation, shape, weights, work);
   for (size_t i = 0; i < outputs * PINN_CHEBYSHEV_TERMS; i++) coefficients[i] = (double)work[i];
   return terms;
 }
@@ -112,11 +165,15 @@ static void chebyshev_sum(int terms, const double *series, const double *x, doub
 bool pinn_chebyshev_jets(PinnChebyshev *cache, int segment, int network, const PinnJetSet *set,
                          int count, const double *inputs, double *jets) {
   if (!cache || !cache->slots[network]) return false;
+  PinnActivation activation = cache->problem->settings.activation;
+  // Higher derivatives would magnify what sampling leaves in the last terms.
+  if (activation != PINN_SIN && set->stream_count > 2) return false;
   const PinnShape *shape = &cache->state->shapes[network];
   ChebyshevSlot *slot = &cache->slots[network][segment % CHEBYSHEV_SLOTS];
   if (!slot->terms || slot->segment != segment) {
     const double *weights = pinn_weights(cache->problem, cache->state, segment, network);
-    slot->terms = pinn_chebyshev_expand(shape, weights, cache->work, slot->coefficients);
+    slot->terms =
+        pinn_chebyshev_expand(activation, shape, weights, cache->work, slot->coefficients);
     slot->segment = segment;
   }
   for (size_t o = 0; o < (size_t)shape->outputs; o++)

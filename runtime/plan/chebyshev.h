@@ -1,6 +1,6 @@
-// A network of one input and one layer of sines, as a Chebyshev series of the same function.
+// A network of one input and one hidden layer, as a Chebyshev series of the same function.
 //
-// The sines are nearly dependent, and weights of 1e7 that cancel would cost their sum seven digits.
+// The units are nearly dependent, and weights of 1e7 that cancel would cost their sum seven digits.
 // The series has no such terms, so it evaluates to rounding, in single precision too.
 #ifndef PINN_CHEBYSHEV_H
 #define PINN_CHEBYSHEV_H
@@ -14,8 +14,8 @@ bool pinn_chebyshev_applies(const PinnProblem *problem, const PinnState *state, 
 
 // Writes the coefficients as [output][PINN_CHEBYSHEV_TERMS]. Those past the count that it returns
 // are 0. `work` has room for as many.
-int pinn_chebyshev_expand(const PinnShape *shape, const double *weights, long double *work,
-                          double *coefficients);
+int pinn_chebyshev_expand(PinnActivation activation, const PinnShape *shape, const double *weights,
+                          long double *work, double *coefficients);
 
 // The series of the segments that were last used.
 typedef struct PinnChebyshev PinnChebyshev;
@@ -24,7 +24,7 @@ typedef struct PinnChebyshev PinnChebyshev;
 PinnChebyshev *pinn_chebyshev_new(PinnArena *arena, const PinnProblem *problem,
                                   const PinnState *state);
 
-// Does what pinn_pass_forward does, or returns false if the network has no series.
+// Does what pinn_pass_forward does, or returns false if no series can.
 bool pinn_chebyshev_jets(PinnChebyshev *cache, int segment, int network, const PinnJetSet *set,
                          int count, const double *inputs, double *jets);
 

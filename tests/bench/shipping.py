@@ -12,6 +12,14 @@ RUNS = 100
 MAX_SHARE = 0.25
 MAX_MICROSECONDS = 2
 
+# Under-damped, and from R = 4.5 over-damped.
+RLC = """const R = 1.2, L = 1.51, C = 0.3, V = 10, omega = 1.8
+domain t in [0, 20]
+outputs i
+equations i'' + R / L * i' + i / (L * C) = V * omega / L * cos(omega * t)
+constraints i(0) = 0, i'(0) = 0
+"""
+
 # The points come in no order, so that finding their segments is paid for.
 TIMER = r"""#include "pendulum.h"
 #include <stdio.h>
@@ -34,8 +42,8 @@ int main(void) {
 
 
 def bench_sweep(options: argparse.Namespace, folder: Path) -> None:
-    problem = folder / "rlc.pinn"  # What it expects holds for one resistance only.
-    problem.write_text((EXAMPLES / "rlc_under_damped.pinn").read_text().partition("\nexpect")[0])
+    problem = folder / "rlc.pinn"
+    problem.write_text(RLC)
     values = [f"{0.2 + 0.1 * i:.1f}" for i in range(RUNS)]
     out = folder / "sweeps"
     print(f"\n{RUNS} resistances     wall s    CPU s")

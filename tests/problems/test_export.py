@@ -10,7 +10,16 @@ from pathlib import Path
 
 from harness import PATIENCE, PINNC, ROOT, SPRING, call, columns, pinnc, solved_spring, write
 
-STRICT = "-std=c99 -pedantic -Wall -Wextra -Wshadow -Wconversion -Wdouble-promotion -Werror".split()
+STRICT = [
+    "-std=c99",
+    "-pedantic",
+    "-Wall",
+    "-Wextra",
+    "-Wshadow",
+    "-Wconversion",
+    "-Wdouble-promotion",
+    "-Werror",
+]
 
 # For each point on standard input: its status, the outputs, and their derivatives.
 READER = """#include "twice.h"
@@ -134,6 +143,9 @@ for activation, squash in zip(
     network = f"network {{ layers = [6, 9]; activation = {activation} }}\n"
     network += f"network squash = {squash}\n" if squash else ""
     CASES[f"export_{activation}"] = functools.partial(check_text, BOUNDED + network + BRIEFLY)
+    CASES[f"export_one_layer_of_{activation}"] = functools.partial(
+        check_text, SPRING + f"network {{ layers = [16]; activation = {activation} }}\n"
+    )
 CASES["export_several_networks"] = functools.partial(check_text, TWO_NETWORKS + BRIEFLY, "clang")
 
 
