@@ -7,7 +7,7 @@ from pathlib import Path
 
 from harness import ROOT, assert_close, columns, pinnc, result
 
-SLOW = ["examples/rlc_family.pinn"]
+SLOW = ["examples/diffusivity.pinn", "examples/rlc_family.pinn"]
 
 
 def check_same(path: Path) -> None:
