@@ -1,10 +1,13 @@
-# make            build/pinnc                  make lint   formatting and static analysis
-# make demo       solves an example            make man    the manual pages, in build/man
-# make test       all the tests                make bench  times a step beside other tools
-# make sanitize   the tests under sanitizers   make clean
+# make            build/pinnc                  make library    build/libpinn.so.VERSION
+# make demo       solves an example            make man        the manual pages, in build/man
+# make test       all the tests                make install    under PREFIX, inside DESTDIR
+# make sanitize   the tests under sanitizers   make uninstall
+# make races      libpinn's, for data races    make dist       the last commit, as a tarball
+# make lint       formatting, static analysis  make deb        a Debian package
+# make bench      timings beside other tools   make clean
 #
 # LLVM_CONFIG picks LLVM, from 15 to 22. WERROR=-Werror makes warnings errors.
-# MPI=1 builds with Open MPI, for mpirun.
+# MPI=1 builds with Open MPI, for mpirun. `make test-mpi` builds so, and tests on local ranks.
 BUILD ?= build
 LLVM_CONFIG ?= llvm-config-19
 CFLAGS ?= -O2 -g
@@ -18,7 +21,7 @@ SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-f
 WITH_MPI := $(filter 1,$(MPI))
 ifdef WITH_MPI
 MPI_INCLUDES = -DPINN_MPI $(patsubst %,-isystem %,$(shell mpicc --showme:incdirs))
-LDLIBS += $(shell mpicc --showme:link)
+MPI_LIBS = $(shell mpicc --showme:link)
 endif
 
 SOURCES := $(wildcard compiler/*/*.c runtime/*/*.c)
@@ -32,16 +35,20 @@ SONAME := libpinn.so.0
 LIBRARY := $(BUILD)/libpinn.so.$(VERSION)
 UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/*_test.c))
 C_FILES := $(SOURCES) $(wildcard compiler/*/*.h runtime/*.h runtime/*/*.h tests/*/*.[ch])
+MAN_PAGES := $(patsubst %.md,$(BUILD)/%,$(wildcard man/*.[1-8].md))
 
 # Debian's names for what the goals need.
 for_goals = $(if $(filter $(1),$(MAKECMDGOALS)),$(2))
 PACKAGES := gcc libc6-dev re2c lemon libutf8proc-dev libjansson-dev libcsv-dev libsundials-dev \
   libpng-dev $(call for_goals,test sanitize,chromium) \
   $(patsubst llvm-config-%,llvm-%-dev,$(filter llvm-config-%,$(LLVM_CONFIG))) \
-  $(call for_goals,test sanitize lint,libcmocka-dev clang python3) \
+  $(call for_goals,test sanitize lint,clang python3) $(call for_goals,test-mpi,python3) \
+  $(call for_goals,test sanitize races lint,libcmocka-dev) \
+  $(call for_goals,test,pkgconf locales vim) $(call for_goals,test lint,python3-venv) \
+  $(call for_goals,test lint dist,git) $(call for_goals,test deb,dpkg-dev) \
   $(if $(WITH_MPI),libopenmpi-dev openmpi-bin) \
   $(call for_goals,bench,clang python3-venv) \
-  $(call for_goals,lint,clang-format clang-tidy) $(call for_goals,man,lowdown)
+  $(call for_goals,lint,clang-format clang-tidy) $(call for_goals,man install deb test,lowdown)
 
 # Use every core, unless `clean` would race with another goal.
 ifeq ($(MAKELEVEL)$(filter clean,$(MAKECMDGOALS)),0)
@@ -49,7 +56,7 @@ MAKEFLAGS += -j$(shell nproc 2>/dev/null || echo 1)
 endif
 
 .DELETE_ON_ERROR:
-.PHONY: all library packages demo test sanitize lint format-check man bench clean
+.PHONY: all library packages demo test test-code test-mpi sanitize races lint lint-python format-check man bench clean
 all: $(BUILD)/pinnc
 
 packages:
@@ -83,6 +90,8 @@ $(BUILD)/%.o: %.c | $(BUILD)/gen/syntax/parser.h
 	@mkdir -p $(@D)
 	$(COMPILE) -c $< -o $@
 
+$(BUILD)/pinnc $(UNIT_TESTS): LDLIBS += $(MPI_LIBS)
+
 # Only this object depends on MPI=1, and the stamp rebuilds it when that changes.
 $(BUILD)/compiler/cli/ranks.o $(BUILD)/tidy/compiler/cli/ranks.c.ok: INCLUDES += $(MPI_INCLUDES)
 $(BUILD)/compiler/cli/ranks.o: $(BUILD)/mpi$(WITH_MPI).stamp
@@ -114,23 +123,42 @@ $(UNIT_TESTS): %: %.o $(BUILD)/libpinnc.a
 demo: $(BUILD)/pinnc
 	$< run examples/pendulum.pinn -o $(BUILD)/pendulum.out
 
-test: $(BUILD)/pinnc $(UNIT_TESTS)
-	@PINNC=$(abspath $<) tests/run $(UNIT_TESTS) tests/language/run tests/problems/run
+include compiler/package/package.mk
+
+# The slow ones come first. The tests of installing and of the manual need a plain build.
+CODE_TESTS = tests/problems/run tests/language/run $(UNIT_TESTS)
+
+test: $(BUILD)/pinnc $(UNIT_TESTS) installable
+	@PINNC=$(abspath $<) tests/run tests/shipping/run tests/manual/run $(CODE_TESTS)
+
+test-code: $(BUILD)/pinnc $(UNIT_TESTS)
+	@PINNC=$(abspath $<) tests/run $(CODE_TESTS)
+
+test-mpi: | packages
+	$(MAKE) MPI=1 all
+	@PINNC=$(abspath $(BUILD)/pinnc) tests/run tests/problems/ranks
 
 sanitize: | packages
-	$(MAKE) BUILD=$(BUILD)/sanitize CFLAGS='-O1 -g $(SANITIZERS)' test
+	$(MAKE) BUILD=$(BUILD)/sanitize CFLAGS='-O1 -g $(SANITIZERS)' test-code
 
-lint: format-check $(patsubst %,$(BUILD)/tidy/%.ok,$(filter %.c,$(C_FILES)))
+races: | packages
+	$(MAKE) BUILD=$(BUILD)/races CFLAGS='-O1 -g1 -fsanitize=thread' $(BUILD)/races/tests/unit/library_test
+	@tests/run $(BUILD)/races/tests/unit/library_test
+
+lint-python: | packages
+	@.ci/lint-python $(BUILD)/mypy
+
+lint: format-check lint-python $(patsubst %,$(BUILD)/tidy/%.ok,$(filter %.c,$(C_FILES)))
 
 format-check: | packages
-	@clang-format --dry-run -Werror $(C_FILES)
+	@clang-format --dry-run -Werror $(C_FILES) $(wildcard examples/*/*.c)
 
 $(BUILD)/tidy/%.ok: % .clang-tidy $(filter %.h,$(C_FILES)) | $(BUILD)/gen/syntax/parser.h
 	@mkdir -p $(@D)
 	clang-tidy --quiet $< -- -std=gnu17 $(WARNINGS) $(INCLUDES)
 	@touch $@
 
-man: $(patsubst %.md,$(BUILD)/%,$(wildcard man/*.[1-8].md))
+man: $(MAN_PAGES)
 
 $(BUILD)/man/%: man/%.md | packages
 	@mkdir -p $(@D)

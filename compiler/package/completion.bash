@@ -1,0 +1,35 @@
+# Completion for pinnc(1). The commands and options come from its own help.
+
+# Those on a line that names the command, or under a heading that does.
+_pinnc_options() {
+  "$1" --help 2>/dev/null | awk -v command="$2" '
+    function names(text) { return text ~ "[ (]" command "[ ,:)]" }
+    /^[a-z]/ { listed = /^options/ && (names($0) || command == "sweep" && / run/) }
+    listed || names($0)' | grep -oE -- '(--[a-z][a-z-]+| -o )'
+}
+
+_pinnc_paths() {
+  compopt -o filenames 2>/dev/null
+  mapfile -t COMPREPLY < <(compgen -d -- "$1"; [[ -z ${2-} ]] || compgen -f -X "!$2" -- "$1")
+}
+
+_pinnc() {
+  local program=$1 word=$2 before=$3 command='' choices i
+  for ((i = COMP_CWORD - 1; i > 0; i--)); do
+    [[ ${COMP_WORDS[i]} == -* ]] || command=${COMP_WORDS[i]}
+  done
+  COMPREPLY=()
+  case $command:$before:$word in
+  :*) choices="run check show eval emit sweep --jit --help --version" ;;
+  *:--at:*) _pinnc_paths "$word" '*.[ct]sv' ;;
+  emit:-o:*) _pinnc_paths "$word" '*.c' ;;
+  *:-o:* | *:--from:*) _pinnc_paths "$word" ;;
+  *:--set:* | *:--seed:* | *:--threads:* | *:--time-limit:* | *:--ensemble:* | *:--grid:*) ;;
+  *:*:-*) choices="--help $(_pinnc_options "$program" "$command")" ;;
+  eval:*) _pinnc_paths "$word" '*.safetensors' ;;
+  *) _pinnc_paths "$word" '*.pinn' ;;
+  esac
+  [[ -z ${choices-} ]] || mapfile -t COMPREPLY < <(compgen -W "$choices" -- "$word" | sort -u)
+}
+
+complete -F _pinnc pinnc

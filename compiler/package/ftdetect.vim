@@ -1,0 +1,1 @@
+autocmd BufRead,BufNewFile *.pinn setfiletype pinn
