@@ -1,4 +1,4 @@
-// The two sides of each `fit`, which training sees only as a squared difference.
+// The two sides of each `fit`, and of each equality over a table. Training sees only a difference.
 #include "lower/draft.h"
 
 #include <math.h>
@@ -68,7 +68,7 @@ static void add_view(Lowering *l, int term) {
       variable = v;
       ranges++;
     }
-  if (ranges + (rows != NULL) != 1) return;
+  if (ranges + (rows != NULL) != 1 || (!rows && r->term.kind != PINN_FIT)) return;
 
   Draft *d =
       rows ? draft_over_rows(l, rows, false) : draft_new(l, PINN_SET_DOMAIN, 1U << variable, false);
@@ -89,6 +89,9 @@ static void add_view(Lowering *l, int term) {
 }
 
 void fit_views_add(Lowering *l) {
-  for (int i = 0; i < l->source->relation_count && l->plan->fit_count < MAX_FIT_VIEWS; i++)
-    if (l->source->relations[i].term.kind == PINN_FIT) add_view(l, i);
+  for (int i = 0; i < l->source->relation_count && l->plan->fit_count < MAX_FIT_VIEWS; i++) {
+    const Relation *r = &l->source->relations[i];
+    bool equality = !pinn_is_objective(r->term.kind) && !r->inequality && !r->on_boundary;
+    if (r->term.kind == PINN_FIT || (equality && l->source->row_variable_count)) add_view(l, i);
+  }
 }

@@ -109,6 +109,16 @@ def test_report_plots_data_against_fit() -> None:
         assert_close(y, [observed(at) - math.exp(-k * at) for at in t], 0.002)
 
 
+def test_report_plots_a_table_of_constraints() -> None:
+    write("obs.csv", "t,y\n0,1\n1,3\n")
+    _, plots = report(
+        "data obs = \"obs.csv\"\ndomain t in [0, 2]\noutputs y\nequations y'' = 0\n"
+        "constraints seen: y(obs.t) = obs.y\n"
+    )
+    assert_close(plots["Fit of seen"].curve(DATA)[1], [1, 3], 0.01)
+    assert_close(plots["Fit of seen"].curve(FIT)[1], [1, 5], 0.01)
+
+
 def test_report_plots_an_ensemble() -> None:
     text = "domain t in [0, 1]\noutputs y\nequations y' = y\nconstraints y(0)^2 = 1\n"
     _, plots = report(text, "--ensemble", 8)
