@@ -177,7 +177,8 @@ def test_from_what_does_not_fit() -> None:
         "the outputs are `y` there, and `u` here": SPRING.replace("y", "u"),
         "the params are none there, and `k` here": MODES,
         "variables are `t` there, and `x` here": SPRING.replace(" t ", " x "),
-        "layers are [15] there, and [8] here": SPRING + "network { layers = [8]; activation = sin }\n",
+        "layers are [15] there, and [8] here": SPRING
+        + "network { layers = [8]; activation = sin }\n",
         "activation is `sin` there, and `tanh` here": SPRING + "network activation = tanh\n",
     }
     for says, text in misfits.items():
@@ -222,7 +223,9 @@ def test_failed_checkpoints_warn_once() -> None:
         resource.setrlimit(resource.RLIMIT_FSIZE, (10000, 10000))
 
     write("a.pinn", BRIEF)
-    done = pinnc("run", "a.pinn", "--checkpoint", 1e-9, status=3, says="cannot write", preexec_fn=limit)
+    done = pinnc(
+        "run", "a.pinn", "--checkpoint", 1e-9, status=3, says="cannot write", preexec_fn=limit
+    )
     assert done.stderr.count("no checkpoint was saved") == 1 and "20 adam" in done.stdout
     assert not os.listdir("a.out")
 

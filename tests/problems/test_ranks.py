@@ -73,7 +73,9 @@ def split(text: str) -> None:
         done = mpirun(ranks, "run", "a.pinn", "-o", ranks, "--threads", 4 - ranks, status=1)
         assert done.stdout.count("wrote") == 1
         alone, shared = history("1"), history(str(ranks))
-        assert_close([float(a[2]) / float(b[2]) for a, b in zip(alone, shared)], [1] * len(alone), 1e-6)
+        assert_close(
+            [float(a[2]) / float(b[2]) for a, b in zip(alone, shared)], [1] * len(alone), 1e-6
+        )
         one, many = (columns(Path(f"{n}/solution.csv").read_text()) for n in (1, ranks))
         for name, values in one.items():
             assert_close(many[name], values, 1e-6)
