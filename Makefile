@@ -40,7 +40,7 @@ MAN_PAGES := $(patsubst %.md,$(BUILD)/%,$(wildcard man/*.[1-8].md))
 # Debian's names for what the goals need.
 for_goals = $(if $(filter $(1),$(MAKECMDGOALS)),$(2))
 PACKAGES := gcc libc6-dev re2c lemon libutf8proc-dev libjansson-dev libcsv-dev libsundials-dev \
-  libpng-dev $(call for_goals,test sanitize,chromium) \
+  libpng-dev $(call for_goals,test sanitize,chromium fonts-liberation) \
   $(patsubst llvm-config-%,llvm-%-dev,$(filter llvm-config-%,$(LLVM_CONFIG))) \
   $(call for_goals,test sanitize lint,clang python3) $(call for_goals,test-mpi,python3) \
   $(call for_goals,test sanitize races lint,libcmocka-dev) \
