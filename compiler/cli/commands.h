@@ -37,6 +37,4 @@ Jit *plan_compile(const PinnCommand *call, const Plan *plan);
 // Reads a whole file, or for "-" standard input. It may hold any bytes.
 PinnExit file_read(const PinnCommand *call, const char *path, Source *file);
 
-PinnExit not_built_yet(const PinnCommand *call, const char *what);
-
 #endif

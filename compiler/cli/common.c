@@ -66,7 +66,3 @@ PinnExit file_read(const PinnCommand *call, const char *path, Source *file) {
   *file = (Source){path, read.content.bytes, (uint32_t)read.content.length};
   return PINN_EXIT_OK;
 }
-
-PinnExit not_built_yet(const PinnCommand *call, const char *what) {
-  return pinn_fail(call, PINN_EXIT_WRONG_INPUT, "`%s` is not built yet", what);
-}

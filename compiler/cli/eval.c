@@ -50,22 +50,17 @@ static PinnExit read_options(Eval *e) {
     return pinn_fail(call, PINN_EXIT_WRONG_INPUT,
                      "`eval` needs one of `--at POINTS.csv` and `--grid N`");
   e->model_path = call->argv[optind];
-  char **queries = call->argv + optind + 1;
-  e->request.query_count = call->argc - optind - 1;
-  for (int i = 0; i < e->request.query_count; i++) queries[i] += strspn(queries[i], " ");
-  e->request.queries = (const char *const *)queries;
-  return PINN_EXIT_OK;
-}
-
-static PinnExit load_model(Eval *e) {
-  const PinnCommand *call = e->call;
   const char *extension = strrchr(e->model_path, '.');
   if (saved_path(call->arena, e->model_path) == e->model_path && extension &&
       !strcmp(extension, ".pinn"))
     return pinn_fail(call, PINN_EXIT_WRONG_INPUT,
                      "`eval` takes the folder that `pinnc run %s` writes, not the file itself",
                      e->model_path);
-  return loaded_open(call, e->model_path, e->request, &e->loaded);
+  char **queries = call->argv + optind + 1;
+  e->request.query_count = call->argc - optind - 1;
+  for (int i = 0; i < e->request.query_count; i++) queries[i] += strspn(queries[i], " ");
+  e->request.queries = (const char *const *)queries;
+  return PINN_EXIT_OK;
 }
 
 // Prints the points of a table, or if that is NULL of the grid, in batches that stay in cache.
@@ -114,7 +109,7 @@ static PinnExit print_table(const Eval *e) {
 PinnExit command_eval(const PinnCommand *call) {
   Eval e = {.call = call, .model_path = ""};
   PinnExit status = read_options(&e);
-  if (!status) status = load_model(&e);
+  if (!status) status = loaded_open(call, e.model_path, e.request, &e.loaded);
   if (status) return status;
   e.problem = e.loaded.problem;
   e.ends = pinn_domain_ends(call->arena, e.problem, &e.loaded.saved.state);

@@ -221,9 +221,9 @@ Problem *implied_relations(PinnArena *arena, const Problem *problem) {
   for (int i = 0; i < problem->guard_count; i++)
     PINN_PUSH(arena, copy->guards, copy->guard_count, problem->guards[i]);
   Implier im = {arena, copy, problem->graph, problem->variables->var};
-  for (const Relation *r = problem->relations; r < problem->relations + problem->relation_count;
-       r++)
-    add_relation(&im, *r, r->term.label, r->residual);
+  for (int i = 0; i < problem->relation_count; i++)
+    PINN_PUSH(arena, copy->relations, copy->relation_count, problem->relations[i]);
+  if (!copy->relations) return copy;
   add_hidden_constraints(&im, problem->relation_count);
   add_rests(&im, problem->relation_count);
   return copy;

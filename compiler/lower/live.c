@@ -2,6 +2,8 @@
 
 #include "lower/implied.h"
 
+#include <assert.h>
+
 CheckRequest live_request(const Problem *problem) {
   return (CheckRequest){.path = problem->sources[0].name,
                         .source_count = problem->source_count,
@@ -47,6 +49,9 @@ static LivePlan try_each(PinnArena *arena, CheckRequest request, const Plan *lik
     pinn_arena_rewind(arena, mark);
   }
   LivePlan live = try_live(arena, &request, like);
+  request.live_count = 0; // The guards alone can take a problem past a limit of size.
+  if (!live.plan) live = try_live(arena, &request, like);
+  assert(live.problem && "it is then the problem that was given");
   for (int i = 0; i < spoiler_count; i++)
     PINN_PUSH(arena, live.problem->fixed, live.problem->fixed_count,
               (PinnText){spoilers[i], "the form of the problem rests on its value"});

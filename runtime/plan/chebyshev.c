@@ -7,17 +7,15 @@
 #include <math.h>
 #include <string.h>
 
-enum { CHEBYSHEV_SLOTS = 32 };
-
 typedef struct {
-  int segment, terms;
+  int terms; // 0 until it is needed.
   double *coefficients;
 } ChebyshevSlot;
 
 struct PinnChebyshev {
   const PinnProblem *problem;
   const PinnState *state;
-  ChebyshevSlot **slots; // [network][segment % CHEBYSHEV_SLOTS], with NULL for no series.
+  ChebyshevSlot **slots; // [network][segment], with NULL for no series.
   long double *work;
 };
 
@@ -129,7 +127,7 @@ PinnChebyshev *pinn_chebyshev_new(PinnArena *arena, const PinnProblem *problem,
                            NULL};
   cache->work =
       pinn_allocate(arena, problem->output_count, sizeof(long double[PINN_CHEBYSHEV_TERMS]));
-  int count = state->segment_count < CHEBYSHEV_SLOTS ? state->segment_count : CHEBYSHEV_SLOTS;
+  int count = state->segment_count;
   for (int n = 0; n < problem->network_count; n++) {
     if (!pinn_chebyshev_applies(problem, state, n)) continue;
     cache->slots[n] = PINN_NEW(arena, ChebyshevSlot, count);
@@ -150,16 +148,18 @@ static void chebyshev_differentiate(int terms, double *series) {
   }
 }
 
-// Clenshaw's recurrence, along a few points at once.
-static void chebyshev_sum(int terms, const double *series, const double *x, double *values) {
-  double next[PINN_PAD] = {0}, after[PINN_PAD] = {0};
+// Clenshaw's recurrence, along `lanes` points at once.
+static inline void chebyshev_sum(int lanes, int terms, const double *series, const double *x,
+                                 double *values) {
+  double next[PINN_PAD], after[PINN_PAD];
+  for (int p = 0; p < lanes; p++) next[p] = after[p] = 0;
   for (int k = terms - 1; k > 0; k--)
-    for (int p = 0; p < PINN_PAD; p++) {
+    for (int p = 0; p < lanes; p++) {
       double sum = 2 * x[p] * next[p] + (series[k] - after[p]);
       after[p] = next[p];
       next[p] = sum;
     }
-  for (int p = 0; p < PINN_PAD; p++) values[p] = x[p] * next[p] + (series[0] - after[p]);
+  for (int p = 0; p < lanes; p++) values[p] = x[p] * next[p] + (series[0] - after[p]);
 }
 
 bool pinn_chebyshev_jets(PinnChebyshev *cache, int segment, int network, const PinnJetSet *set,
@@ -169,12 +169,11 @@ bool pinn_chebyshev_jets(PinnChebyshev *cache, int segment, int network, const P
   // Higher derivatives would magnify what sampling leaves in the last terms.
   if (activation != PINN_SIN && set->stream_count > 2) return false;
   const PinnShape *shape = &cache->state->shapes[network];
-  ChebyshevSlot *slot = &cache->slots[network][segment % CHEBYSHEV_SLOTS];
-  if (!slot->terms || slot->segment != segment) {
+  ChebyshevSlot *slot = &cache->slots[network][segment];
+  if (!slot->terms) {
     const double *weights = pinn_weights(cache->problem, cache->state, segment, network);
     slot->terms =
         pinn_chebyshev_expand(activation, shape, weights, cache->work, slot->coefficients);
-    slot->segment = segment;
   }
   for (size_t o = 0; o < (size_t)shape->outputs; o++)
     for (int s = 0; s < set->stream_count; s++, jets += PINN_TILE) {
@@ -182,8 +181,10 @@ bool pinn_chebyshev_jets(PinnChebyshev *cache, int segment, int network, const P
       memcpy(series, slot->coefficients + o * PINN_CHEBYSHEV_TERMS, sizeof series);
       for (int k = 0; k < set->streams[s].order[0]; k++)
         chebyshev_differentiate(slot->terms, series);
-      for (int p = 0; p < count; p += PINN_PAD)
-        chebyshev_sum(slot->terms, series, inputs + p, jets + p);
+      // Points in no order come one or two at a time.
+      if (count <= 2) chebyshev_sum(2, slot->terms, series, inputs, jets);
+      for (int p = 0; count > 2 && p < count; p += PINN_PAD)
+        chebyshev_sum(PINN_PAD, slot->terms, series, inputs + p, jets + p);
     }
   return true;
 }

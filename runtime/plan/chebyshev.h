@@ -17,7 +17,7 @@ bool pinn_chebyshev_applies(const PinnProblem *problem, const PinnState *state, 
 int pinn_chebyshev_expand(PinnActivation activation, const PinnShape *shape, const double *weights,
                           long double *work, double *coefficients);
 
-// The series of the segments that were last used.
+// A state's series, each found when it is first used.
 typedef struct PinnChebyshev PinnChebyshev;
 
 // The state must not change afterwards.

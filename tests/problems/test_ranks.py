@@ -118,3 +118,17 @@ def test_a_mistake_is_explained_once() -> None:
         (["a.pinn", "--seed", "1"], "ranks 0 and 1 were given different options"),
     ):
         mpirun(1, "run", "a.pinn", ":", "-n", 1, PINNC, "run", *other, status=2, says=says)
+
+
+def test_a_sweep_is_the_same_on_any_ranks() -> None:
+    def models(folder: str) -> dict[str, bytes]:
+        return {path.parent.name: path.read_bytes() for path in Path(folder).glob("*/model.*")}
+
+    sweep = ["sweep", write("a.pinn", SPRING), "--set", "w=1..4:7", "--threads", 1, "-o"]
+    pinnc(*sweep, "alone")
+    for ranks in (2, 3):
+        assert mpirun(ranks, *sweep, ranks).stdout.count("solved 7 of 7") == 1
+        assert models(str(ranks)) == models("alone")
+    Path("3/w=2/result.json").unlink()
+    assert "skipped 6" in mpirun(2, *sweep, 3).stdout
+    assert models("3") == models("alone")

@@ -1,5 +1,6 @@
 """Emitted trainers of every example, and their `--set`."""
 
+import fcntl
 import functools
 import math
 import re
@@ -13,8 +14,10 @@ from harness import PATIENCE, ROOT, assert_close, call, columns, pinnc, result, 
 def build(*arguments: object) -> None:
     """The runtime's part of a trainer is always the same, and is compiled once."""
     runtime, mark, own = pinnc("emit", *arguments, "-o", "-").stdout.partition("// ======== The k")
-    if not Path("../runtime.o").exists():
-        call("cc", "-O1", "-c", write("runtime.c", runtime), "-o", "../runtime.o")
+    with open("../runtime.lock", "w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not Path("../runtime.o").exists():
+            call("cc", "-O1", "-c", write("runtime.c", runtime), "-o", "../runtime.o")
     headers = re.split(r"// ======== \S+\.c\n", runtime)[0]
     source = write("trainer.c", headers + mark + own)
     call("cc", "-Wall", "-Wextra", "-Werror", source, "../runtime.o", "-lm", "-o", "trainer")
