@@ -1,11 +1,10 @@
 # Completion for pinnc(1). The commands and options come from its own help.
 
-# Those on a line that names the command, or under a heading that does.
+# Those in the command's usage, under its heading, or said to be in it too.
 _pinnc_options() {
   "$1" --help 2>/dev/null | awk -v command="$2" '
-    function names(text) { return text ~ "[ (]" command "[ ,:)]" }
-    /^[a-z]/ { listed = /^options/ && (names($0) || command == "sweep" && / run/) }
-    listed || names($0)' | grep -oE -- '(--[a-z][a-z-]+| -o )'
+    /^[a-z]/ { listed = $0 ~ "^options of .*" (command == "sweep" ? "(run|sweep)" : command) }
+    listed || $0 ~ "(pinnc |] |[(]in .*)" command "[ ,]"' | grep -oE -- '(--[a-z][a-z-]+| -o )'
 }
 
 _pinnc_paths() {
@@ -24,7 +23,8 @@ _pinnc() {
   *:--at:*) _pinnc_paths "$word" '*.[ct]sv' ;;
   emit:-o:*) _pinnc_paths "$word" '*.c' ;;
   *:-o:* | *:--from:*) _pinnc_paths "$word" ;;
-  *:--set:* | *:--seed:* | *:--threads:* | *:--time-limit:* | *:--ensemble:* | *:--grid:*) ;;
+  *:--set:* | *:--seed:* | *:--threads:* | *:--time-limit:* | *:--ensemble:*) ;;
+  *:--checkpoint:* | *:--chain:* | *:--grid:*) ;;
   *:*:-*) choices="--help $(_pinnc_options "$program" "$command")" ;;
   eval:*) _pinnc_paths "$word" '*.safetensors' ;;
   *) _pinnc_paths "$word" '*.pinn' ;;
