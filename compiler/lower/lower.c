@@ -66,7 +66,7 @@ static bool depends_on_param(const Lowering *l, ExprId id) {
 
 static Draft *group_draft(Groups *groups, Group key) {
   Lowering *l = groups->l;
-  for (const Group *g = groups->groups; g < groups->groups + groups->count; g++)
+  for (const Group *g = groups->groups; g && g < groups->groups + groups->count; g++)
     if (g->set == key.set && g->variables == key.variables && g->solid == key.solid &&
         g->rows == key.rows && g->filter == key.filter && g->places == key.places)
       return g->draft;

@@ -18,13 +18,14 @@ static double kg(const char *name, double value) {
 enum {
   FIELD_ADAM_STEPS = 100,
   FIELD_LBFGS_STEPS = 50,
-  FIELD_RACE_ROUNDS = 8,
+  FIELD_RACE_ROUNDS = 16,
   FIELD_IDLE_ROUNDS = 7, // Without halving the error, before the network grows.
   FIELD_MOST_WEIGHTS = 4000,
   FIELD_MOST_ATTEMPTS = 3,
 };
 
 static const double FIELD_GROWTH = 1.33;
+static const double FIELD_EASY = 2e-4; // An error that ends the race.
 // A network with no equations to obey can always come a little closer to the data, and soon only to
 // its noise. It is stationary when three rounds change its misfit by less than this share.
 static const double FIELD_PLAIN_FIT_CHANGE = 0.02;
@@ -56,7 +57,8 @@ static void field_grow(PinnRounds *rounds) {
   for (int n = 0; n < run->problem->network_count; n++) {
     int width = run->state.shapes[n].widths[0] *
                 (run->state.shapes[n].inputs < run->problem->variable_count ? 2 : 1);
-    design.width = (int)fmax(design.width, ceil(FIELD_GROWTH * width));
+    design.width =
+        (int)fmax(design.width, ceil(pow(FIELD_GROWTH, design.depth > 1 ? 1 : 2) * width));
   }
   PinnState wide = pinn_widened_state(run->scratch, run->problem, &run->state,
                                       pinn_key(run->key, rounds->count), design);
@@ -91,8 +93,8 @@ static double field_effort(const PinnRun *run) {
 // Trains until the aim is met, the effort is spent, or growth no longer helps.
 static void field_train(PinnRounds *rounds, FieldBest *best, bool grows) {
   PinnRun *run = rounds->run;
-  double aim = FIELD_AIM * run->call->tolerance * (rounds->optimises ? kg("OAIM", 5) : 1),
-         mark = INFINITY, before_growth = INFINITY, least = INFINITY;
+  double aim = FIELD_AIM * run->call->tolerance * (rounds->optimises ? 10 : 1), mark = INFINITY,
+         before_growth = INFINITY, least = INFINITY;
   for (int idle = 0, futile = 0; futile < 2 && pinn_run_has_newton_steps(run);) {
     pinn_round(rounds);
     field_consider(rounds, best);
@@ -138,28 +140,31 @@ static void field_begin(PinnRun *run, const PinnState *start, PinnDesign design,
   run->frequency = design.frequency;
   pinn_run_use(run, &state);
   pinn_fit_guess(run);
-  pinn_descend(run, (int)kg("ADAM", FIELD_ADAM_STEPS), (int)kg("LBFGS", FIELD_LBFGS_STEPS));
+  pinn_descend(run, FIELD_ADAM_STEPS, FIELD_LBFGS_STEPS);
 }
 
 // Leaves the run with the network that got furthest. Depth suits fronts, and frequency waves.
 static void field_race(PinnRun *run, const PinnState *start, int attempt) {
   PinnDesign first = pinn_first_design(run->problem);
+  int shallow = 2 * first.width * (first.width + 1) /
+                (run->problem->variable_count + run->problem->output_count + 1);
   const PinnDesign designs[] = {first,
-                                {first.depth + 1, first.width * 4 / 5, first.frequency},
-                                {first.depth, first.width, 2.5 * first.frequency}};
+                                {first.depth + 1, first.width * 5 / 6, first.frequency},
+                                {first.depth - 1, first.width * 7 / 5, 2.5 * first.frequency},
+                                {1, shallow, 1.5 * first.frequency}};
+  const int count = sizeof designs / sizeof *designs;
   PinnState best = {0};
   double least = INFINITY, frequency = 0;
-  for (int i = 0; i < 3 && (!i || pinn_run_has_newton_steps(run)); i++) {
+  for (int i = 0; i < count && least > FIELD_EASY && (!i || pinn_run_has_newton_steps(run)); i++) {
     PinnDesign design = designs[i];
     design.width += design.width * attempt / 2;
-    field_begin(run, start, design, pinn_key(run->key, 3 * attempt + i));
+    field_begin(run, start, design, pinn_key(run->key, count * attempt + i));
     if (run->problem->settings.depth || pinn_only_fits(run->problem) ||
         !pinn_runs_stage(&run->problem->settings, PINN_NEWTON))
       return;
     PinnRounds rounds = pinn_rounds_new(run);
     double error = INFINITY;
-    for (int round = 0; round < kg("RACE", FIELD_RACE_ROUNDS) && pinn_run_has_newton_steps(run);
-         round++) {
+    for (int round = 0; round < FIELD_RACE_ROUNDS && pinn_run_has_newton_steps(run); round++) {
       pinn_round(&rounds);
       error = fmin(error, rounds.error);
     }
