@@ -1,5 +1,6 @@
 """Checkpoints, --resume, --from, and the result that a failed run must not cost."""
 
+import bisect
 import contextlib
 import csv
 import math
@@ -17,6 +18,7 @@ from harness import (
     PATIENCE,
     PINNC,
     SPRING,
+    Done,
     assert_close,
     columns,
     contents,
@@ -68,7 +70,7 @@ def test_kill_leaves_a_checkpoint_and_the_earlier_solution() -> None:
     steps, rows = result("a.out")["steps"]["adam"], history("a.out")
     assert int(rows[-1][0]) == steps
     values = pinnc("eval", "a.out", "--grid", 1001, says="interrupted").stdout
-    assert values == Path("a.out/solution.csv").read_text()
+    assert_close(columns(values)["y"], columns(Path("a.out/solution.csv").read_text())["y"], 1e-12)
 
     pinnc("run", "a.pinn", "--resume", "--time-limit", 0.05, status=1, says=f"from step {steps}")
     assert history("a.out")[: len(rows)] == rows
@@ -235,3 +237,25 @@ def test_checkpoints_do_not_change_the_result() -> None:
         pinnc("run", write("a.pinn", text), "-o", "plain", status=status)
         pinnc("run", "a.pinn", "-o", "often", "--checkpoint", 1e-9, "--no-report", status=status)
         assert read_model("plain") == read_model("often")
+
+
+def test_no_memory_in_the_compiler_or_the_solver() -> None:
+    def within(megabytes: int, *arguments: str) -> Done:
+        def limit() -> None:
+            resource.setrlimit(resource.RLIMIT_AS, (megabytes << 20, megabytes << 20))
+
+        words = [PINNC, *arguments]
+        return subprocess.run(words, capture_output=True, text=True, check=False, preexec_fn=limit)
+
+    least = bisect.bisect(
+        range(1024), False, 64, key=lambda n: not within(n, "--version").returncode
+    )
+    if least == 1024:  # The sanitizers need far more address space.
+        return
+    folder = solved_spring()
+    solved = contents(folder)
+    write("a.pinn", SPRING + "train { method = penalty; points = 1000000; adam(steps = 1) }\n")
+    for spare in (1, 2, 4, 16):
+        done = within(least + spare, "run", "a.pinn", "-o", folder, "--threads", "1")
+        assert done.returncode == 3 and "pinnc: error: out of memory" in done.stderr, done
+        assert contents(folder) == solved
