@@ -8,6 +8,7 @@ The table has a header that names the domain variables. The outputs are printed 
 import json
 import math
 import sys
+from collections.abc import Callable
 
 import numpy as np
 from safetensors import safe_open
@@ -17,14 +18,18 @@ def sigmoid(z):
     return (1 + np.tanh(z / 2)) / 2
 
 
-ACTIVATIONS = {
+ACTIVATIONS: dict[str, Callable] = {
     "tanh": np.tanh,
     "sin": np.sin,
     "gelu": lambda z: z * (1 + np.vectorize(math.erf)(z / math.sqrt(2))) / 2,
     "swish": lambda z: z * sigmoid(z),
     "sigmoid": sigmoid,
 }
-SQUASHES = {"sine": np.sin, "tanh": np.tanh, "sigmoid": lambda z: np.tanh(z / 2)}
+SQUASHES: dict[str, Callable] = {
+    "sine": np.sin,
+    "tanh": np.tanh,
+    "sigmoid": lambda z: np.tanh(z / 2),
+}
 
 
 class Model:

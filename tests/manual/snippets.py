@@ -25,6 +25,7 @@ import re
 import shlex
 import shutil
 import textwrap
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -95,7 +96,7 @@ def compile_c(text: str) -> None:
     call("cc", *options, write("snippet.c", text))
 
 
-ACTIONS = {
+ACTIONS: dict[str, Callable[[str], object]] = {
     "": try_unmarked,
     "pinn": try_problem,
     "pinn check": lambda text: pinnc("check", write("snippet.pinn", text)),
