@@ -22,9 +22,10 @@ from harness import (
 )
 from test_keep import MODES, SMALL, checkpointing, history
 
-MPIRUN = ["mpirun", "--allow-run-as-root", "--oversubscribe", "--bind-to", "none", "--quiet"]
+MPIRUN = ["mpirun", "--allow-run-as-root", "--oversubscribe", "--bind-to", "none"]
 for setting in (
     "plm isolated",
+    "orte_tmpdir_base .",  # Jobs that start together would otherwise share a folder.
     "oob_tcp_if_include lo",
     "pml ob1",
     "btl self,vader",
@@ -71,7 +72,7 @@ def split(text: str) -> None:
     pinnc("run", write("a.pinn", text + SMALL), "-o", "1", "--threads", 1, status=1)
     for ranks in (2, 3):
         done = mpirun(ranks, "run", "a.pinn", "-o", ranks, "--threads", 4 - ranks, status=1)
-        assert done.stdout.count("wrote") == 1
+        assert done.stdout.count("wrote") == 1, done
         alone, shared = history("1"), history(str(ranks))
         assert_close(
             [float(a[2]) / float(b[2]) for a, b in zip(alone, shared)], [1] * len(alone), 1e-6
