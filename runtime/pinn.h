@@ -217,7 +217,10 @@ typedef enum {
   PINN_INPUT_JET,
   PINN_INPUT_SUM,
   PINN_INPUT_KNOWN,
-  PINN_INPUT_CONST
+  PINN_INPUT_CONST,
+  // The width over which movable jumps are rounded off, times the size of unknown `source`, unless
+  // that is -1. Unknowns count the outputs, then the params.
+  PINN_INPUT_WIDTH,
 } PinnInputKind;
 
 static inline bool pinn_is_unknown(PinnInputKind kind) { return kind <= PINN_INPUT_SUM; }

@@ -72,8 +72,7 @@ static ExprId moving_jet(Lowering *l, Draft *d, int probe, int item, const uint8
   uint8_t higher[PINN_MAX_VARIABLES];
   memcpy(higher, order, sizeof higher);
   for (int i = 0; i < p.inputs; i++) {
-    if (!(draft_reads(l, d, p.place[i]) & ~(1U << PINN_INPUT_KNOWN | 1U << PINN_INPUT_CONST)))
-      continue;
+    if (!(draft_reads(l, d, p.place[i]) & DRAFT_UNKNOWNS)) continue;
     shifts[i] = expr_sub(g, p.place[i], p.column[i]);
     higher[i]++;
     ExprId slope = jet_input(l, d, probe, item, higher);

@@ -88,7 +88,7 @@ static ExprId translate_node(Lowering *l, Draft *d, ExprId id, Expr e) {
   if (e.op == OP_INTEGRAL) return integral_translate(l, d, id);
   if (!e.operand_count) return id;
   for (int i = 0; i < e.operand_count; i++) e.operands[i] = d->memo[e.operands[i]] - 1;
-  return expr_rebuild(l->g, &e);
+  return switch_rebuild(l, d, &e);
 }
 
 ExprId draft_translate(Lowering *l, Draft *d, ExprId root) {

@@ -62,6 +62,7 @@ typedef struct {
   PinnOutput *outputs;
   PinnNetwork *networks;
   PinnTerm *terms;
+  bool rounds_switches; // There is an objective or a param to choose.
   int draft_count;
   Draft **drafts;
 } Lowering;
@@ -81,6 +82,8 @@ ExprId draft_reference(Lowering *l, Draft *d, int variable, ExprId place);
 
 void draft_add_row(Lowering *l, Draft *d, PinnRowKind kind, int term, ExprId value);
 
+enum { DRAFT_UNKNOWNS = 1 << PINN_INPUT_PARAM | 1 << PINN_INPUT_JET | 1 << PINN_INPUT_SUM };
+
 // The kinds of input that a translated expression reads, one bit a PinnInputKind.
 unsigned draft_reads(Lowering *l, const Draft *d, ExprId value);
 
@@ -96,6 +99,11 @@ const KnownFunction *call_known(const Problem *problem, const Expr *call); // NU
 // ---- integrals.c
 
 ExprId integral_translate(Lowering *l, Draft *d, ExprId integral);
+
+// ---- switches.c
+
+// As expr_rebuild, for a node whose operands are translated.
+ExprId switch_rebuild(Lowering *l, Draft *d, const Expr *e);
 
 // ---- survey.c
 

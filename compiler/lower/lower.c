@@ -98,13 +98,15 @@ static void add_row(Groups *groups, const Relation *r, PinnRowKind kind, int ter
     one.where = expr_substitute(l->g, r->where, 1, &key.rows->var, &row);
     add_row(groups, &one, kind, term, expr_substitute(l->g, value, 1, &key.rows->var, &row));
   }
-  if (key.rows && key.variables) return;
+  if ((key.rows && key.variables) || r->where == EXPR_ZERO) return;
   if (key.set == PINN_SET_ONE) key.places = place_filter(l, value);
   // Panels along one variable keep all their points, and so must a set that params may move.
   bool filters = key.rows || (key.variables && l->source->variable_count > 1);
   if (filters && !depends_on_param(l, r->where)) key.filter = r->where;
   Draft *d = group_draft(groups, key);
-  draft_add_row(l, d, kind, term, draft_translate(l, d, key.filter == EXPR_ONE ? masked : value));
+  ExprId where = key.filter == EXPR_ONE ? draft_translate(l, d, r->where) : EXPR_ONE;
+  draft_add_row(l, d, kind, term,
+                expr_select(l->g, where, draft_translate(l, d, value), EXPR_ZERO));
 }
 
 static void add_relation(Groups *groups, const Relation *r) {
@@ -184,6 +186,9 @@ static void add_seams(Lowering *l) {
 static void add_trained_rows(Lowering *l) {
   const Problem *source = l->source;
   Groups groups = {.l = l};
+  l->rounds_switches = source->param_count > 0;
+  for (int i = 0; i < source->relation_count; i++)
+    l->rounds_switches |= pinn_is_objective(source->relations[i].term.kind);
   for (int i = 0; i < source->relation_count; i++) add_relation(&groups, &source->relations[i]);
   for (int o = 0; o < source->output_count; o++) {
     const Output *output = &source->outputs[o];

@@ -286,7 +286,7 @@ static bool newton_has_converged(NewtonWork *w) {
   double enough = w->settings->gain + w->settings->share * fabs(w->merit);
   while (w->promise <= enough) {
     double before = w->damping;
-    if (before <= fmax(100 * enough, w->least_damping)) return true;
+    if (before <= fmax(100 * w->settings->gain, w->least_damping)) return true;
     w->damping = fmax(before / 100, w->least_damping);
     if (!newton_direction(w)) return false;
     if (w->damping > before / 2) return w->promise <= enough && w->damping < 1e-4;

@@ -2,6 +2,8 @@
 
 #include "plan/split.h"
 
+#include "plan/points.h"
+
 #include <math.h>
 #include <string.h>
 
@@ -158,7 +160,10 @@ static int streamed_next(Streamer *st, int width, void (*fill)(const Streamer *,
 static void streamed_list_curved(Streamer *st) {
   const PinnBlock *block = &st->engine->problem->blocks[st->block];
   st->curved_count = 0;
-  for (int j = 0; st->factors && j < block->input_count; j++) {
+  // Relations at many points would triple the work for a curvature that is mostly noise.
+  bool wanted = !pinn_is_sampled(block);
+  for (int r = 0; r < block->row_count; r++) wanted |= !streamed_is_stiff(block->rows[r].kind);
+  for (int j = 0; st->factors && wanted && j < block->input_count; j++) {
     bool curved = false;
     for (int c = 0; c < block->curvature_count; c++)
       curved |= block->curvatures[c].first == j || block->curvatures[c].second == j;

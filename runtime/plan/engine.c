@@ -143,9 +143,16 @@ void pinn_tile_start(const PinnEngine *engine, PinnTile *tile, const PinnBlock *
   }
   for (int j = 0; j < block->input_count; j++) {
     const PinnInput *input = &block->inputs[j];
-    if (input->kind != PINN_INPUT_PARAM && input->kind != PINN_INPUT_CONST) continue;
-    double value = input->kind == PINN_INPUT_PARAM ? engine->state->params[input->source]
-                                                   : engine->problem->consts[input->source].value;
+    double value;
+    if (input->kind == PINN_INPUT_PARAM)
+      value = engine->state->params[input->source];
+    else if (input->kind == PINN_INPUT_CONST)
+      value = engine->problem->consts[input->source].value;
+    else if (input->kind == PINN_INPUT_WIDTH)
+      value = engine->width *
+              (engine->width > 0 && input->source >= 0 ? engine->sizes[input->source] : 1);
+    else
+      continue;
     engine_fill(tile->columns[block->first_input + j], 0, pinn_padded(count), value);
   }
 }

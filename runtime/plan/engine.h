@@ -54,6 +54,8 @@ typedef struct {
   PinnChebyshev *series; // Or NULL. It stands in for networks, in an engine that only evaluates.
   bool strict;           // A place outside the domain gives NaN, and is not extrapolated.
   const PinnNudge *nudge;
+  double width;                             // As for PINN_INPUT_WIDTH. It is 0 but while training.
+  const double *sizes;                      // Of the unknowns, where it is not.
   double region_lower[3], region_length[3]; // The shape's bounding box.
   int net_count;
   PinnNet **nets;                      // [segment][network]

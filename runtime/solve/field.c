@@ -31,7 +31,8 @@ static const double FIELD_EASY = 2e-4; // An error that ends the race.
 static const double FIELD_PLAIN_FIT_CHANGE = 0.02;
 // The error to aim for, over the tolerance, which is on the largest residual.
 static const double FIELD_AIM = 1e-3;
-// In multiplications, at the default tolerance: the effort on a solved problem, and on any.
+// In multiplications, at the default tolerance and for each variable after the first: the effort on
+// a solved problem, and on any.
 static const double FIELD_EFFORT = 1.2e12, FIELD_MOST_EFFORT = 8e12;
 
 typedef struct {
@@ -55,8 +56,11 @@ static void field_grow(PinnRounds *rounds) {
   PinnRun *run = rounds->run;
   PinnDesign design = {run->state.shapes->depth, 0, run->frequency};
   for (int n = 0; n < run->problem->network_count; n++) {
-    int width = run->state.shapes[n].widths[0] *
-                (run->state.shapes[n].inputs < run->problem->variable_count ? 2 : 1);
+    const PinnShape *shape = &run->state.shapes[n];
+    double width = 0;
+    for (int i = 0; i < shape->depth; i++)
+      width =
+          fmax(width, shape->widths[i] * (shape->inputs < run->problem->variable_count ? 2 : 1));
     design.width =
         (int)fmax(design.width, ceil(pow(FIELD_GROWTH, design.depth > 1 ? 1 : 2) * width));
   }
@@ -76,9 +80,9 @@ static void field_consider(PinnRounds *rounds, FieldBest *best) {
     run->goal.state = rounds->goal_error <= allowed ? PINN_GOAL_STATIONARY : PINN_GOAL_MOVING;
   }
   bool solved = rounds->miss <= tolerance && run->goal.state != PINN_GOAL_MOVING;
-  double score =
-      rounds->error +
-      (rounds->optimises && !pinn_only_fits(run->problem) ? 0.1 * fmin(rounds->goal_error, 1) : 0);
+  double score = rounds->error + (rounds->optimises && !pinn_only_fits(run->problem)
+                                      ? kg("GW", 1) * fmin(rounds->goal_error, 1)
+                                      : 0);
   if (best->state.segment_count && (solved != best->solved ? !solved : !(score < best->score)))
     return;
   *best =
@@ -86,26 +90,26 @@ static void field_consider(PinnRounds *rounds, FieldBest *best) {
 }
 
 static double field_effort(const PinnRun *run) {
-  return kg("EFFORT", 1) *
+  return kg("EFFORT", 1) * fmax(run->problem->variable_count - 1, 1) *
          sqrt(fmax(pinn_default_tolerance(run->problem) / run->call->tolerance, 1));
 }
 
 // Trains until the aim is met, the effort is spent, or growth no longer helps.
-static void field_train(PinnRounds *rounds, FieldBest *best, bool grows) {
+static void field_train(PinnRounds *rounds, FieldBest *best) {
   PinnRun *run = rounds->run;
-  double aim = FIELD_AIM * run->call->tolerance * (rounds->optimises ? 10 : 1), mark = INFINITY,
+  double aim = FIELD_AIM * run->call->tolerance * kg("OAIM", 1), mark = INFINITY,
          before_growth = INFINITY, least = INFINITY;
   for (int idle = 0, futile = 0; futile < 2 && pinn_run_has_newton_steps(run);) {
     pinn_round(rounds);
     field_consider(rounds, best);
     if (best->solved && best->score <= aim) return;
     if (best->solved && pinn_only_fits(run->problem) && rounds->count > FIELD_RACE_ROUNDS &&
-        !(grows && field_may_grow(run)))
+        !field_may_grow(run))
       return;
     if (run->cost > (best->solved ? FIELD_EFFORT : FIELD_MOST_EFFORT) * field_effort(run)) return;
     least = fmin(least, rounds->error);
     if (rounds->error < 0.5 * mark) mark = rounds->error, idle = 0;
-    bool may_grow = grows && field_may_grow(run);
+    bool may_grow = field_may_grow(run);
     if (++idle <= kg("IDLE", FIELD_IDLE_ROUNDS) * (may_grow ? 1 : 3)) continue;
     futile = least < 0.8 * before_growth ? 0 : futile + 1;
     before_growth = mark = least;
@@ -123,11 +127,13 @@ static void field_finish(PinnRounds *rounds, const FieldBest *best) {
                       (PinnFreedom){0, 1, true, run->sizes, 0});
 }
 
-void pinn_refine_field(PinnRun *run) {
+void pinn_continue_field(PinnRun *run, const PinnState *from) {
   PinnArena mark = *run->scratch;
+  pinn_run_use(run, from);
+  run->frequency = pinn_first_design(run->problem).frequency;
   PinnRounds rounds = pinn_rounds_new(run);
   FieldBest best = {0};
-  field_train(&rounds, &best, false);
+  field_train(&rounds, &best);
   field_finish(&rounds, &best);
   pinn_arena_rewind(run->scratch, mark);
 }
@@ -194,7 +200,7 @@ void pinn_train_field(PinnRun *run, const PinnState *from) {
       break;
     }
     rounds = pinn_rounds_new(run);
-    field_train(&rounds, &best, true);
+    field_train(&rounds, &best);
     if (!pinn_run_has_newton_steps(run) || run->cost > FIELD_EFFORT * field_effort(run)) break;
   }
   if (rounds.run) field_finish(&rounds, &best);

@@ -8,6 +8,13 @@ bool pinn_has_fit(const PinnProblem *problem) {
   return false;
 }
 
+bool pinn_has_switches(const PinnProblem *problem) {
+  for (int b = 0; b < problem->block_count; b++)
+    for (int j = 0; j < problem->blocks[b].input_count; j++)
+      if (problem->blocks[b].inputs[j].kind == PINN_INPUT_WIDTH) return true;
+  return false;
+}
+
 bool pinn_only_fits(const PinnProblem *problem) {
   for (int t = 0; t < problem->term_count; t++)
     if (problem->terms[t].kind != PINN_FIT && problem->terms[t].kind != PINN_BOUND) return false;

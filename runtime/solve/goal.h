@@ -5,7 +5,8 @@
 #include "solve/run.h"
 
 bool pinn_has_fit(const PinnProblem *problem);
-bool pinn_only_fits(const PinnProblem *problem); // It has no relations but bounds.
+bool pinn_has_switches(const PinnProblem *problem); // Jumps or corners that the unknowns can move.
+bool pinn_only_fits(const PinnProblem *problem);    // It has no relations but bounds.
 
 // The objective at the batches' present values, over its scale.
 double pinn_objective(PinnRun *run, const PinnLoss *loss, const PinnBatch *batches);

@@ -11,21 +11,31 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { MARCH_MOST_SEGMENTS = 20000, MARCH_NEWTON_STEPS = 12, MARCH_MOST_CORNERS_IN_A_ROW = 20 };
+enum {
+  MARCH_MOST_SEGMENTS = 20000,
+  MARCH_NEWTON_STEPS = 12,
+  MARCH_MOST_CORNERS_IN_A_ROW = 20,
+  MARCH_MOST_IN_A_CORNER = 200
+};
 
 // Errors add up and may grow along the way, so each window aims this far below the tolerance.
 static const double MARCH_AIM = 1e-3;
-static const double MARCH_SHORTEST = 1e-12;
+static const double MARCH_SHORTEST = 1e-12, MARCH_END_PANEL = 1e-3;
+static const double MARCH_TINY =
+    1e-7; // In a shorter window, rounding alone may exceed the tolerance.
 
 typedef struct {
   PinnRun *run;
   PinnLoss loss;
   bool *at_origin; // [block]: its rows are conditions at the place where the march starts.
   int direction;
-  bool first; // No window has been solved yet.
-  // Windows that met the tolerance only in their integral, and where the first of them was.
-  int corner_run;
-  double corner_start;
+  double last_error;
+  double noise; // The error that shorter windows lately could not lower.
+  bool first;   // No window has been solved yet.
+  // Since `mark`, which trails the march closely: its windows, and those that met the tolerance
+  // only in their integral. Many of either mean that it is getting nowhere.
+  double mark;
+  int crawl, corner_run;
 } March;
 
 // Finds the one place of all the conditions. Returns NaN if the problem does not run from one.
@@ -94,8 +104,12 @@ typedef struct {
 
 static MarchError march_error(const March *m, int segment) {
   PinnRun *run = m->run;
+  // A jump just before the far end would escape Gauss's points, so that end gets a panel of its
+  // own.
+  const double *breaks = run->state.breaks + segment;
+  double cut = breaks[m->direction > 0] - m->direction * MARCH_END_PANEL * (breaks[1] - breaks[0]);
   PinnRule rule =
-      pinn_fresh_rule(run->scratch, run->engine, (PinnLandmarks){0}, segment, segment + 1, 1);
+      pinn_fresh_rule(run->scratch, run->engine, (PinnLandmarks){1, &cut}, segment, segment + 1, 1);
   PinnBatch *batches = march_batches(m, segment, rule);
   pinn_forward(run->engine, batches);
   PinnRowTable sizes = pinn_term_sizes(run, batches, 1e-3, 0.2 / MARCH_AIM);
@@ -140,7 +154,7 @@ static MarchError march_window(const March *m, int segment, const double *start)
 // accurate. Moves on to the next segment and suggests its length, or returns false.
 static bool march_advance(March *m, int *segment, double *length, const double *start) {
   PinnRun *run = m->run;
-  double tolerance = run->call->tolerance, aim = MARCH_AIM * tolerance;
+  double tolerance = run->call->tolerance, aim = fmax(MARCH_AIM * tolerance, m->noise);
   double edge = run->state.breaks[*segment + (m->direction < 0)];
   double room = run->state.breaks[*segment + 1] - run->state.breaks[*segment], previous = INFINITY;
   *length = room / ceil(room / *length - 0.1);
@@ -155,14 +169,20 @@ static bool march_advance(March *m, int *segment, double *length, const double *
     MarchError error = march_window(m, *segment, start);
     double factor = pow(0.3 * aim / error.aimed, 1.0 / 12);
     // A shorter window that is no better has met rounding, a corner or a jump.
-    bool stalled = error.aimed > 0.3 * previous;
-    bool corner =
-        *length <= PINN_CORNER_LENGTH && error.integral <= aim && error.judged > 0.3 * tolerance;
-    if (error.aimed <= aim || (stalled && error.judged <= 0.3 * tolerance) || (stalled && corner)) {
-      if (fabs(edge - m->corner_start) > PINN_CORNER_LENGTH) m->corner_run = 0;
-      if (corner && !m->corner_run++) m->corner_start = edge;
-      *length *= error.aimed <= aim ? fmin(fmax(factor, 1.05), 4) : 3;
-      if (m->corner_run > MARCH_MOST_CORNERS_IN_A_ROW) break;
+    bool stalled = error.aimed > 0.8 * previous;
+    bool corner = *length <= PINN_CORNER_LENGTH && error.integral <= MARCH_AIM * tolerance &&
+                  error.judged > (*length > MARCH_TINY ? 100 : 0.3) * tolerance;
+    bool enough = error.judged <= 0.3 * tolerance;
+    if ((enough && (error.aimed <= aim || stalled)) || (stalled && corner)) {
+      m->noise = enough && error.aimed > aim ? 2 * error.aimed : 0.5 * m->noise;
+      if (fabs(edge - m->mark) > fmin(PINN_CORNER_LENGTH, 0.5 * m->mark))
+        m->mark = edge, m->corner_run = m->crawl = 0;
+      m->corner_run += corner;
+      if (m->corner_run > MARCH_MOST_CORNERS_IN_A_ROW || ++m->crawl > MARCH_MOST_IN_A_CORNER) break;
+      // An error that has not grown with the windows is rounding, and no reason to hold them back.
+      bool level = error.aimed > aim || (isinf(previous) && error.aimed < 1.3 * m->last_error);
+      *length *= corner ? 16 : fmin(fmax(factor, level ? 2 : 1.1), 4);
+      m->last_error = error.aimed;
       *segment += m->direction;
       m->first = false;
       return true;

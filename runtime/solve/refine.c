@@ -15,7 +15,7 @@
 
 enum {
   REFINE_MOST_SEGMENTS = 600,
-  REFINE_MOST_ROUNDS = 120,
+  REFINE_MOST_ROUNDS = 200,
   REFINE_NEWTON_STEPS = 60,
   REFINE_APPROACH_STEPS = 8
 };
@@ -24,6 +24,10 @@ static const double REFINE_MOST_PENALTY = 1e12;
 static const double REFINE_SHORTEST = 1e-12;
 static const double REFINE_DIVERGED = 1e8; // Times an unknown's size.
 static const double REFINE_RESCALE = 100; // The most that the domain's length changes on one scale.
+// Movable jumps are rounded off over this many gaps.
+static const double REFINE_WIDTH = 10, REFINE_MOST_WIDTH = 0.05;
+// Narrower corners than this slow Newton's method too much, so a goal with any is no more accurate.
+static const double REFINE_SWITCH_TOLERANCE = 2e-4;
 // A degenerate problem may not let its goal reach the tolerance. It must come within this factor.
 static const double REFINE_GOAL_ALLOWANCE = 20;
 
@@ -36,7 +40,7 @@ typedef struct {
   double first_length;
   int rounds, inequalities; // Each of those leaves the barrier's worth of the objective, so one
                             // more than there are.
-  bool just_split;
+  bool just_split, graded;
   PinnNewtonOutcome newton;
   PinnMeshErrors errors;
   // The state that met the relations with the least error in its goal, over the goal's tolerance.
@@ -75,20 +79,80 @@ static bool refine_resize(Refiner *rf) {
   return true;
 }
 
+// Says whether jumps are still rounded off more widely than the verdict would allow.
+static bool refine_is_rounded(const Refiner *rf) {
+  return pinn_has_switches(rf->run->problem) &&
+         rf->run->engine->width > 0.05 * rf->run->call->tolerance;
+}
+
 static PinnFreedom refine_freedom(const Refiner *rf) {
   return (PinnFreedom){0, rf->run->state.segment_count, false, rf->sizes, fmax(8, rf->run->rate)};
+}
+
+// Splits the segments whose score is above 1 and not far below the highest, since one bad segment
+// spoils its neighbours. Says whether there were any.
+static bool refine_split(Refiner *rf, const double *scores) {
+  const PinnState *state = &rf->run->state;
+  double highest = 0;
+  bool *marked = PINN_NEW(rf->run->scratch, bool, state->segment_count), any = false;
+  for (int s = 0; s < state->segment_count; s++) {
+    marked[s] = state->breaks[s + 1] - state->breaks[s] > REFINE_SHORTEST && scores[s] > 1;
+    if (marked[s]) highest = fmax(highest, scores[s]);
+  }
+  for (int s = 0; s < state->segment_count; s++) any |= marked[s] &= scores[s] >= 0.03 * highest;
+  if (!any || state->segment_count >= REFINE_MOST_SEGMENTS) return false;
+  rf->batches = pinn_mesh_split(rf->run, marked, rf->batches);
+  rf->just_split = true;
+  return true;
+}
+
+// Splits what is coarser than `allowed`: in the largest miss if `strict`, else in its integral.
+static bool refine_coarse(Refiner *rf, double allowed, bool strict) {
+  double *scores = PINN_NEW(rf->run->scratch, double, rf->run->state.segment_count);
+  for (int s = 0; s < rf->run->state.segment_count; s++) {
+    const PinnSegmentError *error = &rf->errors.segments[s];
+    scores[s] = (strict ? error->coarse : 10 * error->integral) / allowed;
+  }
+  return refine_split(rf, scores);
+}
+
+// A jump that has just narrowed may fall between the points, where training would exploit it. Those
+// that only params move are at landmarks, and the others show in the residuals.
+static void refine_for_width(Refiner *rf) {
+  PinnRun *run = rf->run;
+  PinnLandmarks landmarks = pinn_landmarks(run->scratch, run->engine);
+  for (bool split = true; split;) {
+    const double *breaks = run->state.breaks;
+    double *scores = PINN_NEW(run->scratch, double, run->state.segment_count);
+    for (int s = 0; s < run->state.segment_count; s++)
+      for (int i = 0; i < landmarks.count; i++) {
+        double distance =
+            fmax(fmax(breaks[s] - landmarks.places[i], landmarks.places[i] - breaks[s + 1]),
+                 run->engine->width);
+        if (breaks[s + 1] - breaks[s] > 6 * distance) scores[s] = 2;
+      }
+    split = refine_split(rf, scores);
+  }
+  for (int i = 0; i < 6; i++) {
+    pinn_forward(rf->run->engine, rf->batches);
+    rf->errors = pinn_mesh_errors(rf->run, &rf->loss, rf->batches, rf->sizes);
+    if (!refine_coarse(rf, fmax(rf->gap, 1e-4), true)) return;
+  }
 }
 
 // Minimises the loss as it stands, and measures the result. Returns false to give up.
 static bool refine_round(Refiner *rf, bool curved, double gain, double share, int steps) {
   PinnRun *run = rf->run;
   if (rf->rounds++ >= REFINE_MOST_ROUNDS || !pinn_run_has_newton_steps(run)) return false;
-  PinnNewton newton = {.freedom = refine_freedom(rf),
-                       .curved = curved,
-                       .gain = gain,
-                       .share = share,
-                       .most_steps = steps,
-                       .damping = rf->damping};
+  PinnNewton newton = {
+      .curved = curved, .gain = gain, .share = share, .most_steps = steps, .damping = rf->damping};
+  double width = run->engine->width;
+  run->engine->width =
+      fmin(fmax(REFINE_WIDTH * rf->gap, 0.02 * run->call->tolerance), REFINE_MOST_WIDTH);
+  run->engine->sizes = rf->sizes;
+  bool narrows = run->engine->width != width && pinn_has_switches(run->problem);
+  if (narrows) refine_for_width(rf);
+  newton.freedom = refine_freedom(rf);
   if (curved && rf->just_split && rf->inequalities > 1 && rf->gap < 1e-3) {
     // New points may lie far beyond an inequality, and a sharp barrier would take them back slowly.
     PinnLoss eased = rf->loss;
@@ -121,33 +185,6 @@ static bool refine_round(Refiner *rf, bool curved, double gain, double share, in
   return isfinite(rf->errors.violation);
 }
 
-// Splits the segments whose score is above 1 and not far below the highest, since one bad segment
-// spoils its neighbours. Says whether there were any.
-static bool refine_split(Refiner *rf, const double *scores) {
-  const PinnState *state = &rf->run->state;
-  double highest = 0;
-  bool *marked = PINN_NEW(rf->run->scratch, bool, state->segment_count), any = false;
-  for (int s = 0; s < state->segment_count; s++) {
-    marked[s] = state->breaks[s + 1] - state->breaks[s] > REFINE_SHORTEST && scores[s] > 1;
-    if (marked[s]) highest = fmax(highest, scores[s]);
-  }
-  for (int s = 0; s < state->segment_count; s++) any |= marked[s] &= scores[s] >= 0.03 * highest;
-  if (!any || state->segment_count >= REFINE_MOST_SEGMENTS) return false;
-  rf->batches = pinn_mesh_split(rf->run, marked, rf->batches);
-  rf->just_split = true;
-  return true;
-}
-
-// Splits what is coarser than `allowed`: in the largest miss if `strict`, else in its integral.
-static bool refine_coarse(Refiner *rf, double allowed, bool strict) {
-  double *scores = PINN_NEW(rf->run->scratch, double, rf->run->state.segment_count);
-  for (int s = 0; s < rf->run->state.segment_count; s++) {
-    const PinnSegmentError *error = &rf->errors.segments[s];
-    scores[s] = (strict ? error->coarse : 10 * error->integral) / allowed;
-  }
-  return refine_split(rf, scores);
-}
-
 // ---- The relations alone
 
 // A least-squares residual spreads far from its cause, such as a layer that the segments miss. The
@@ -170,8 +207,23 @@ static bool refine_feasible_split(Refiner *rf, double allowed) {
   return refine_split(rf, scores);
 }
 
+// A layer far thinner than its segment leaves no trace but a smooth residual. Layers lie at the
+// ends of the domain, so those get one chance to show one.
+static bool refine_grade_ends(Refiner *rf) {
+  PinnRun *run = rf->run;
+  if (rf->graded) return false;
+  const PinnState *state = &run->state;
+  double shortest = run->rate > 100 ? 2 / run->rate : 1e-5;
+  while (state->breaks[1] > shortest)
+    pinn_segment_split(run->scratch, run->engine, 0, state->breaks[1] / 6);
+  for (double length; (length = 1 - state->breaks[state->segment_count - 1]) > shortest;)
+    pinn_segment_split(run->scratch, run->engine, state->segment_count - 1, 1 - length / 6);
+  rf->batches = pinn_mesh_batches(run);
+  return rf->graded = true;
+}
+
 static bool refine_squares(Refiner *rf, int steps) {
-  rf->loss.barrier = 0.1 * rf->gap * rf->gap;
+  rf->loss.barrier = rf->inequalities > 1 ? 0.1 * rf->gap * rf->gap : 0;
   return refine_round(rf, false, 1e-3 * rf->gap * rf->gap, 1e-3, steps);
 }
 
@@ -182,11 +234,16 @@ static void refine_feasible(Refiner *rf) {
     double miss = rf->errors.miss, enough = fmax(rf->gap, rf->aim);
     if (miss < 0.5 * best) best = miss, idle = 0;
     bool rounding = idle >= 2 && miss < 0.3 * rf->run->call->tolerance;
-    if (miss <= rf->aim || rounding) return;
+    if (refine_is_rounded(rf) && miss <= enough)
+      best = INFINITY;
+    else if (miss <= rf->aim || rounding)
+      return;
     if (rf->newton.end == PINN_NEWTON_UNFINISHED) continue;
     if (miss > enough && refine_feasible_split(rf, enough)) continue;
+    if (miss > 10 * enough && refine_grade_ends(rf)) continue;
     if (miss > 1e3 * rf->gap) return;
-    rf->gap = fmin(0.1 * rf->gap, fmax(0.1 * miss, 0.1 * rf->aim));
+    rf->gap = refine_is_rounded(rf) ? 0.25 * rf->gap
+                                    : fmin(0.1 * rf->gap, fmax(0.1 * miss, 0.1 * rf->aim));
   }
 }
 
@@ -199,13 +256,16 @@ static double refine_objective(Refiner *rf) {
 // What counts as no change in the scaled objective. A goal whose best value is 0 has no relative
 // error, hence the floor.
 static double refine_goal_tolerance(Refiner *rf) {
-  return rf->run->call->tolerance * fmin(fmax(fabs(refine_objective(rf)), 1e-4), 1);
+  double tolerance = fmax(rf->run->call->tolerance,
+                          pinn_has_switches(rf->run->problem) ? REFINE_SWITCH_TOLERANCE : 0);
+  return tolerance * fmin(fmax(fabs(refine_objective(rf)), 1e-4), 1);
 }
 
 // An estimate, in the scaled objective, of what the violations, the barrier and the last step
 // leave.
 static double refine_training_error(const Refiner *rf) {
-  return rf->errors.exchange + rf->newton.promise;
+  double rounding = pinn_has_switches(rf->run->problem) ? 0.2 * rf->run->engine->width : 0;
+  return rf->errors.exchange + rf->newton.promise + rounding;
 }
 
 // How much a finer segment might gain: the relations can hold on one too coarse for the best
@@ -215,10 +275,22 @@ static double refine_detail(const Refiner *rf, int segment) {
   return (breaks[1] - breaks[0]) * pow(rf->errors.segments[segment].tail, 2);
 }
 
+// Says whether the relations hold as the user wrote them, with no jump rounded off.
+static bool refine_holds(Refiner *rf) {
+  PinnRun *run = rf->run;
+  double width = run->engine->width, enough = 0.5 * run->call->tolerance;
+  if (!pinn_has_switches(run->problem)) return rf->errors.miss <= enough;
+  if (width > refine_goal_tolerance(rf)) return false;
+  run->engine->width = 0;
+  bool holds = pinn_audit(run->scratch, run->engine, run->scales, enough).worst <= enough;
+  run->engine->width = width;
+  return holds;
+}
+
 // Keeps the state if it is the best so far, and returns its goal's error over the tolerance.
 static double refine_consider(Refiner *rf) {
   PinnRun *run = rf->run;
-  if (rf->errors.miss > 0.5 * run->call->tolerance) return INFINITY;
+  if (!refine_holds(rf)) return INFINITY;
   double detail = 0;
   for (int s = 0; s < run->state.segment_count; s++) detail += refine_detail(rf, s);
   double error =
@@ -246,13 +318,16 @@ static bool refine_for_goal(Refiner *rf) {
 // Goes down the levels until the goal is within its tolerance, or makes no more progress.
 static void refine_levels(Refiner *rf) {
   double previous = INFINITY;
+  bool raised = false;
   for (int stuck = 0; stuck < 4;) {
     rf->loss.barrier = rf->gap;
     if (!refine_round(rf, true, 0.1 * rf->gap, 0, REFINE_NEWTON_STEPS)) return;
     if (rf->newton.end == PINN_NEWTON_UNFINISHED) continue;
     double excess = refine_consider(rf), tolerance = refine_goal_tolerance(rf),
            last_gap = 0.05 * tolerance / rf->inequalities;
-    if (excess <= 0.3) return;
+    if (excess <= (pinn_has_switches(rf->run->problem) ? 1 : 0.3)) return;
+    if (isinf(excess) && refine_is_rounded(rf))
+      last_gap = fmin(last_gap, 0.002 * rf->run->call->tolerance);
     bool last = rf->gap <= 1.5 * last_gap;
     double enough = last ? rf->aim : fmax(rf->aim, rf->gap);
     stuck += rf->newton.end == PINN_NEWTON_STUCK ||
@@ -263,14 +338,20 @@ static void refine_levels(Refiner *rf) {
     if (refine_coarse(rf, fmax(enough, rf->errors.violation), last)) continue;
     if (last && lag <= 1 && isfinite(excess) && !refine_for_goal(rf)) return;
     if (lag > 1 && lag * rf->gap > 0.1 * previous) {
+      // A violation that a larger penalty did not lower at all comes from the segments.
+      bool rigid = lag * rf->gap > 0.8 * previous && raised;
+      raised = !rigid || !refine_coarse(rf, rf->errors.violation, true);
       if (rf->loss.penalty >= REFINE_MOST_PENALTY)
         stuck++;
-      else
+      else if (raised)
         rf->loss.penalty *= 10;
     }
     previous = lag * rf->gap;
     if (lag < 10)
-      rf->gap = fmax(rf->gap * (rf->newton.steps <= 3 ? 0.02 : 0.1), fmin(last_gap, rf->gap));
+      rf->gap = fmax(rf->gap * (refine_is_rounded(rf)   ? 0.25
+                                : rf->newton.steps <= 3 ? 0.02
+                                                        : 0.1),
+                     fmin(last_gap, rf->gap));
   }
 }
 
@@ -287,10 +368,6 @@ static void refine_optimal(Refiner *rf) {
   run->goal.state = PINN_GOAL_MOVING;
   rf->best_excess = INFINITY;
   rf->previous_objective = NAN;
-  rf->inequalities = 1;
-  for (int b = 0; b < run->problem->block_count; b++)
-    for (int r = 0; r < run->problem->blocks[b].row_count; r++)
-      rf->inequalities += run->problem->blocks[b].rows[r].kind == PINN_ROW_NEGATIVE;
   refine_levels(rf);
   if (run->goal.state != PINN_GOAL_MOVING || isinf(rf->best_excess)) return;
   pinn_run_restore(run, &rf->best);
@@ -309,6 +386,10 @@ void pinn_refine(PinnRun *run, double penalty) {
   bool determined = pinn_count_rows(problem, PINN_ROW_ZERO) >= problem->output_count;
   rf.aim = run->call->tolerance * (determined && !pinn_has_objective(problem) ? 1e-3 : 0.1);
   run->goal = (PinnGoalCheck){.error = NAN};
+  rf.inequalities = 1;
+  for (int b = 0; b < problem->block_count; b++)
+    for (int r = 0; r < problem->blocks[b].row_count; r++)
+      rf.inequalities += problem->blocks[b].rows[r].kind == PINN_ROW_NEGATIVE;
   refine_resize(&rf);
   if (pinn_has_objective(problem)) {
     // Under a fit it is the data that the start obeys, and the params that must come to it.
@@ -322,5 +403,6 @@ void pinn_refine(PinnRun *run, double penalty) {
   } else {
     refine_feasible(&rf);
   }
+  run->engine->width = 0;
   pinn_arena_rewind(run->scratch, mark);
 }

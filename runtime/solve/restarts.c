@@ -96,7 +96,7 @@ static void restarts_attempt(PinnRun *run, int attempt) {
 
 // Fits a few even segments to another solution, so that a chain of warm starts does not gather the
 // segments of them all.
-static void restarts_take_over(PinnRun *run, const PinnState *from) {
+void pinn_continue_segments(PinnRun *run, const PinnState *from) {
   PinnArena mark = *run->scratch;
   PinnState theirs = *from;
   PinnEngine *engine = pinn_engine_new(run->scratch, run->problem, &theirs, PINN_DOUBLE, NULL);
@@ -117,6 +117,7 @@ static void restarts_take_over(PinnRun *run, const PinnState *from) {
     pinn_segment_fit(run->scratch, run->engine, s, values, PINN_START_FLOOR);
   }
   pinn_arena_rewind(run->scratch, mark);
+  pinn_refine(run, 1e3);
 }
 
 void pinn_train_segments(PinnRun *run, const PinnState *from, int variety) {
@@ -129,8 +130,7 @@ void pinn_train_segments(PinnRun *run, const PinnState *from, int variety) {
   bool marched = pinn_march(run) || !isnan(run->dead_end);
   bool solved = marched && restarts_consider(run, &best);
   if (from && !marched) {
-    restarts_take_over(run, from);
-    pinn_refine(run, 1e3);
+    pinn_continue_segments(run, from);
     solved = restarts_consider(run, &best);
   }
   if (!isnan(run->dead_end)) best.miss = 1; // The part up to there is right.

@@ -1,5 +1,6 @@
-// Without an objective, some training points move after each round to where the relations miss.
-// With one they stay, since multipliers belong to points.
+// After each round some training points move to where the relations miss, so that the network
+// cannot cheat between them. Multipliers would keep the network's early errors, so an objective
+// meets a penalty instead, which rises until what it still buys is negligible.
 #include "solve/rounds.h"
 
 #include "sample/sample.h"
@@ -10,6 +11,7 @@
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 static double kf(const char *name, double value) {
   return getenv(name) ? atof(getenv(name)) : value;
@@ -19,6 +21,7 @@ enum {
   ROUNDS_STEPS = 4,
   ROUNDS_ROWS_PER_WEIGHT = 4, // Fewer let the network meet the relations at its points alone.
   ROUNDS_SURPLUS = 3,
+  ROUNDS_RESCALE = 4, // Rounds between looks at the answer's size.
   // Up to the first of these weights Newton's method is always soonest. The others bound the
   // memory.
   ROUNDS_NEWTON_ALONE = 4000,
@@ -28,7 +31,7 @@ enum {
 };
 
 static const double ROUNDS_KEPT = 0.9, ROUNDS_CONDITION_WEIGHT = 10;
-static const double ROUNDS_FIRST_PENALTY = 10, ROUNDS_MOST_PENALTY = 1e5;
+static const double ROUNDS_FIRST_PENALTY = 10, ROUNDS_MOST_PENALTY = 1e8;
 static const double ROUNDS_TURN_COST = 3e11;
 
 size_t pinn_run_weight_count(const PinnRun *run) {
@@ -57,7 +60,7 @@ void pinn_rounds_redraw(PinnRounds *rounds) {
   rule.key = pinn_key(run->key, rounds->count);
   rule.spot_count = 0;
   PinnBatch *batches = pinn_training_batches(&run->spare[1], run->engine, &rule);
-  for (int b = 0; b < problem->block_count && !rounds->optimises; b++)
+  for (int b = 0; b < problem->block_count; b++)
     for (int k = 0; pinn_is_sampled(&problem->blocks[b]) && k < batches[b].count; k++)
       batches[b].weights[k] = 1.0 / batches[b].count;
   rounds_take(rounds, batches);
@@ -69,7 +72,9 @@ PinnRounds pinn_rounds_new(PinnRun *run) {
   PinnRounds rounds = {
       .run = run, .optimises = pinn_has_objective(problem), .damping = 1e-2, .error = INFINITY};
   rounds.loss = pinn_constrained_loss(run);
-  rounds.loss.penalty = rounds.optimises ? ROUNDS_FIRST_PENALTY : 1;
+  rounds.loss.penalty =
+      rounds.optimises ? ROUNDS_FIRST_PENALTY * (pinn_has_fit(problem) ? kf("FITRHO", 0.01) : 1)
+                       : 1;
   rounds.loss.barrier = 1e-4;
   for (int b = 0; b < problem->block_count; b++)
     for (int r = 0;
@@ -84,6 +89,24 @@ PinnRounds pinn_rounds_new(PinnRun *run) {
   pinn_find_spots(run->scratch, run->engine, &rounds.rule);
   pinn_rounds_redraw(&rounds);
   return rounds;
+}
+
+// An answer far smaller than the data suggested needs residuals that are smaller too. This moves
+// the loss's scales down to the answer's, and returns by how much for each term.
+static double *rounds_follow_answer(PinnRounds *rounds, PinnBatch *fresh) {
+  PinnRun *run = rounds->run;
+  const PinnProblem *problem = run->problem;
+  double *strictness = PINN_NEW(run->scratch, double, problem->term_count);
+  if (rounds->count % ROUNDS_RESCALE == 1 && rounds->miss < 30 * run->call->tolerance) {
+    PinnRowTable sizes = pinn_term_sizes(run, fresh, 1e-2, 1);
+    for (int b = 0; b < problem->block_count; b++)
+      memcpy(rounds->loss.scales[b], sizes[b], problem->blocks[b].row_count * sizeof(double));
+  }
+  for (int b = 0; b < problem->block_count; b++)
+    for (int r = 0; r < problem->blocks[b].row_count; r++)
+      if (problem->blocks[b].rows[r].term >= 0)
+        strictness[problem->blocks[b].rows[r].term] = run->scales[b][r] / rounds->loss.scales[b][r];
+  return strictness;
 }
 
 static void rounds_look(PinnRounds *rounds) {
@@ -102,9 +125,10 @@ static void rounds_look(PinnRounds *rounds) {
       pinn_audit_batches(run->scratch, run->engine, fresh, 1, run->scales, run->call->tolerance);
   rounds->miss = audit.worst;
   rounds->error = 0;
+  const double *strictness = rounds_follow_answer(rounds, fresh);
   for (int t = 0; t < problem->term_count; t++)
     if (!pinn_is_objective(problem->terms[t].kind))
-      rounds->error = fmax(rounds->error, audit.residuals[t].rms);
+      rounds->error = fmax(rounds->error, audit.residuals[t].rms * strictness[t]);
   if (pinn_only_fits(problem))
     rounds->error = fmax(rounds->error, sqrt(pinn_objective(run, &rounds->loss, fresh)));
   if (getenv("TRACE")) {
@@ -119,29 +143,26 @@ static void rounds_look(PinnRounds *rounds) {
       fprintf(stderr, " %.1e", audit.residuals[t].rms);
     fprintf(stderr, " p %g\n", run->problem->param_count ? run->state.params[0] : 0);
   }
-  if (!rounds->optimises)
-    rounds_take(rounds, pinn_adapt(&run->spare[1], run->engine, &rule, run->scales, rounds->batches,
-                                   fresh, ROUNDS_KEPT));
+  rule.points += rounds->count % 7 * rule.points / 16; // Integrals' nodes move too.
+  rounds_take(rounds, pinn_adapt(&run->spare[1], run->engine, &rule, rounds->loss.scales,
+                                 rounds->batches, fresh, ROUNDS_KEPT));
   pinn_arena_rewind(run->scratch, mark);
 }
 
-// Steps that still promise much of the violations show that those come from the network, and are no
-// news of the multipliers. Where they have settled, they come from the objective's pull.
+// Steps that still promise much of the violations show that those come from the network. Where they
+// have settled, they come from the objective's pull, and the penalty is too low.
 static void rounds_update_goal(PinnRounds *rounds, double promise) {
   PinnRun *run = rounds->run;
   double objective = pinn_objective(run, &rounds->loss, rounds->batches), spread = 0;
   double strain = pinn_strain(run, &rounds->loss, rounds->batches);
-  if (promise < kf("SETTLED", 0.03) * strain) {
-    pinn_multipliers_update(run->problem, &rounds->loss, rounds->batches);
-    rounds->loss.penalty =
-        fmin(rounds->loss.penalty * kf("RHOUP", 2), kf("RHOMAX", ROUNDS_MOST_PENALTY));
-  }
   for (int i = 0; i < PINN_ROUNDS_MEMORY; i++)
     spread = fmax(spread, fabs(objective - rounds->objectives[i]));
   rounds->objectives[rounds->count % PINN_ROUNDS_MEMORY] = objective;
-  double error = spread + pinn_exchange(run->problem, &rounds->loss, rounds->batches);
+  if (promise < kf("SETTLED", 0.03) * strain)
+    rounds->loss.penalty = fmin(kf("RHOUP", 2) * rounds->loss.penalty, ROUNDS_MOST_PENALTY);
+  double error = spread + 2 * strain; // A penalty gains the objective twice its own worth.
   rounds->goal_error =
-      error / fmin(fmax(fabs(objective), pinn_only_fits(run->problem) ? 1e-9 : 1e-5), 1);
+      error / fmin(fmax(fabs(objective), pinn_only_fits(run->problem) ? 1e-9 : 1e-6), 1);
   run->goal.error = error * pinn_objective_scale(run);
 }
 
@@ -163,6 +184,8 @@ void pinn_round(PinnRounds *rounds) {
   PinnRun *run = rounds->run;
   PinnMinimiser by = rounds_choose(rounds);
   double error = fmin(rounds->error, 1), cost = run->cost, promise = 0, started = pinn_now();
+  run->engine->width = fmin(fmax(error, run->call->tolerance), 0.05);
+  run->engine->sizes = run->sizes;
   if (by == PINN_BY_NEWTON) {
     PinnNewton newton = {.freedom = {0, 1, true, run->sizes, 0},
                          .curved = rounds->optimises,
@@ -177,6 +200,7 @@ void pinn_round(PinnRounds *rounds) {
   }
   rounds->tried[by] = ++rounds->count;
   if (rounds->optimises) rounds_update_goal(rounds, promise);
+  run->engine->width = 0;
   rounds_look(rounds);
   rounds->paces[by] = log(error / rounds->error) / (run->cost - cost);
   rounds->loss.barrier =

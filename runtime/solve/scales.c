@@ -321,19 +321,44 @@ void pinn_choose_scales(PinnRun *run) {
   pinn_arena_rewind(run->scratch, mark);
 }
 
+// The largest that each output strays from its level, over its size.
+static double *scales_spreads(PinnRun *run, PinnBatch *batches) {
+  const PinnProblem *problem = run->problem;
+  double *spreads = PINN_NEW(run->scratch, double, problem->output_count);
+  for (int b = 0; b < problem->block_count; b++) {
+    if (!batches[b].count || !pinn_covers_domain(problem, &problem->blocks[b])) continue;
+    const double *values = pinn_block_values(run->scratch, run->engine, problem->outputs_block,
+                                             batches[b].count, batches[b].coordinates);
+    for (int i = 0; i < problem->output_count * batches[b].count; i++) {
+      int o = i / batches[b].count;
+      spreads[o] = fmax(spreads[o], problem->outputs[o].squash
+                                        ? 1
+                                        : fabs(values[i] - run->state.around[o]) / run->sizes[o]);
+    }
+    return spreads;
+  }
+  return NULL;
+}
+
 PinnRowTable pinn_term_sizes(PinnRun *run, PinnBatch *batches, double least, double most) {
   const PinnProblem *problem = run->problem;
   PinnRowTable table = pinn_row_table(run->scratch, problem, 0);
+  const double *spreads = problem->field ? scales_spreads(run, batches) : NULL;
   for (int b = 0; b < problem->block_count; b++) {
     const PinnBlock *block = &problem->blocks[b];
-    bool along = block->set == PINN_SET_DOMAIN && block->trained;
+    bool along = pinn_covers_domain(problem, block) && block->trained;
     const double *sizes = along ? scales_slopes(run, batches, b, true) : NULL;
-    for (int s = 0; along && s < block->slope_count; s++)
-      table[b][block->slopes[s].first] = fmax(table[b][block->slopes[s].first], sizes[s]);
+    for (int s = 0; s < block->slope_count; s++) {
+      const PinnInput *input = &block->inputs[block->slopes[s].second];
+      int r = block->slopes[s].first;
+      double share = spreads && input->kind == PINN_INPUT_JET ? spreads[input->item] : 1;
+      table[b][r] = fmax(table[b][r], along ? sizes[s] : share * run->scales[b][r]);
+    }
     for (int r = 0; r < block->row_count; r++) {
       double scale = run->scales[b][r];
-      bool equation = along && block->rows[r].kind == PINN_ROW_ZERO;
-      table[b][r] = equation ? fmin(fmax(table[b][r], least * scale), most * scale) : scale;
+      table[b][r] = block->rows[r].kind == PINN_ROW_ZERO
+                        ? fmin(fmax(table[b][r], least * scale), most * scale)
+                        : scale;
     }
   }
   return table;

@@ -29,8 +29,9 @@ void pinn_refine(PinnRun *run, double penalty);
 // afield.
 void pinn_train_segments(PinnRun *run, const PinnState *from, int variety);
 
-// Goes on with the run's field as it is, without growing it. Sets the run's goal check.
-void pinn_refine_field(PinnRun *run);
+// These go on from another solution alone, and set the run's goal check.
+void pinn_continue_segments(PinnRun *run, const PinnState *from);
+void pinn_continue_field(PinnRun *run, const PinnState *from);
 
 // The whole constrained method on a field.
 void pinn_train_field(PinnRun *run, const PinnState *from);

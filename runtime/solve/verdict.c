@@ -1,5 +1,6 @@
 #include "solve/verdict.h"
 
+#include "solve/goal.h"
 #include "solve/stages.h"
 
 #include <math.h>
@@ -9,21 +10,20 @@ static double verdict_goal(PinnRun *run) {
   return block < 0 ? NAN : *pinn_block_values(run->scratch, run->engine, block, 1, NULL);
 }
 
-// First-order stages cannot tell a minimum from a slow descent. So the constrained method goes on
-// from a copy of their result, and the goal is stationary if that hardly moves it.
+// First-order stages cannot tell a minimum from a slow descent, nor can a network that is too
+// narrow to hold a better function. So the default method goes on from a copy of their result, and
+// the goal is stationary if that hardly moves it.
 static void verdict_check_goal(PinnRun *run, double goal) {
   PinnProblem problem = *run->problem;
-  problem.settings.newton.steps = 0;
+  problem.settings =
+      (PinnSettings){.activation = problem.settings.activation, .newton.named = true};
   PinnRun check = *run;
   check.problem = &problem;
   check.on_caller_thread = false;
-  check.state = pinn_state_copy(run->arena, &problem, &run->state);
-  check.engine = pinn_engine_new(run->arena, &problem, &check.state, PINN_DOUBLE, run->pool);
+  check.cost = 0;
   pinn_run_begin(&check);
-  if (problem.field)
-    pinn_refine_field(&check);
-  else
-    pinn_refine(&check, 1e4);
+  pinn_start_run(&check, run->state.params);
+  (problem.field ? pinn_continue_field : pinn_continue_segments)(&check, &run->state);
   double better = verdict_goal(&check);
   run->goal = check.goal;
   run->goal.error += fabs(better - goal);
@@ -32,12 +32,21 @@ static void verdict_check_goal(PinnRun *run, double goal) {
     run->goal.state = PINN_GOAL_MOVING;
 }
 
-static const char *verdict_advice(const PinnRun *run, const PinnTerm *term) {
+static bool verdict_uses_defaults(const PinnSettings *settings) {
+  return settings->method == PINN_CONSTRAINED && !settings->depth &&
+         pinn_runs_stage(settings, PINN_NEWTON) && !settings->newton.steps;
+}
+
+static const char *verdict_advice(const PinnRun *run, const PinnTerm *term, double miss) {
   const PinnSettings *settings = &run->problem->settings;
   if (settings->method == PINN_PENALTY)
     return "a weighted sum leaves residuals: use the default method, or a looser `tolerance`";
   if (!pinn_runs_stage(settings, PINN_NEWTON) || settings->newton.steps)
     return "name no stages in `train`, so that training runs until it converges";
+  if (settings->depth)
+    return "remove `layers`, so that the network can grow, or loosen `tolerance`";
+  if (miss < 1e-3 * pinn_default_tolerance(run->problem))
+    return "that is near what rounding allows: loosen `tolerance`";
   if (term->kind == PINN_REACH)
     return "it may be out of reach: allow more time or wider bounds, or give a `guess`";
   return "check that the relations agree and that the solution stays finite, or give a `guess` or "
@@ -61,7 +70,7 @@ static const char *verdict_miss(PinnRun *run, const PinnAudit *audit) {
         term->label, term->line, place);
   return pinn_format(run->arena, "`%s` (line %d) misses by %.1e%s, and the tolerance is %g; %s",
                      term->label, term->line, audit->worst, place, run->call->tolerance,
-                     verdict_advice(run, term));
+                     verdict_advice(run, term, audit->worst));
 }
 
 // Past a dead end the state is untrained, so a NaN there says nothing.
@@ -76,19 +85,23 @@ static const char *verdict_dead_end(PinnRun *run, const PinnAudit *audit) {
        t >= 0 && problem->terms[audit->worst_term].kind == PINN_SEAM; t--)
     if (!isnan(audit->residuals[t].at[0]) && problem->terms[t].kind < PINN_BOUND)
       term = &problem->terms[t];
+  const char *advice = "the solution may be infinite or have no value there: end the domain before "
+                       "it, or give the outputs a `scale` if they only grow large";
+  if (problem->settings.depth || run->call->tolerance < 1e-9) advice = verdict_advice(run, term, 0);
   return pinn_format(run->arena,
-                     "`%s` (line %d) cannot be followed to the tolerance past %s = %.4g; the "
-                     "solution may be infinite or have no value there: end the domain before it, "
-                     "or give the outputs a `scale` if they only grow large",
+                     "`%s` (line %d) cannot be followed to the tolerance past %s = %.4g; %s",
                      term->label, term->line, problem->variables[problem->axis],
-                     pinn_axis_value(run->scratch, run->engine, run->dead_end));
+                     pinn_axis_value(run->scratch, run->engine, run->dead_end), advice);
 }
 
 // Returns NULL if the run is solved.
 static const char *verdict_reason(PinnRun *run, const PinnAudit *audit, double goal) {
   bool holds = audit->worst <= run->call->tolerance;
   bool optimises = pinn_has_objective(run->problem);
-  if (holds && optimises && run->goal.state == PINN_GOAL_UNCHECKED) verdict_check_goal(run, goal);
+  bool narrow = run->goal.state == PINN_GOAL_STATIONARY && run->problem->settings.depth &&
+                !pinn_only_fits(run->problem);
+  if (holds && optimises && (run->goal.state == PINN_GOAL_UNCHECKED || narrow))
+    verdict_check_goal(run, goal);
   if (run->goal.state == PINN_GOAL_DIVERGES)
     return pinn_format(run->arena,
                        "the goal has no best value: `%s` grows without limit; bound it, or add its "
@@ -103,6 +116,10 @@ static const char *verdict_reason(PinnRun *run, const PinnAudit *audit, double g
       pinn_run_may_continue(run) && !run->problem->settings.newton.steps)
     return verdict_dead_end(run, audit);
   if (!holds) return verdict_miss(run, audit);
+  if (optimises && run->goal.state != PINN_GOAL_STATIONARY &&
+      !verdict_uses_defaults(&run->problem->settings))
+    return "the relations hold, but the goal is not stationary; remove the `network` and `train` "
+           "sections, so that training runs until it converges";
   if (optimises && run->goal.state != PINN_GOAL_STATIONARY)
     return "the relations hold, but the goal is not stationary; it may have no best value: bound "
            "the "
