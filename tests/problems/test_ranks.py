@@ -31,7 +31,6 @@ for setting in (
     "btl self,vader",
     "btl_vader_single_copy_mechanism none",
     "mpi_yield_when_idle 1",
-    "odls_base_sigkill_timeout 0",
 ):
     MPIRUN += ["--mca", *setting.split()]
 
@@ -58,8 +57,21 @@ SPLITS = {
 }
 
 
-def mpirun(ranks: int, *arguments: object, **options: Any) -> Done:
-    return call(*MPIRUN, "-n", ranks, PINNC, *arguments, **options)
+# mpirun tears the job down when a rank exits with a failure, which is slow and races with its
+# output. So each rank runs in a shell that records its status, and succeeds.
+RANK = ["sh", "-c", '"$@" & echo $! > pid.$PMIX_RANK; wait $!; echo $? >> statuses', "sh", PINNC]
+
+
+def assert_statuses(want: int) -> None:
+    statuses = Path("statuses").read_text().split()
+    os.remove("statuses")
+    assert set(statuses) == {str(want)}, statuses
+
+
+def mpirun(ranks: int, *arguments: object, status: int = 0, says: str = "") -> Done:
+    done = call(*MPIRUN, "-n", ranks, *RANK, *arguments, says=says)
+    assert_statuses(status)
+    return done
 
 
 def timeless(folder: str) -> tuple[Any, ...]:
@@ -97,11 +109,10 @@ def test_segments_and_ensembles_give_the_same_bytes() -> None:
 
 def test_ranks_stop_together_and_resume() -> None:
     write("a.pinn", ENDLESS + SMALL)
-    with checkpointing(*MPIRUN, "-n", 3, PINNC, "run", "a.pinn") as run:
-        children = Path(f"/proc/{run.pid}/task").glob("*/children")
-        last = max(int(pid) for file in children for pid in file.read_text().split())
-        os.kill(last, signal.SIGTERM)
-        assert run.wait(PATIENCE) == 130
+    with checkpointing(*MPIRUN, "-n", 3, *RANK, "run", "a.pinn") as run:
+        os.kill(int(Path("pid.2").read_text()), signal.SIGTERM)
+        assert run.wait(PATIENCE) == 0
+    assert_statuses(130)
     steps = result("a.out")["steps"]["adam"]
     options = ["--resume", "--time-limit", 0.2, "--checkpoint", 0.02]
     done = mpirun(2, "run", "a.pinn", *options, status=1)
@@ -118,7 +129,7 @@ def test_a_mistake_is_explained_once() -> None:
         (["absent.pinn"], "absent.pinn"),
         (["a.pinn", "--seed", "1"], "ranks 0 and 1 were given different options"),
     ):
-        mpirun(1, "run", "a.pinn", ":", "-n", 1, PINNC, "run", *other, status=2, says=says)
+        mpirun(1, "run", "a.pinn", ":", "-n", 1, *RANK, "run", *other, status=2, says=says)
 
 
 def test_a_sweep_is_the_same_on_any_ranks() -> None:
