@@ -31,6 +31,13 @@ static void unknowns_add_slot(PinnArena *arena, PinnUnknowns *unknowns, int size
   unknowns->count += size;
 }
 
+static int unknowns_order(const PinnUnknowns *unknowns, int output) {
+  const PinnProblem *problem = unknowns->engine->problem;
+  const PinnOutput *o = &problem->outputs[output];
+  bool has_slope = problem->jet_sets[problem->networks[o->network].jet_set].stream_count > 1;
+  return o->order ? o->order : unknowns->freedom.smooth_controls && has_slope;
+}
+
 static void unknowns_add_segment(PinnArena *arena, PinnUnknowns *unknowns, int segment) {
   PinnEngine *engine = unknowns->engine;
   const PinnOutput *outputs = engine->problem->outputs;
@@ -43,7 +50,7 @@ static void unknowns_add_segment(PinnArena *arena, PinnUnknowns *unknowns, int s
     if (twin < o)
       basis = unknowns->slots[first + twin].basis;
     else
-      basis = pinn_basis(arena, engine, segment, outputs[o].network, outputs[o].order,
+      basis = pinn_basis(arena, engine, segment, outputs[o].network, unknowns_order(unknowns, o),
                          unknowns->freedom.rate, PINN_BASIS_FLOOR);
     unknowns_add_slot(arena, unknowns, size, basis);
   }

@@ -13,7 +13,8 @@ typedef struct {
   int first_segment, end_segment; // The others are frozen.
   bool hidden;                    // Hidden layers move too. All segments must then be free.
   const double *sizes;            // Of each output, then each param.
-  double rate; // A function that varies faster than this counts as a longer step.
+  double rate;          // A function that varies faster than this counts as a longer step.
+  bool smooth_controls; // The slope of an output that is never differentiated counts too.
 } PinnFreedom;
 
 typedef struct {

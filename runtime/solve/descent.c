@@ -275,7 +275,7 @@ static void descent_newton(Descent *d) {
   pinn_multipliers_new(run->scratch, run->problem, d->batches);
   PinnNewton newton = {
       .freedom = {0, 1, d->count <= DESCENT_NEWTON_WEIGHTS || run->problem->variable_count > 1,
-                  run->sizes, 8},
+                  run->sizes, 8, false},
       .curved = pinn_has_objective(run->problem),
       .share = 1e-9,
       .most_steps = descent_or(d->settings->newton.steps, 100),

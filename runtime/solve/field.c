@@ -8,12 +8,6 @@
 #include "solve/stages.h"
 
 #include <math.h>
-#include <stdio.h>
-#include <stdlib.h>
-
-static double kg(const char *name, double value) {
-  return getenv(name) ? atof(getenv(name)) : value;
-}
 
 enum {
   FIELD_ADAM_STEPS = 100,
@@ -25,6 +19,8 @@ enum {
 };
 
 static const double FIELD_GROWTH = 1.33;
+static const double FIELD_HOPELESS =
+    0.1; // Above this error, one growth that fails is enough to give up.
 static const double FIELD_EASY = 2e-4; // An error that ends the race.
 // A network with no equations to obey can always come a little closer to the data, and soon only to
 // its noise. It is stationary when three rounds change its misfit by less than this share.
@@ -80,9 +76,9 @@ static void field_consider(PinnRounds *rounds, FieldBest *best) {
     run->goal.state = rounds->goal_error <= allowed ? PINN_GOAL_STATIONARY : PINN_GOAL_MOVING;
   }
   bool solved = rounds->miss <= tolerance && run->goal.state != PINN_GOAL_MOVING;
-  double score = rounds->error + (rounds->optimises && !pinn_only_fits(run->problem)
-                                      ? kg("GW", 1) * fmin(rounds->goal_error, 1)
-                                      : 0);
+  double score =
+      rounds->error +
+      (rounds->optimises && !pinn_only_fits(run->problem) ? fmin(rounds->goal_error, 1) : 0);
   if (best->state.segment_count && (solved != best->solved ? !solved : !(score < best->score)))
     return;
   *best =
@@ -90,15 +86,15 @@ static void field_consider(PinnRounds *rounds, FieldBest *best) {
 }
 
 static double field_effort(const PinnRun *run) {
-  return kg("EFFORT", 1) * fmax(run->problem->variable_count - 1, 1) *
+  return fmax(run->problem->variable_count - 1, 1) *
          sqrt(fmax(pinn_default_tolerance(run->problem) / run->call->tolerance, 1));
 }
 
 // Trains until the aim is met, the effort is spent, or growth no longer helps.
 static void field_train(PinnRounds *rounds, FieldBest *best) {
   PinnRun *run = rounds->run;
-  double aim = FIELD_AIM * run->call->tolerance * kg("OAIM", 1), mark = INFINITY,
-         before_growth = INFINITY, least = INFINITY;
+  double aim = FIELD_AIM * run->call->tolerance, mark = INFINITY, before_growth = INFINITY,
+         least = INFINITY;
   for (int idle = 0, futile = 0; futile < 2 && pinn_run_has_newton_steps(run);) {
     pinn_round(rounds);
     field_consider(rounds, best);
@@ -110,8 +106,8 @@ static void field_train(PinnRounds *rounds, FieldBest *best) {
     least = fmin(least, rounds->error);
     if (rounds->error < 0.5 * mark) mark = rounds->error, idle = 0;
     bool may_grow = field_may_grow(run);
-    if (++idle <= kg("IDLE", FIELD_IDLE_ROUNDS) * (may_grow ? 1 : 3)) continue;
-    futile = least < 0.8 * before_growth ? 0 : futile + 1;
+    if (++idle <= FIELD_IDLE_ROUNDS * (may_grow ? 1 : 3)) continue;
+    futile = least < 0.7 * before_growth ? 0 : futile + 1 + (least > FIELD_HOPELESS);
     before_growth = mark = least;
     idle = 0;
     if (may_grow && futile < 2) field_grow(rounds);
@@ -124,7 +120,7 @@ static void field_finish(PinnRounds *rounds, const FieldBest *best) {
   pinn_run_use(run, &best->state);
   run->goal = best->goal;
   pinn_find_variances(run, &rounds->loss, rounds->batches,
-                      (PinnFreedom){0, 1, true, run->sizes, 0});
+                      (PinnFreedom){.end_segment = 1, .hidden = true, .sizes = run->sizes});
 }
 
 void pinn_continue_field(PinnRun *run, const PinnState *from) {
@@ -201,7 +197,7 @@ void pinn_train_field(PinnRun *run, const PinnState *from) {
     }
     rounds = pinn_rounds_new(run);
     field_train(&rounds, &best);
-    if (!pinn_run_has_newton_steps(run) || run->cost > FIELD_EFFORT * field_effort(run)) break;
+    if (!pinn_run_has_newton_steps(run) || run->cost > FIELD_EFFORT * field_effort(run) / 2) break;
   }
   if (rounds.run) field_finish(&rounds, &best);
   pinn_arena_rewind(run->scratch, mark);

@@ -8,8 +8,6 @@
 #include "solve/start.h"
 
 #include <math.h>
-#include <stdio.h>
-#include <stdlib.h>
 
 enum {
   MARCH_MOST_SEGMENTS = 20000,
@@ -136,16 +134,12 @@ static MarchError march_window(const March *m, int segment, const double *start)
   PinnBatch *batches = march_batches(m, segment, pinn_constrained_rule(run, segment, segment + 1));
   pinn_multipliers_new(run->scratch, run->problem, batches);
   double enough = 1e-4 * MARCH_AIM * run->call->tolerance;
-  PinnNewton newton = {.freedom = {segment, segment + 1, false, run->sizes, 8 / length},
+  PinnNewton newton = {.freedom = {segment, segment + 1, false, run->sizes, 8 / length, false},
                        .gain = enough * enough * length,
                        .share = 0.05,
                        .most_steps = MARCH_NEWTON_STEPS};
-  PinnNewtonOutcome o = pinn_run_newton(run, &m->loss, batches, newton);
+  pinn_run_newton(run, &m->loss, batches, newton);
   MarchError error = march_error(m, segment);
-  if (getenv("TRACE"))
-    fprintf(stderr, "window %.6g +%.3g steps %d end %d aimed %.1e judged %.1e int %.1e\n",
-            run->state.breaks[segment], length, o.steps, o.end, error.aimed, error.judged,
-            error.integral);
   pinn_arena_rewind(run->scratch, mark);
   return error;
 }

@@ -10,8 +10,6 @@
 #include "solve/stages.h"
 
 #include <math.h>
-#include <stdio.h>
-#include <stdlib.h>
 
 enum {
   REFINE_MOST_SEGMENTS = 600,
@@ -86,7 +84,9 @@ static bool refine_is_rounded(const Refiner *rf) {
 }
 
 static PinnFreedom refine_freedom(const Refiner *rf) {
-  return (PinnFreedom){0, rf->run->state.segment_count, false, rf->sizes, fmax(8, rf->run->rate)};
+  return (PinnFreedom){
+      0,         rf->run->state.segment_count, false,
+      rf->sizes, fmax(8, rf->run->rate),       !pinn_has_objective(rf->run->problem)};
 }
 
 // Splits the segments whose score is above 1 and not far below the highest, since one bad segment
@@ -166,22 +166,6 @@ static bool refine_round(Refiner *rf, bool curved, double gain, double share, in
   if (curved) pinn_multipliers_update(run->problem, &rf->loss, rf->batches);
   if (!refine_resize(rf)) return false;
   rf->errors = pinn_mesh_errors(run, &rf->loss, rf->batches, rf->sizes);
-  if (getenv("TRACE")) {
-    double coarse = 0, tail = 0;
-    for (int s = 0; s < run->state.segment_count; s++)
-      coarse = fmax(coarse, rf->errors.segments[s].coarse),
-      tail = fmax(tail, rf->errors.segments[s].tail);
-    fprintf(stderr,
-            "%c gap %.0e rho %.0e segs %3d steps %2d end %d damp %.0e viol %.1e coarse %.1e miss "
-            "%.1e tail %.1e exch %.1e goal %.12g p %g\n",
-            curved ? 'O' : 'F', rf->gap, rf->loss.penalty, run->state.segment_count,
-            rf->newton.steps, rf->newton.end, rf->newton.damping, rf->errors.violation, coarse,
-            rf->errors.miss, tail, rf->errors.exchange,
-            run->problem->goal_block < 0
-                ? 0
-                : *pinn_block_values(run->scratch, run->engine, run->problem->goal_block, 1, NULL),
-            run->problem->param_count ? run->state.params[0] : 0);
-  }
   return isfinite(rf->errors.violation);
 }
 

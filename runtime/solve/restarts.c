@@ -5,8 +5,6 @@
 #include "solve/start.h"
 
 #include <math.h>
-#include <stdio.h>
-#include <stdlib.h>
 
 enum { RESTARTS_MOST = 24, RESTARTS_MOST_RESCALES = 5, RESTARTS_WARM_SEGMENTS = 8 };
 
@@ -48,9 +46,6 @@ static bool restarts_consider(PinnRun *run, RestartsBest *best) {
   bool settled = !pinn_has_objective(run->problem) || run->goal.state == PINN_GOAL_STATIONARY;
   // A goal that runs away says more about the problem than a residual does.
   if (run->goal.state >= PINN_GOAL_DIVERGES) miss = fmin(miss, 1);
-  if (getenv("TRACE"))
-    fprintf(stderr, "attempt: miss %.1e goal state %d cost %.1e\n", miss, run->goal.state,
-            run->cost);
   if (!best->state.segment_count || miss < best->miss || (settled && miss <= 1))
     *best = restarts_save(run, miss);
   return settled && miss <= 1;

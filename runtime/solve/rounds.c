@@ -9,18 +9,14 @@
 #include "solve/stages.h"
 
 #include <math.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
-
-static double kf(const char *name, double value) {
-  return getenv(name) ? atof(getenv(name)) : value;
-}
 
 enum {
   ROUNDS_STEPS = 4,
   ROUNDS_ROWS_PER_WEIGHT = 4, // Fewer let the network meet the relations at its points alone.
   ROUNDS_SURPLUS = 3,
+  ROUNDS_OVERDUE =
+      5, // Rounds at one penalty, if the objective moves less than the penalty biases it.
   ROUNDS_RESCALE = 4, // Rounds between looks at the answer's size.
   // Up to the first of these weights Newton's method is always soonest. The others bound the
   // memory.
@@ -31,7 +27,10 @@ enum {
 };
 
 static const double ROUNDS_KEPT = 0.9, ROUNDS_CONDITION_WEIGHT = 10;
-static const double ROUNDS_FIRST_PENALTY = 10, ROUNDS_MOST_PENALTY = 1e8;
+// A fit's misfit ends far below its scale, so its penalty starts lower.
+static const double ROUNDS_FIRST_PENALTY = 10, ROUNDS_FIRST_FIT_PENALTY = 0.1,
+                    ROUNDS_MOST_PENALTY = 1e8;
+static const double ROUNDS_SETTLED = 0.01;
 static const double ROUNDS_TURN_COST = 3e11;
 
 size_t pinn_run_weight_count(const PinnRun *run) {
@@ -54,8 +53,8 @@ void pinn_rounds_redraw(PinnRounds *rounds) {
   double rows = fmax(pinn_count_rows(problem, PINN_ROW_ZERO), 1);
   rounds->rule.points = problem->settings.points;
   if (!rounds->rule.points)
-    rounds->rule.points = (int)(kf("PTS", ROUNDS_ROWS_PER_WEIGHT) *
-                                (double)pinn_run_weight_count(run) / pow(rows, 0.7));
+    rounds->rule.points =
+        (int)(ROUNDS_ROWS_PER_WEIGHT * (double)pinn_run_weight_count(run) / pow(rows, 0.7));
   PinnRule rule = rounds->rule;
   rule.key = pinn_key(run->key, rounds->count);
   rule.spot_count = 0;
@@ -72,15 +71,14 @@ PinnRounds pinn_rounds_new(PinnRun *run) {
   PinnRounds rounds = {
       .run = run, .optimises = pinn_has_objective(problem), .damping = 1e-2, .error = INFINITY};
   rounds.loss = pinn_constrained_loss(run);
-  rounds.loss.penalty =
-      rounds.optimises ? ROUNDS_FIRST_PENALTY * (pinn_has_fit(problem) ? kf("FITRHO", 0.01) : 1)
-                       : 1;
+  if (rounds.optimises)
+    rounds.loss.penalty = pinn_has_fit(problem) ? ROUNDS_FIRST_FIT_PENALTY : ROUNDS_FIRST_PENALTY;
   rounds.loss.barrier = 1e-4;
   for (int b = 0; b < problem->block_count; b++)
     for (int r = 0;
          r < problem->blocks[b].row_count && !pinn_covers_domain(problem, &problem->blocks[b]); r++)
       rounds.loss.weights[b][r] =
-          pinn_is_sampled(&problem->blocks[b]) ? kf("BCW", ROUNDS_CONDITION_WEIGHT) : 1;
+          pinn_is_sampled(&problem->blocks[b]) ? ROUNDS_CONDITION_WEIGHT : 1;
   rounds.rule = pinn_constrained_rule(run, 0, 1);
   rounds.rule.domain = rounds.rule.integrals = pinn_panels(run->scratch, &run->state, 8, 1, 16);
   rounds.rule.crowded = true;
@@ -131,18 +129,6 @@ static void rounds_look(PinnRounds *rounds) {
       rounds->error = fmax(rounds->error, audit.residuals[t].rms * strictness[t]);
   if (pinn_only_fits(problem))
     rounds->error = fmax(rounds->error, sqrt(pinn_objective(run, &rounds->loss, fresh)));
-  if (getenv("TRACE")) {
-    fprintf(stderr,
-            "%5.2fs cost %.2f n %4zu pts %5d steps %4ld damp %.0e rho %.0e miss %.1e obj %.9g ge "
-            "%.0e rms",
-            pinn_now() - run->call->deadline + kf("LIM", 1), run->cost / 1e11,
-            pinn_run_weight_count(run), rounds->rule.points, run->steps[PINN_NEWTON],
-            rounds->damping, rounds->loss.penalty, rounds->miss,
-            pinn_objective(run, &rounds->loss, rounds->batches), rounds->goal_error);
-    for (int t = 0; t < run->problem->term_count && t < 7; t++)
-      fprintf(stderr, " %.1e", audit.residuals[t].rms);
-    fprintf(stderr, " p %g\n", run->problem->param_count ? run->state.params[0] : 0);
-  }
   rule.points += rounds->count % 7 * rule.points / 16; // Integrals' nodes move too.
   rounds_take(rounds, pinn_adapt(&run->spare[1], run->engine, &rule, rounds->loss.scales,
                                  rounds->batches, fresh, ROUNDS_KEPT));
@@ -158,8 +144,11 @@ static void rounds_update_goal(PinnRounds *rounds, double promise) {
   for (int i = 0; i < PINN_ROUNDS_MEMORY; i++)
     spread = fmax(spread, fabs(objective - rounds->objectives[i]));
   rounds->objectives[rounds->count % PINN_ROUNDS_MEMORY] = objective;
-  if (promise < kf("SETTLED", 0.03) * strain)
-    rounds->loss.penalty = fmin(kf("RHOUP", 2) * rounds->loss.penalty, ROUNDS_MOST_PENALTY);
+  bool overdue = rounds->count - rounds->raised >= ROUNDS_OVERDUE && strain > spread;
+  if (promise < ROUNDS_SETTLED * strain || overdue) {
+    rounds->loss.penalty = fmin(2 * rounds->loss.penalty, ROUNDS_MOST_PENALTY);
+    rounds->raised = rounds->count;
+  }
   double error = spread + 2 * strain; // A penalty gains the objective twice its own worth.
   rounds->goal_error =
       error / fmin(fmax(fabs(objective), pinn_only_fits(run->problem) ? 1e-9 : 1e-6), 1);
@@ -187,9 +176,9 @@ void pinn_round(PinnRounds *rounds) {
   run->engine->width = fmin(fmax(error, run->call->tolerance), 0.05);
   run->engine->sizes = run->sizes;
   if (by == PINN_BY_NEWTON) {
-    PinnNewton newton = {.freedom = {0, 1, true, run->sizes, 0},
+    PinnNewton newton = {.freedom = {.end_segment = 1, .hidden = true, .sizes = run->sizes},
                          .curved = rounds->optimises,
-                         .most_steps = (int)kf("STEPS", ROUNDS_STEPS),
+                         .most_steps = ROUNDS_STEPS,
                          .damping = rounds->damping};
     PinnNewtonOutcome outcome = pinn_run_newton(run, &rounds->loss, rounds->batches, newton);
     rounds->damping = outcome.damping;

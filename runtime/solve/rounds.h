@@ -15,7 +15,7 @@ typedef struct {
   PinnRule rule;
   PinnBatch *batches;
   double damping;
-  int count;
+  int count, raised; // Rounds so far, and when the penalty last rose.
   // For a large network: each minimiser's last gain in log error for its cost, and when that was.
   double paces[PINN_BY_COUNT];
   int tried[PINN_BY_COUNT];
