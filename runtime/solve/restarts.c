@@ -118,7 +118,10 @@ void pinn_continue_segments(PinnRun *run, const PinnState *from) {
 void pinn_train_segments(PinnRun *run, const PinnState *from, int variety) {
   const PinnSettings *settings = &run->problem->settings;
   if (from && !pinn_runs_stage(settings, PINN_NEWTON)) pinn_run_use(run, from);
-  if (settings->depth || settings->adam.named || settings->lbfgs.named) pinn_descend(run, 20, 20);
+  // On the default segments these stages save no Newton steps, and they can lose a guess.
+  if ((settings->depth && run->problem->guess_block < 0) || settings->adam.named ||
+      settings->lbfgs.named)
+    pinn_descend(run, 20, 20);
   if (!pinn_runs_stage(settings, PINN_NEWTON)) return;
   double started = pinn_now();
   RestartsBest start = restarts_save(run, INFINITY), best = {0};

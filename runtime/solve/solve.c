@@ -50,7 +50,7 @@ static void solve_train(Solver *solver, int index, PinnPool *pool, bool on_calle
     run.steps[s] = solver->options->steps_done[s];
   pinn_start_run(&run, from ? from->params : NULL);
   if (run.problem->settings.method == PINN_PENALTY)
-    pinn_train_penalty(&run, from);
+    pinn_train_penalty(&run, index ? NULL : from);
   else if (run.problem->field)
     pinn_train_field(&run, index ? NULL : from);
   else

@@ -57,8 +57,6 @@ def test_wrong_calls() -> None:
         "run a.pinn --set ww=1": "`w`",
         "check a.pinn --seed 1": "unknown option",
         "emit a.pinn": "-o trainer.c",
-        "sweep a.pinn": "not built yet",
-        "emit . -o a.c": "not built yet",
         "run a.pinn --from b.out": "cannot read `b.out`",
     }.items():
         pinnc(*words.split(), status=2, says=says)
