@@ -123,6 +123,10 @@ typedef struct {
   PinnActivation activation;
   int axis;     // The input that `breaks` divide, or -1.
   bool bounded; // It has no value outside [0, 1].
+  // Nor outside this, if it has dimensions. Its variables count among the inputs, and `box` has the
+  // lower and the upper end of each.
+  PinnRegion region;
+  const double *box;
 } PinnKnown;
 
 // ---- The problem

@@ -29,7 +29,7 @@ static const double FIELD_PLAIN_FIT_CHANGE = 0.02;
 static const double FIELD_AIM = 1e-3;
 // In multiplications, at the default tolerance and for each variable after the first: the effort on
 // a solved problem, and on any.
-static const double FIELD_EFFORT = 1.2e12, FIELD_MOST_EFFORT = 8e12;
+static const double FIELD_EFFORT = 8e11, FIELD_MOST_EFFORT = 8e12;
 
 typedef struct {
   PinnState state;
@@ -105,7 +105,9 @@ static void field_train(PinnRounds *rounds, FieldBest *best) {
     if (run->cost > (best->solved ? FIELD_EFFORT : FIELD_MOST_EFFORT) * field_effort(run)) return;
     least = fmin(least, rounds->error);
     if (rounds->error < 0.5 * mark) mark = rounds->error, idle = 0;
-    bool may_grow = field_may_grow(run);
+    // A wider network needs many rounds to pay, so it is too late for one near the end.
+    bool may_grow = field_may_grow(run) &&
+                    !(best->solved && run->cost > 0.6 * FIELD_EFFORT * field_effort(run));
     if (++idle <= FIELD_IDLE_ROUNDS * (may_grow ? 1 : 3)) continue;
     futile = least < 0.7 * before_growth ? 0 : futile + 1 + (least > FIELD_HOPELESS);
     before_growth = mark = least;

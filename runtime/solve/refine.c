@@ -262,9 +262,10 @@ static double refine_detail(const Refiner *rf, int segment) {
 // Says whether the relations hold as the user wrote them, with no jump rounded off.
 static bool refine_holds(Refiner *rf) {
   PinnRun *run = rf->run;
-  double width = run->engine->width, enough = 0.5 * run->call->tolerance;
-  if (!pinn_has_switches(run->problem)) return rf->errors.miss <= enough;
-  if (width > refine_goal_tolerance(rf)) return false;
+  double width = run->engine->width, enough = 0.8 * run->call->tolerance;
+  if (pinn_has_switches(run->problem) ? width > refine_goal_tolerance(rf)
+                                      : rf->errors.miss > enough)
+    return false;
   run->engine->width = 0;
   bool holds = pinn_audit(run->scratch, run->engine, run->scales, enough).worst <= enough;
   run->engine->width = width;

@@ -15,6 +15,7 @@ enum {
   ROUNDS_STEPS = 4,
   ROUNDS_ROWS_PER_WEIGHT = 4, // Fewer let the network meet the relations at its points alone.
   ROUNDS_SURPLUS = 3,
+  ROUNDS_DENSE_POINTS = 50000, // So many leave no gaps to move into.
   ROUNDS_OVERDUE =
       5, // Rounds at one penalty, if the objective moves less than the penalty biases it.
   ROUNDS_RESCALE = 4, // Rounds between looks at the answer's size.
@@ -113,7 +114,7 @@ static void rounds_look(PinnRounds *rounds) {
   PinnArena mark = *run->scratch;
   PinnRule rule = rounds->rule;
   rule.key = pinn_key(pinn_key(run->key, rounds->count), 1);
-  rule.surplus = ROUNDS_SURPLUS;
+  rule.surplus = rule.points < ROUNDS_DENSE_POINTS ? ROUNDS_SURPLUS : 0;
   if (rule.sampling == PINN_GRID) rule.sampling = PINN_SOBOL;
   PinnRule finer = rule;
   finer.extra_nodes = 3;

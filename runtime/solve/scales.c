@@ -352,7 +352,11 @@ PinnRowTable pinn_term_sizes(PinnRun *run, PinnBatch *batches, double least, dou
       const PinnInput *input = &block->inputs[block->slopes[s].second];
       int r = block->slopes[s].first;
       double share = spreads && input->kind == PINN_INPUT_JET ? spreads[input->item] : 1;
-      table[b][r] = fmax(table[b][r], along ? sizes[s] : share * run->scales[b][r]);
+      // A field's equation may be one term, as a Laplacian is, which is then as small as its
+      // residual.
+      if (along) table[b][r] = fmax(table[b][r], sizes[s]);
+      if (!along || (spreads && input->kind == PINN_INPUT_JET))
+        table[b][r] = fmax(table[b][r], share * run->scales[b][r]);
     }
     for (int r = 0; r < block->row_count; r++) {
       double scale = run->scales[b][r];

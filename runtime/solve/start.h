@@ -44,8 +44,8 @@ void pinn_perturb(PinnRun *run, uint64_t key, double amount);
 void pinn_choose_scales(PinnRun *run);
 
 // Returns the size of the largest term of each equation at the batches' points, limited to between
-// `least` and `most` times its scale. A field's conditions shrink with its outputs. Other rows get
-// their scale.
+// `least` and `most` times its scale. A field's rows shrink no more than its outputs do. Other rows
+// get their scale.
 PinnRowTable pinn_term_sizes(PinnRun *run, PinnBatch *batches, double least, double most);
 
 #endif

@@ -159,10 +159,11 @@ static double call(void *context, const double *x, double *gradient) {
 }
 
 // Steps until no step is left, and checks the contract of each.
-static Run minimize(Fixture *f, Function *function, size_t n, double from, double scale) {
+static Run minimize_with(Fixture *f, int history, Function *function, size_t n, double from,
+                         double scale) {
   Run run = {.function = function, .n = n, .scale = scale};
   for (size_t i = 0; i < n; i++) run.x[i] = from;
-  PinnLbfgs *lbfgs = pinn_lbfgs_new(&f->arena, f->pool, n, 20, call, &run);
+  PinnLbfgs *lbfgs = pinn_lbfgs_new(&f->arena, f->pool, n, history, call, &run);
   run.value = pinn_lbfgs_restart(lbfgs, run.x);
   for (;; run.steps++) {
     Run before = run;
@@ -174,6 +175,10 @@ static Run minimize(Fixture *f, Function *function, size_t n, double from, doubl
     assert_true(isfinite(run.value) && run.value < before.value);
     assert_memory_equal(run.x, run.last_call, sizeof run.x);
   }
+}
+
+static Run minimize(Fixture *f, Function *function, size_t n, double from, double scale) {
+  return minimize_with(f, 20, function, n, from, scale);
 }
 
 static void assert_at_ones(const Run *run, double tolerance) {
@@ -200,6 +205,24 @@ static void test_rosenbrock_at_any_scale(void **state) {
     assert_at_ones(&large, 1e-10);
     assert_in_range(large.calls, 1, 600);
   }
+}
+
+// Curvatures from 1 to 1e6, which a short history cannot remember.
+static double stiff_bowl(size_t n, const double *x, double *gradient) {
+  double sum = 0;
+  for (size_t i = 0; i < n; i++) {
+    gradient[i] = pow(1e6, (double)i / (double)(n - 1)) * (x[i] - 1);
+    sum += gradient[i] * (x[i] - 1) / 2;
+  }
+  return sum;
+}
+
+static void test_broyden_learns_every_curvature(void **state) {
+  Run valley = minimize_with(*state, 0, rosenbrock, MAX_SIZE, -1.2, 1e-20);
+  assert_at_ones(&valley, 1e-10);
+  Run bowl = minimize_with(*state, 0, stiff_bowl, MAX_SIZE, 0, 1);
+  assert_at_ones(&bowl, 1e-10);
+  assert_in_range(bowl.steps, 1, 8 * MAX_SIZE);
 }
 
 // Nearly linear far out, so long steps land where the logarithm is NaN.
@@ -293,6 +316,7 @@ int main(void) {
       cmocka_unit_test(test_adam_moments_never_underflow),
       cmocka_unit_test(test_curvature_matches_the_definition),
       cmocka_unit_test(test_rosenbrock_at_any_scale),
+      cmocka_unit_test(test_broyden_learns_every_curvature),
       cmocka_unit_test(test_backs_off_from_walls),
       cmocka_unit_test(test_stops_at_a_wall),
       cmocka_unit_test(test_no_step_from_a_nan_or_a_minimum),
