@@ -15,7 +15,7 @@ WRITTEN(PinnShape, 76);
 WRITTEN(PinnNetwork, 12);
 WRITTEN(PinnSolid, 24);
 WRITTEN(PinnRegion, 24);
-WRITTEN(PinnKnown, 144);
+WRITTEN(PinnKnown, 176);
 WRITTEN(PinnOutput, 64);
 WRITTEN(PinnParam, 32);
 WRITTEN(PinnConst, 16);
@@ -224,6 +224,8 @@ static void write_known(Writer *w, const void *item) {
   INTEGER(kind), STRING(name), INTEGER(inputs), INTEGER(outputs), INTEGER(activation);
   INTEGER(axis), INTEGER(bounded), INTEGER(break_count), INTEGER(number_count);
   write_shape(w, &it->shape);
+  write_region(w, &it->region);
+  ARRAY(box, double, region.dimensions * 2, write_number);
   ARRAY(breaks, double, break_count, write_number);
   ARRAY(numbers, double, number_count, write_number);
   close_braces(w);

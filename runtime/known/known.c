@@ -173,6 +173,22 @@ static void known_continue(const PinnKnownPass *pass, int input, double excess, 
     }
 }
 
+// Says whether place `k`, or one within the overhang of it, is in the network's own region.
+static bool known_in_region(const PinnKnown *known, const double *const *places, int k) {
+  const PinnRegion *region = &known->region;
+  for (int shift = -1; shift < 2 * region->dimensions; shift++) {
+    double at[3];
+    for (int i = 0; i < region->dimensions; i++) {
+      double x = places[region->first_variable + i][k];
+      if (shift >= 0 && shift / 2 == i) x += shift % 2 ? KNOWN_OVERHANG : -KNOWN_OVERHANG;
+      const double *ends = known->box + 2 * (size_t)i;
+      at[i] = ends[0] + x * (ends[1] - ends[0]);
+    }
+    if (pinn_region_contains(region, at)) return true;
+  }
+  return false;
+}
+
 static void known_network(PinnKnownPass *pass, int count, const double *const *places, bool strict,
                           double *jets) {
   const PinnKnown *known = pass->known;
@@ -197,6 +213,11 @@ static void known_network(PinnKnownPass *pass, int count, const double *const *p
       double x = places[i][k];
       if (x < 0 || x > 1) known_continue(pass, i, x < 0 ? x : x - 1, strict, jets + k);
     }
+  for (int k = 0; strict && known->region.dimensions && k < count; k++) {
+    if (known_in_region(known, places, k)) continue;
+    for (size_t s = 0; s < (size_t)known->outputs * pass->jets->stream_count; s++)
+      jets[s * PINN_TILE + k] = NAN;
+  }
 }
 
 // ---- Any of them
