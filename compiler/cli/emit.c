@@ -2,59 +2,39 @@
 #include "backend/c_solution.h"
 #include "backend/c_trainer.h"
 #include "cli/loaded.h"
+#include "cli/output.h"
 #include "plan/state.h"
 
-#include <errno.h>
 #include <float.h>
 #include <math.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 enum { OPTION_SINGLE = OPTION_OWN };
 
 // Beyond these, relative to an output's size, rounding is worth a warning.
 static const double DOUBLE_ERROR = 1e-12, SINGLE_ERROR = 1e-4;
 
-// ---- Files
-
-// A slip such as `-o problem.pinn` must not cost the user a file.
-static bool may_replace(const PinnCommand *call, const char *path) {
-  struct stat info;
-  if (stat(path, &info) || !S_ISREG(info.st_mode) || !info.st_size) return true;
-  char start[sizeof C_TRAINER_MARK] = "";
-  FILE *file = fopen(path, "r");
-  bool emitted = file && fgets(start, sizeof start, file) && !strcmp(start, C_TRAINER_MARK);
-  if (file) fclose(file);
-  if (!emitted)
-    pinn_fail(call, PINN_EXIT_WRONG_INPUT,
-              "`%s` exists and was not emitted by pinnc; remove it, or name another file", path);
-  return emitted;
-}
-
-// `file` is NULL if it could not be opened. One that is not whole is removed.
-static PinnExit close_file(const PinnCommand *call, FILE *file, const char *path) {
-  if (file) {
-    bool failed = ferror(file);
-    if (!fclose(file) && !failed) return PINN_EXIT_OK;
-  }
-  pinn_fail(call, PINN_EXIT_SYSTEM, "cannot write `%s`: %s", path, strerror(errno));
-  struct stat info;
-  if (file && !lstat(path, &info) && S_ISREG(info.st_mode)) unlink(path);
-  return PINN_EXIT_SYSTEM;
-}
-
-static PinnExit write_text(const PinnCommand *call, const char *path, PinnBuffer text) {
-  FILE *file = fopen(path, "w");
-  if (file) fwrite(text.bytes, 1, text.length, file);
-  return close_file(call, file, path);
-}
-
 // ---- A trainer
+
+static ssize_t append(void *text, const char *bytes, size_t count) {
+  pinn_put_bytes(text, bytes, count);
+  return (ssize_t)count;
+}
+
+// The stream holds nothing back, so it has nothing to flush into a freed arena if memory runs out.
+static PinnBuffer trainer_text(PinnArena *arena, const Problem *problem) {
+  PinnBuffer text = {.arena = arena};
+  FILE *stream = fopencookie(&text, "w", (cookie_io_functions_t){.write = append});
+  if (!stream) pinn_arena_fail(arena);
+  setvbuf(stream, NULL, _IONBF, 0);
+  c_trainer_write(arena, stream, problem);
+  fclose(stream);
+  return text;
+}
 
 static PinnExit emit_trainer(const PinnCommand *call, const CheckRequest *request,
                              const char *path) {
-  if (!path)
+  if (!path || !*path)
     return pinn_fail(call, PINN_EXIT_WRONG_INPUT,
                      "`emit` needs `-o trainer.c`, or `-o -` for standard output");
   const Problem *problem = request_check(call, request);
@@ -63,10 +43,7 @@ static PinnExit emit_trainer(const PinnCommand *call, const CheckRequest *reques
     c_trainer_write(call->arena, stdout, problem);
     return PINN_EXIT_OK;
   }
-  if (!may_replace(call, path)) return PINN_EXIT_WRONG_INPUT;
-  FILE *file = fopen(path, "w");
-  if (file) c_trainer_write(call->arena, file, problem);
-  return close_file(call, file, path);
+  return output_write(call, 1, &(PinnFile){path, trainer_text(call->arena, problem)});
 }
 
 // ---- A solution
@@ -110,13 +87,12 @@ static PinnExit write_solution(const PinnCommand *call, const Loaded *loaded,
                      request.single ? "beyond the range of single precision"
                                     : "that are not finite");
   const char *header = pinn_format(call->arena, "%.*sh", (int)strlen(path) - 1, path);
-  if (!may_replace(call, path) || !may_replace(call, header)) return PINN_EXIT_WRONG_INPUT;
   request.problem = loaded->problem;
   request.state = &loaded->saved.state;
   request.status = loaded->saved.status;
   CSolution solution = c_solution_write(call->arena, &request);
-  PinnExit status = write_text(call, header, solution.header);
-  if (!status) status = write_text(call, path, solution.source);
+  const PinnFile files[] = {{path, solution.source}, {header, solution.header}};
+  PinnExit status = output_write(call, 2, files);
   if (status) return status;
   printf("wrote %s and %s: %s_eval, within about %.0e of `eval`, relative to each output's size\n",
          path, header, solution.prefix, solution.error);
