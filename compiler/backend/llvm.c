@@ -20,6 +20,7 @@ enum { MAX_LANES = PINN_PAD };
 
 struct Jit {
   LLVMOrcLLJITRef orc;
+  LLVMErrorRef cause; // The first failure that the linker reported aside.
 };
 
 static const char lanes_symbol[] = "pinn.lanes"; // No kernel's name has a dot.
@@ -353,15 +354,28 @@ char *jit_format(PinnArena *arena, const KernelSet *set) {
 
 // ---- Linking
 
+// A failed lookup names only the symbols. ORC sends the reason here, and would otherwise print it.
+static void keep_cause(void *context, LLVMErrorRef failure) {
+  Jit *jit = context;
+  if (jit->cause)
+    LLVMConsumeError(failure);
+  else
+    jit->cause = failure;
+}
+
 static LLVMErrorRef start_linker(Jit *jit) {
   LLVMErrorRef failure = LLVMOrcCreateLLJIT(&jit->orc, NULL);
   if (failure) return failure;
+  LLVMOrcExecutionSessionSetErrorReporter(LLVMOrcLLJITGetExecutionSession(jit->orc), keep_cause,
+                                          jit);
   LLVMOrcCSymbolMapPair symbol = {
       LLVMOrcLLJITMangleAndIntern(jit->orc, lanes_symbol),
       {(uintptr_t)call_lanes,
        {LLVMJITSymbolGenericFlagsExported | LLVMJITSymbolGenericFlagsCallable, 0}}};
-  return LLVMOrcJITDylibDefine(LLVMOrcLLJITGetMainJITDylib(jit->orc),
-                               LLVMOrcAbsoluteSymbols(&symbol, 1));
+  LLVMOrcMaterializationUnitRef unit = LLVMOrcAbsoluteSymbols(&symbol, 1);
+  failure = LLVMOrcJITDylibDefine(LLVMOrcLLJITGetMainJITDylib(jit->orc), unit);
+  if (failure) LLVMOrcDisposeMaterializationUnit(unit);
+  return failure;
 }
 
 // Takes the batch's object or error, even after an earlier `failure`, which it passes on.
@@ -394,8 +408,10 @@ Jit *llvm_link(PinnArena *arena, const KernelSet *set, int batch_count, Batch *b
   for (int i = 0; i < batch_count; i++) failure = link_batch(jit, &batches[i], failure);
   if (!failure) failure = fill_slots(jit, set);
   if (!failure) return jit;
+  keep_cause(jit, failure);
+  char *message = LLVMGetErrorMessage(jit->cause); // First, since an error may refer to the JIT.
+  jit->cause = NULL;
   jit_free(jit);
-  char *message = LLVMGetErrorMessage(failure);
   *error = pinn_format(arena, "%s", message);
   LLVMDisposeErrorMessage(message);
   return NULL;
@@ -404,5 +420,6 @@ Jit *llvm_link(PinnArena *arena, const KernelSet *set, int batch_count, Batch *b
 void jit_free(Jit *jit) {
   if (!jit || !jit->orc) return;
   LLVMConsumeError(LLVMOrcDisposeLLJIT(jit->orc));
+  LLVMConsumeError(jit->cause);
   jit->orc = NULL;
 }
