@@ -77,6 +77,23 @@ static const char *add_tensor(Stack *s, const TensorFile *file, const char *name
   return NULL;
 }
 
+// The format lets no byte of the data be in two tensors, or in none.
+static bool fill_data(const Stack *s, const TensorFile *file) {
+  const char *next = file->data;
+  int waiting = 0;
+  for (int i = 0; i < s->layer_count; i++) waiting += s->layers[i].bias.data ? 2 : 1;
+  for (; waiting; waiting--) {
+    const Tensor *found = NULL;
+    for (const Linear *layer = s->layers; layer < s->layers + s->layer_count; layer++) {
+      if (layer->weight.data == next) found = &layer->weight;
+      if (layer->bias.data == next) found = &layer->bias;
+    }
+    if (!found) return false;
+    next += found->count * (found->single ? sizeof(float) : sizeof(double));
+  }
+  return next == file->data + file->data_size;
+}
+
 static const char *find_layers(Stack *s, const TensorFile *file) {
   for (void *at = json_object_iter(file->header); at;
        at = json_object_iter_next(file->header, at)) {
@@ -84,6 +101,7 @@ static const char *find_layers(Stack *s, const TensorFile *file) {
     const char *error = strcmp(name, TENSORS_METADATA) ? add_tensor(s, file, name) : NULL;
     if (error) return error;
   }
+  if (!fill_data(s, file)) return "is corrupt: its tensors overlap, or leave bytes unused";
   return s->layer_count < 2 ? "holds fewer than the two nn.Linear layers of a perceptron" : NULL;
 }
 

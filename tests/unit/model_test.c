@@ -183,6 +183,25 @@ static void test_what_is_no_perceptron(void **state) {
   assert_non_null(model_load(&((Bench *)*state)->arena, "m", "not a model").error);
 }
 
+static void test_tensors_fill_the_data_exactly(void **state) {
+  static const struct {
+    int second, size; // Where the second tensor of 4 bytes begins, and how long the data is.
+    bool sound;
+  } cases[] = {{4, 8, true}, {0, 4, false}, {0, 8, false}, {8, 12, false}, {4, 12, false}};
+  Bench *b = *state;
+  for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
+    const char *start = "{\"dtype\": \"F32\", \"shape\": [1, 1], \"data_offsets\": ";
+    const char *header =
+        pinn_format(&b->arena, "{\"0.weight\": %s[0, 4]}, \"2.weight\": %s[%d, %d]}}", start, start,
+                    cases[i].second, cases[i].second + 4);
+    PinnBuffer file = {.arena = &b->arena};
+    pinn_put_bytes(&file, &(uint64_t){strlen(header)}, sizeof(uint64_t));
+    pinn_put(&file, header);
+    pinn_put_bytes(&file, (float[]){1, 2, 3}, cases[i].size);
+    assert_int_equal(!load(b, file).error, cases[i].sound);
+  }
+}
+
 // ---- A solution u(x, t), k(x), v(x, t), in three segments along t
 
 enum { FIELD_WEIGHTS = 3 * 6 + 7 * 2, SEGMENT_WEIGHTS = FIELD_WEIGHTS + 2 * 2 + 3 };
@@ -260,9 +279,13 @@ static void test_outputs_in_the_users_units(void **state) {
 
 int main(void) {
   const struct CMUnitTest tests[] = {
-      BENCH_TEST(test_perceptron_jets),           BENCH_TEST(test_order_of_layers),
-      BENCH_TEST(test_what_is_no_perceptron),     BENCH_TEST(test_solution_jets),
-      BENCH_TEST(test_beyond_a_solutions_domain), BENCH_TEST(test_outputs_in_the_users_units),
+      BENCH_TEST(test_perceptron_jets),
+      BENCH_TEST(test_order_of_layers),
+      BENCH_TEST(test_what_is_no_perceptron),
+      BENCH_TEST(test_solution_jets),
+      BENCH_TEST(test_tensors_fill_the_data_exactly),
+      BENCH_TEST(test_beyond_a_solutions_domain),
+      BENCH_TEST(test_outputs_in_the_users_units),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
 }
