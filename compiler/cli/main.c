@@ -57,12 +57,11 @@ static PinnExit reject_command(const PinnCommand *call, const char *word) {
   return pinn_fail(call, PINN_EXIT_WRONG_INPUT, "`%s` is not a command\nhelp: %s", word, help);
 }
 
-static bool uses_ranks(const char *command) {
+static bool trains(const char *command) {
   return !strcmp(command, "run") || !strcmp(command, "sweep");
 }
 
-static PinnExit dispatch(PinnCommand *call, const void *context) {
-  (void)context;
+static PinnExit dispatch(PinnCommand *call) {
   int first = call->argc > 1 && !strcmp(call->argv[1], "--jit") ? 2 : 1;
   if (first >= call->argc) {
     fputs(HELP, stderr);
@@ -79,8 +78,9 @@ static PinnExit dispatch(PinnCommand *call, const void *context) {
   }
   call->argc -= first;
   call->argv += first;
-  if (uses_ranks(word)) ranks_start();
-  if (uses_ranks(word) && ranks_launched() > 1 && ranks_count() == 1)
+  if (trains(word)) signal(SIGPIPE, SIG_IGN); // A warning may be the first thing that is printed.
+  if (trains(word)) ranks_start();
+  if (trains(word) && ranks_launched() > 1 && ranks_count() == 1)
     return pinn_fail(call, PINN_EXIT_WRONG_INPUT,
                      "this pinnc was built without MPI, so %d copies of it cannot work together\n"
                      "help: build it with `make MPI=1`",
@@ -88,6 +88,13 @@ static PinnExit dispatch(PinnCommand *call, const void *context) {
   for (size_t i = 0; i < sizeof COMMANDS / sizeof *COMMANDS; i++)
     if (!strcmp(word, COMMANDS[i].name)) return COMMANDS[i].run(call);
   return reject_command(call, word);
+}
+
+// Running out of memory jumps past the end of this.
+static PinnExit dispatch_in_step(PinnCommand *call, const void *in_step) {
+  PinnExit status = dispatch(call);
+  *(bool *)in_step = true;
+  return status;
 }
 
 // The libraries cannot take an arena's escape. A result folder is whole wherever this ends a run.
@@ -114,7 +121,8 @@ static void *allocate_for_json(size_t size) {
 int main(int argc, char **argv) {
   sigaction(SIGABRT, &(struct sigaction){.sa_handler = on_abort, .sa_flags = SA_RESETHAND}, NULL);
   json_set_alloc_funcs(allocate_for_json, free);
-  PinnExit status = pinn_main("pinnc", argc, argv, dispatch, NULL);
-  ranks_stop(status);
+  bool in_step = false;
+  PinnExit status = pinn_main("pinnc", argc, argv, dispatch_in_step, &in_step);
+  ranks_stop(in_step);
   return status;
 }

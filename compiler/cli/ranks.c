@@ -36,16 +36,20 @@ void ranks_start(void) {
   if (ranks_launched() == 1) return;
   int provided = 0;
   MPI_Init_thread(NULL, NULL, MPI_THREAD_FUNNELED, &provided);
+  if (provided < MPI_THREAD_FUNNELED) {
+    fputs("pinnc: error: this MPI does not allow a program to have threads\n", stderr);
+    ranks_stop(false);
+  }
   if (!ranks_rank()) return;
   setvbuf(stderr, held, _IOFBF, sizeof held);
-  if (!freopen("/dev/null", "w", stdout)) ranks_stop(PINN_EXIT_SYSTEM);
+  if (!freopen("/dev/null", "w", stdout)) ranks_stop(false);
 }
 
-void ranks_stop(PinnExit status) {
+void ranks_stop(bool in_step) {
   if (!joined()) return;
-  if (status == PINN_EXIT_SYSTEM) {
+  if (!in_step) {
     fflush(stderr);
-    MPI_Abort(MPI_COMM_WORLD, status);
+    MPI_Abort(MPI_COMM_WORLD, PINN_EXIT_SYSTEM);
   }
   __fpurge(stderr);
   MPI_Barrier(MPI_COMM_WORLD); // Once one rank has left with a failure, mpirun kills the rest.
@@ -62,10 +66,6 @@ int ranks_count(void) {
   int count = 1;
   if (joined()) MPI_Comm_size(MPI_COMM_WORLD, &count);
   return count;
-}
-
-void ranks_barrier(void) {
-  if (joined()) MPI_Barrier(MPI_COMM_WORLD);
 }
 
 void ranks_sum(double *numbers, size_t count) {
@@ -111,11 +111,10 @@ PinnExit ranks_agree(PinnExit status) {
 #include <string.h>
 
 void ranks_start(void) {}
-void ranks_stop(PinnExit status) { (void)status; }
+void ranks_stop(bool in_step) { (void)in_step; }
 int ranks_rank(void) { return 0; }
 int ranks_count(void) { return 1; }
 int ranks_threads(void) { return 0; }
-void ranks_barrier(void) {}
 // NOLINTNEXTLINE(readability-non-const-parameter)
 void ranks_sum(double *numbers, size_t count) { (void)numbers, (void)count; }
 static void broadcast(int root, void *bytes, size_t length) {

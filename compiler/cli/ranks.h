@@ -6,10 +6,10 @@
 #include "io/folder.h"
 
 // main calls these around a command that uses ranks. In between, only rank 0 is heard: the others'
-// standard output is dropped, and their standard error is held back for ranks_agree. Stopping with
-// PINN_EXIT_SYSTEM ends every rank, since the others may be waiting for this one.
+// standard output is dropped, and their standard error is held back for ranks_agree. A rank that is
+// not `in_step` has skipped calls that the others may be waiting in, so it ends them all.
 void ranks_start(void);
-void ranks_stop(PinnExit status);
+void ranks_stop(bool in_step);
 
 int ranks_rank(void); // From 0.
 int ranks_count(void);
@@ -18,8 +18,6 @@ int ranks_count(void);
 int ranks_launched(void);
 
 // Every rank must make the calls below, in the same order.
-
-void ranks_barrier(void);
 
 // Replaces the numbers by their sums over the ranks, which are the same bits on each.
 void ranks_sum(double *numbers, size_t count);

@@ -7,6 +7,7 @@
 #include "io/model.h"
 #include "report/report.h"
 
+#include <gnu/libc-version.h>
 #include <inttypes.h>
 #include <string.h>
 
@@ -90,6 +91,8 @@ static PinnExit vet_ranks(const Job *job, bool finished) {
   const PinnProblem *problem = job->problem;
   const PinnOptions *options = &job->run.options;
   const PinnText facts[] = {
+      {"have different versions of pinnc or of the C library",
+       pinn_format(arena, PINN_VERSION " %s", gnu_get_libc_version())},
       {"read different files",
        fingerprint_of_texts(arena, problem->source_count, problem->sources)},
       {"were given different options",

@@ -65,13 +65,21 @@ static bool is_sweep(const PinnFolder *folder) {
   return pinn_folder_has_mark(folder, SWEEP_TABLE, SWEEP_TABLE_MARK);
 }
 
-// The table, with no run in it yet, marks the folder as a sweep's and replaces an earlier one's.
 static PinnExit claim(const Sweep *sweep, PinnFolder *folder) {
-  PinnArena *arena = sweep->call->arena;
-  PinnFailure failure = pinn_folder_claim_if(arena, sweep->flags.folder, is_sweep,
+  PinnFailure failure = pinn_folder_claim_if(sweep->call->arena, sweep->flags.folder, is_sweep,
                                              "is not empty, and is not a sweep of pinnc", folder);
-  if (!failure.status)
-    failure = pinn_folder_write(arena, folder, 1, &(PinnFile){SWEEP_TABLE, sweep_csv(sweep)});
+  if (failure.status) return pinn_fail(sweep->call, failure.status, "%s", failure.message);
+  if (pinn_folder_holds(folder, SWEEP_PLOT) &&
+      !pinn_folder_has_mark(folder, SWEEP_PLOT, SWEEP_PLOT_MARK))
+    return pinn_fail(sweep->call, PINN_EXIT_WRONG_INPUT,
+                     "`" SWEEP_PLOT "` in `%s` was not written by pinnc; move it", folder->path);
+  return PINN_EXIT_OK;
+}
+
+// Before training, this marks the folder as a sweep's, and lists the runs that it already has.
+static PinnExit write_overview(const Sweep *sweep, const PinnFolder *folder) {
+  const PinnFile files[] = {sweep_plot(sweep), {SWEEP_TABLE, sweep_csv(sweep)}};
+  PinnFailure failure = pinn_folder_write(sweep->call->arena, folder, 2, files);
   return failure.status ? pinn_fail(sweep->call, failure.status, "%s", failure.message)
                         : PINN_EXIT_OK;
 }
@@ -83,21 +91,21 @@ static PinnExit finish(Sweep *sweep, const PinnFolder *folder) {
     if (!run->outcome.found) run->outcome = sweep_read_outcome(sweep, arena, run);
     if (!sweep_succeeded(&run->outcome)) status = PINN_EXIT_UNSOLVED;
   }
-  const PinnFile files[] = {{SWEEP_TABLE, sweep_csv(sweep)}, sweep_plot(sweep)};
-  PinnFailure failure = pinn_folder_write(arena, folder, 2, files);
-  if (failure.status) return pinn_fail(sweep->call, failure.status, "%s", failure.message);
+  if (write_overview(sweep, folder)) return PINN_EXIT_SYSTEM;
   if (!sweep->flags.quiet)
     sweep_print_summary(sweep, pinn_format(arena, "%s/{%s,%s}, and a folder for each run",
-                                           folder->path, files[0].name, files[1].name));
+                                           folder->path, SWEEP_TABLE, SWEEP_PLOT));
   return status;
 }
 
 PinnExit command_sweep(const PinnCommand *call) {
-  Sweep sweep = {.call = call};
+  Sweep sweep = {.call = call, .flags.options.threads = ranks_threads()};
   PinnFolder folder = {.descriptor = -1};
   bool leads = !ranks_rank();
   PinnExit status = ranks_agree(read_sweep(&sweep) ? PINN_EXIT_OK : PINN_EXIT_WRONG_INPUT);
   if (!status) status = ranks_agree(leads ? claim(&sweep, &folder) : PINN_EXIT_OK);
+  if (!status) sweep_find_finished(&sweep);
+  if (!status) status = ranks_agree(leads ? write_overview(&sweep, &folder) : PINN_EXIT_OK);
   if (!status) {
     PinnExit stopped = ranks_agree(sweep_train(&sweep));
     status = leads ? finish(&sweep, &folder) : PINN_EXIT_OK;

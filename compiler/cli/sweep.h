@@ -9,6 +9,8 @@ enum { SWEEP_MAX_RUNS = 100000 };
 
 #define SWEEP_TABLE "sweep.csv"
 #define SWEEP_TABLE_MARK "folder,status,"
+#define SWEEP_PLOT "sweep.html"
+#define SWEEP_PLOT_MARK "<title>A sweep of "
 
 // One `--set`.
 typedef struct {
@@ -89,6 +91,8 @@ const double *sweep_read_solution(const Sweep *sweep, PinnArena *arena, const Sw
 
 // ---- sweep_runs.c
 
+// Marks this rank's finished runs as skipped, or on rank 0 all. No rank may be training meanwhile.
+void sweep_find_finished(Sweep *sweep);
 // Trains this rank's runs that are not finished. Returns PINN_EXIT_OK unless it stopped early.
 PinnExit sweep_train(Sweep *sweep);
 

@@ -133,8 +133,8 @@ static void put_opening(Plot *plot) {
   const char *path = sweep->first->sources[0].name;
   markup_put(
       &plot->html,
-      "<!DOCTYPE html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n"
-      "<title>A sweep of %s</title>\n<style>\n"
+      "<!DOCTYPE html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n" SWEEP_PLOT_MARK
+      "%s</title>\n<style>\n"
       "body { font-family: system-ui, sans-serif; margin: 2em; color: #222; background: #fff }\n"
       "figure { display: inline-block; margin: 1em 1em 1em 0; text-align: center }\n"
       "</style>\n<h1>A sweep of %s</h1>\n",
@@ -158,5 +158,5 @@ PinnFile sweep_plot(const Sweep *sweep) {
   for (int i = 0; i < 2 * problem->output_count && i < MOST_CHARTS; i++)
     put_measure(&plot, sweep_range_name(sweep, i), range_of, i);
   pinn_put(&plot.html, "</html>\n");
-  return (PinnFile){"sweep.html", plot.html};
+  return (PinnFile){SWEEP_PLOT, plot.html};
 }

@@ -103,21 +103,29 @@ static void work(void *context, int thread, int thread_count) {
   pinn_arena_free(&scratch);
 }
 
-// Rank 0 looks at every run, before any rank trains, to count those that are skipped.
-static void find_pending(Team *team) {
-  Sweep *sweep = team->sweep;
+static bool is_own(const Sweep *sweep, int step) {
+  return step / sweep->chain % ranks_count() == ranks_rank();
+}
+
+void sweep_find_finished(Sweep *sweep) {
   for (int step = 0; step < sweep->run_count; step++) {
     SweepRun *run = &sweep->runs[sweep_walk(sweep, step)];
-    bool own = step / sweep->chain % team->ranks == team->rank;
-    if (!own && team->rank) continue;
+    if (!is_own(sweep, step) && ranks_rank()) continue;
     SweepOutcome outcome = sweep_read_outcome(sweep, sweep->call->arena, run);
     run->skipped = outcome.found && (outcome.status == PINN_SOLVED ||
                                      (outcome.status == PINN_UNSOLVED && !sweep->retry));
     if (run->skipped) run->outcome = outcome;
-    team->pending += own && !run->skipped;
-    if (own && !run->skipped && run->kernels) run->kernels->needed = true;
   }
-  ranks_barrier();
+}
+
+static void find_pending(Team *team) {
+  Sweep *sweep = team->sweep;
+  for (int step = 0; step < sweep->run_count; step++) {
+    SweepRun *run = &sweep->runs[sweep_walk(sweep, step)];
+    if (run->skipped || !is_own(sweep, step)) continue;
+    team->pending++;
+    if (run->kernels) run->kernels->needed = true;
+  }
 }
 
 PinnExit sweep_train(Sweep *sweep) {

@@ -23,10 +23,9 @@ const char *sweep_range_name(const Sweep *sweep, int index) {
 
 // ---- The file
 
-// A spreadsheet would run text that begins as a formula does.
 static void put_text(PinnBuffer *csv, const char *text) {
   pinn_put(csv, ",");
-  pinn_put_cell(csv, strspn(text, "=+-@") ? pinn_format(csv->arena, "'%s", text) : text);
+  pinn_put_cell(csv, text);
 }
 
 static void put_number(PinnBuffer *csv, bool known, double value) {

@@ -176,6 +176,7 @@ static void train(Solving *s) {
   solution->result = pinn_solve(arena, problem, &options, &host);
   PinnTiming timing = {compiling, compiling + pinn_now() - started};
   solution->ends = pinn_domain_ends(arena, problem, &solution->result.state);
+  solution->seconds = timing.total;
   solution->json = pinn_result_json(arena, problem, &solution->result, timing).bytes;
   for (int i = 0; i < problem->expect_count; i++)
     solution->missed += !solution->result.expectations[i].met;

@@ -14,6 +14,7 @@ struct PinnSolution {
   PinnRunFlags hooks; // The command's own replay and report.
   const double *ends;
   const char *json;
+  double seconds; // That compiling and solving took.
   int missed;
 };
 

@@ -29,7 +29,8 @@ static PinnCode save(Entry *entry, void *context) {
   pinn_put(files.json, solution->json);
 
   PinnFailure failure = pinn_folder_claim(arena, s->folder.path, &s->folder);
-  if (!failure.status) failure = pinn_keep_vet(arena, &s->folder, false);
+  if (!failure.status) failure = pinn_keep_vet(arena, &s->folder, true);
+  s->folder.durable = solution->seconds >= PINN_DURABLE_SECONDS;
   bool succeeded = result->status == PINN_SOLVED && !solution->missed;
   if (!failure.status)
     failure = pinn_keep_write(arena, &s->folder, files.count, files.items, succeeded);

@@ -92,14 +92,12 @@ void pinn_put_short_number(PinnBuffer *buffer, double value) {
 }
 
 void pinn_put_cell(PinnBuffer *buffer, const char *text) {
-  if (!strpbrk(text, ",\"\r\n")) {
-    pinn_put(buffer, text);
-    return;
-  }
-  pinn_put(buffer, "\"");
+  const char *quote = strpbrk(text, ",;\"\t\r\n") ? "\"" : "";
+  pinn_put(buffer, quote);
+  if (strspn(text + strspn(text, " \t\r\n"), "=+-@")) pinn_put(buffer, "'");
   for (; *text; text++) {
     if (*text == '"') pinn_put(buffer, "\"");
     pinn_put_bytes(buffer, text, 1);
   }
-  pinn_put(buffer, "\"");
+  pinn_put(buffer, quote);
 }

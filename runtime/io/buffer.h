@@ -23,7 +23,8 @@ void pinn_put_number(PinnBuffer *buffer, double value);
 // The fewest digits, from 15, that read back as `value`, which must be finite.
 void pinn_put_short_number(PinnBuffer *buffer, double value);
 
-// One cell of a CSV file, quoted if need be.
+// Text as one cell of a CSV file, quoted if need be. A spreadsheet would run `-u'' = f` as a
+// formula, so such text has an apostrophe put before it.
 void pinn_put_cell(PinnBuffer *buffer, const char *text);
 
 #endif

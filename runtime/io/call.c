@@ -4,12 +4,14 @@
 
 #include <ctype.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <inttypes.h>
 #include <math.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 PinnExit pinn_fail(const PinnCommand *call, PinnExit status, const char *format, ...) {
   va_list arguments;
@@ -28,9 +30,17 @@ static PinnExit call_guarded(PinnCommand *call, PinnExit (*body)(PinnCommand *, 
   return body(call, context);
 }
 
+// A file of the result could otherwise take a closed stream's number, and be printed into. Each
+// is opened the wrong way, so that using it still fails.
+static void call_hold_streams(void) {
+  for (int stream = STDIN_FILENO; stream <= STDERR_FILENO; stream++)
+    if (fcntl(stream, F_GETFD) < 0) open("/dev/null", stream == STDIN_FILENO ? O_WRONLY : O_RDONLY);
+}
+
 PinnExit pinn_main(const char *program, int argc, char **argv,
                    PinnExit (*body)(PinnCommand *call, const void *context), const void *context) {
   signal(SIGXFSZ, SIG_IGN); // A limit on file size is then reported, as a full disk is.
+  call_hold_streams();
   jmp_buf escape;
   PinnArena arena = {.escape = &escape};
   PinnCommand call = {&arena, program, argc, argv, pinn_now()};

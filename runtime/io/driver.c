@@ -3,6 +3,7 @@
 
 #include "base/pool.h"
 #include "io/keep.h"
+#include "io/model.h"
 
 #include <signal.h>
 #include <stdatomic.h>
@@ -34,6 +35,9 @@ static void driver_catch_signals(void) {
   struct sigaction action = {.sa_handler = driver_on_signal, .sa_flags = SA_RESTART};
   sigaction(SIGINT, &action, NULL);
   sigaction(SIGTERM, &action, NULL);
+  struct sigaction hangup;
+  sigaction(SIGHUP, NULL, &hangup);
+  if (hangup.sa_handler != SIG_IGN) sigaction(SIGHUP, &action, NULL); // nohup(1) ignores it.
   signal(SIGPIPE, SIG_IGN); // A reader that leaves must not cost the result.
 }
 
@@ -204,6 +208,21 @@ static PinnExit driver_finish(const Driver *driver, const PinnResult *result) {
   return driver_status(driver->problem, result);
 }
 
+// The model holds the tables, and is of no use unless it can be read back.
+static PinnExit driver_vet_size(const PinnCommand *call, const PinnProblem *problem) {
+  size_t bytes = pinn_model_source_bytes(problem);
+  if (bytes > (size_t)PINN_MODEL_SOURCE_MIB << 20)
+    return pinn_fail(call, PINN_EXIT_WRONG_INPUT,
+                     "the tables and models would take %zu MiB of " PINN_MODEL_FILE
+                     ", and the limit is %d MiB\nhelp: remove the columns that are not used",
+                     bytes >> 20, PINN_MODEL_SOURCE_MIB);
+  if (bytes > PINN_MODEL_PORTABLE_BYTES)
+    fprintf(stderr,
+            "%s: warning: with tables this large, only pinnc can read " PINN_MODEL_FILE "\n",
+            call->program);
+  return PINN_EXIT_OK;
+}
+
 PinnExit pinn_run_claim(const PinnCommand *call, const PinnProblem *problem,
                         const PinnRunFlags *run, PinnFolder *folder) {
   const char *path =
@@ -211,6 +230,7 @@ PinnExit pinn_run_claim(const PinnCommand *call, const PinnProblem *problem,
   *folder = (PinnFolder){.path = path, .descriptor = -1};
   driver_catch_signals();
   if (run->rank) return PINN_EXIT_OK;
+  if (driver_vet_size(call, problem)) return PINN_EXIT_WRONG_INPUT;
   PinnFailure failure = pinn_folder_claim(call->arena, path, folder);
   if (!failure.status) failure = pinn_keep_vet(call->arena, folder, run->report);
   return failure.status ? pinn_fail(call, failure.status, "%s", failure.message) : PINN_EXIT_OK;

@@ -34,6 +34,11 @@ static bool folder_create(PinnArena *arena, const char *path) {
   return true;
 }
 
+bool pinn_folder_holds(const PinnFolder *folder, const char *name) {
+  struct stat info;
+  return !fstatat(folder->descriptor, name, &info, AT_SYMLINK_NOFOLLOW);
+}
+
 bool pinn_folder_has_mark(const PinnFolder *folder, const char *name, const char *mark) {
   int file = openat(folder->descriptor, name, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
   if (file < 0) return false;

@@ -46,6 +46,9 @@ typedef bool PinnFolderTest(const PinnFolder *folder);
 PinnFailure pinn_folder_claim_if(PinnArena *arena, const char *path, PinnFolderTest *is_own,
                                  const char *refusal, PinnFolder *folder);
 
+// Says whether there is anything of that name, even a broken link.
+bool pinn_folder_holds(const PinnFolder *folder, const char *name);
+
 // Says whether the file has `mark` near its start.
 bool pinn_folder_has_mark(const PinnFolder *folder, const char *name, const char *mark);
 

@@ -45,15 +45,10 @@ const char *pinn_kept_path(PinnArena *arena, const PinnFolder *folder) {
              : keep_path(arena, folder);
 }
 
-static bool keep_exists(const PinnFolder *folder, const char *name) {
-  struct stat info;
-  return !fstatat(folder->descriptor, name, &info, AT_SYMLINK_NOFOLLOW);
-}
-
 // What the user has added beside a kept result may outlast it, and is no obstacle to the next.
 static bool keep_has_room(const PinnFolder *kept) {
   bool vacant = true;
-  for (int k = 0; k < KEEP_FILE_COUNT; k++) vacant &= !keep_exists(kept, KEEP_FILES[k].name);
+  for (int k = 0; k < KEEP_FILE_COUNT; k++) vacant &= !pinn_folder_holds(kept, KEEP_FILES[k].name);
   return vacant || pinn_folder_has_mark(kept, PINN_RESULT_FILE, "\"" PINN_RESULT_FORMAT "\"");
 }
 
@@ -75,12 +70,11 @@ static bool keep_owns(const PinnFolder *folder, int file) {
 
 PinnFailure pinn_keep_vet(PinnArena *arena, const PinnFolder *folder, bool reports) {
   for (int k = 0; reports && k < KEEP_FILE_COUNT; k++)
-    if (keep_exists(folder, KEEP_FILES[k].name) && !keep_owns(folder, k))
-      return (PinnFailure){
-          PINN_EXIT_WRONG_INPUT,
-          pinn_format(arena, "`%s` in `%s` was not written by pinnc; move it, or use --no-report",
-                      KEEP_FILES[k].name, folder->path)};
-  if (!keep_exists(folder, PINN_KEPT_FOLDER)) return (PinnFailure){0};
+    if (pinn_folder_holds(folder, KEEP_FILES[k].name) && !keep_owns(folder, k))
+      return (PinnFailure){PINN_EXIT_WRONG_INPUT,
+                           pinn_format(arena, "`%s` in `%s` was not written by pinnc; move it",
+                                       KEEP_FILES[k].name, folder->path)};
+  if (!pinn_folder_holds(folder, PINN_KEPT_FOLDER)) return (PinnFailure){0};
   PinnFolder kept;
   PinnFailure failure = keep_claim(arena, folder, &kept);
   if (!failure.status) pinn_folder_release(&kept);
@@ -152,7 +146,7 @@ PinnFailure pinn_keep_write(PinnArena *arena, const PinnFolder *folder, int coun
   PinnFailure failure = succeeded ? (PinnFailure){0} : keep_earlier(arena, folder);
   if (!failure.status) failure = keep_replace(arena, folder, count, files);
   // If this fails, the worst is that an older solution stays.
-  if (!failure.status && succeeded && keep_exists(folder, PINN_KEPT_FOLDER))
+  if (!failure.status && succeeded && pinn_folder_holds(folder, PINN_KEPT_FOLDER))
     keep_set(arena, folder, 0, NULL);
   return failure;
 }

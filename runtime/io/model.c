@@ -6,6 +6,8 @@
 #include <inttypes.h>
 #include <string.h>
 
+_Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "safetensors files are little-endian");
+
 const char *pinn_model_entry_name(PinnModelEntry entry) {
   static const char *const names[] = {"sources", "overrides", "layout", "state"};
   return names[entry];
@@ -103,6 +105,31 @@ static const char *model_texts(PinnArena *arena, int count, const PinnText *text
   return json.text.bytes;
 }
 
+// Each text is escaped as a JSON string, and then again inside another.
+size_t pinn_model_source_bytes(const PinnProblem *problem) {
+  size_t bytes = 0;
+  for (int i = 0; i < problem->source_count; i++)
+    for (const unsigned char *s = (const unsigned char *)problem->sources[i].text; *s; s++)
+      bytes += *s == '\n' ? 3 : *s < ' ' ? 7 : *s == '"' || *s == '\\' ? 4 : 1;
+  return bytes;
+}
+
+// The solids are in postfix order.
+static void model_region(PinnJson *json, const PinnRegion *region) {
+  pinn_json_open(json, "region", '{');
+  pinn_json_count(json, "first", region->first_variable);
+  pinn_json_count(json, "dimensions", region->dimensions);
+  pinn_json_open(json, "solids", '[');
+  for (const PinnSolid *solid = region->solids; solid <= region->solids + region->root; solid++) {
+    pinn_json_open(json, NULL, '{');
+    pinn_json_count(json, "kind", solid->kind);
+    pinn_json_numbers(json, "numbers", solid->number_count, solid->numbers);
+    pinn_json_close(json, '}');
+  }
+  pinn_json_close(json, ']');
+  pinn_json_close(json, '}');
+}
+
 static const char *model_state(PinnArena *arena, const PinnProblem *problem, const PinnState *state,
                                const double *ends) {
   PinnJson json = {.text.arena = arena};
@@ -123,7 +150,7 @@ static const char *model_state(PinnArena *arena, const PinnProblem *problem, con
   pinn_json_numbers(&json, "around", problem->output_count, state->around);
   pinn_json_numbers(&json, "scale", problem->output_count, state->scale);
   pinn_json_numbers(&json, "ends", 2 * problem->variable_count, ends);
-  pinn_json_bool(&json, "shaped", problem->region.dimensions);
+  if (problem->region.dimensions) model_region(&json, &problem->region);
   pinn_json_open(&json, "bounds", '[');
   for (int i = 0; i < problem->output_count; i++) {
     pinn_json_number(&json, NULL, problem->outputs[i].lower);

@@ -53,4 +53,11 @@ const char *pinn_model_checksum(PinnArena *arena, const char *const entries[PINN
 PinnBuffer pinn_model_file(PinnArena *arena, const PinnProblem *problem, const PinnResult *result,
                            const double *ends);
 
+// pinnc reads files of up to 512 MiB, and other readers take headers of up to 100 MB. These leave
+// room for the rest.
+enum { PINN_MODEL_SOURCE_MIB = 400, PINN_MODEL_PORTABLE_BYTES = 99000000 };
+
+// How much of the file's header the problem's sources take.
+size_t pinn_model_source_bytes(const PinnProblem *problem);
+
 #endif

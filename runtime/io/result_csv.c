@@ -100,10 +100,8 @@ PinnBuffer pinn_history_csv(PinnArena *arena, const PinnProblem *problem,
   PinnBuffer csv = {.arena = arena};
   pinn_put(&csv, "step,stage,loss");
   for (int i = 0; i < problem->term_count; i++) {
-    const char *label = problem->terms[i].label;
     pinn_put(&csv, ",");
-    // A spreadsheet would run `-u'' = f` as a formula.
-    pinn_put_cell(&csv, strspn(label, "=+-@") ? pinn_format(arena, "'%s", label) : label);
+    pinn_put_cell(&csv, problem->terms[i].label);
   }
   pinn_put(&csv, "\n");
   for (int row = 0; row < result->history_count; row++) {

@@ -27,7 +27,7 @@ def test_eval_against_the_closed_form() -> None:
     assert_close(got["y"], [math.sin(2 * t) for t in got["t"]], 1e-4)
     forms = {
         "y'": lambda t: 2 * math.cos(2 * t),
-        "-y": lambda t: -math.sin(2 * t),
+        "(-y)": lambda t: -math.sin(2 * t),
         "hypot(y, y' / w)": lambda t: 1,
         "y(1)": lambda t: math.sin(2),
         "integral(y(s), s, 0, t)": lambda t: (1 - math.cos(2 * t)) / 2,

@@ -236,6 +236,14 @@ static void test_model_round_trip(void **state) {
   assert_null(saved.error);
   assert_same_state(&saved, &result.state);
   assert_true(saved_fits(*state, &saved, &PROBLEM));
+  PinnProblem longer = PROBLEM;
+  longer.sources = (const PinnText[]){{"a", "x,\"y\"\t\\\r\n1,2\r\n"}, {"b", ""}};
+  PinnProblem empty = longer;
+  empty.sources = (const PinnText[]){{"a", ""}, {"b", ""}};
+  const double ends[] = {0, 1, 0, 1};
+  double grown = (double)pinn_model_file(*state, &longer, &result, ends).length -
+                 (double)pinn_model_file(*state, &empty, &result, ends).length;
+  assert_true(fabs(grown - (double)pinn_model_source_bytes(&longer)) < 8); // The header is padded.
   PinnProblem other = PROBLEM;
   other.settings.activation = PINN_GELU;
   assert_false(saved_fits(*state, &saved, &other));
