@@ -1,0 +1,149 @@
+"""What holds of every problem, tried on seeded random ones."""
+
+import csv
+import functools
+import itertools
+import math
+import os
+import random
+import subprocess
+from collections import Counter
+from collections.abc import Callable
+from pathlib import Path
+
+from harness import PATIENCE, PINNC, assert_close, call, columns, pinnc, result, write
+from manufactured import (
+    FIELDS,
+    LINES,
+    Problem,
+    Wording,
+    control,
+    initial_value,
+    second_order,
+    steady,
+)
+from test_trainers import build
+
+Family = Callable[[random.Random], Problem]
+Answer = dict[str, list[float]]  # In the problem's plain units.
+
+ISAS = ["portable", "avx2", "avx512"]  # One that the machine lacks repeats the best that it has.
+QUICK = 2  # Cases of each family in one variable, in the default suite.
+JIT = [PINNC, "run", "a.pinn"]
+
+
+def draw(family: Family, seed: int) -> Problem:
+    return family(random.Random(f"{family.__name__} {seed}"))
+
+
+def solve(wording: Wording, command: list[str] = JIT, isa: str = "") -> Answer | None:
+    """Returns None if the run says that it is unsolved."""
+    write("a.pinn", wording.text())
+    done = subprocess.run(
+        [*command, "-o", "out", "--quiet", "--threads", "1"],
+        env=os.environ | ({"PINN_ISA": isa} if isa else {}),
+        capture_output=True,
+        timeout=PATIENCE,
+        check=False,
+    )
+    assert done.returncode in (0, 1), f"{wording.text()}{done.stderr.decode()}"
+    report = result("out")
+    assert report["status"] == ("unsolved" if done.returncode else "solved")
+    if done.returncode:
+        return None
+    table = columns(pinnc("eval", "out", "--grid", 301 if len(wording.axes) == 1 else 30).stdout)
+    names = [*"sz"[: len(wording.axes)], *(f"v{i}" for i in range(len(wording.outputs)))]
+    answer = {
+        name: [(value - unit.offset) / unit.factor for value in table[unit.name]]
+        for name, unit in zip(names, wording.axes + wording.outputs, strict=True)
+    }
+    if wording.problem.param is not None:
+        answer["k"] = [report["params"][wording.param.name] / wording.param.factor]
+    if wording.problem.cost:
+        answer["cost"] = [report["goal"] / wording.cost]
+    return answer
+
+
+def excess(problem: Problem, answer: Answer) -> float:
+    """The largest error, over the one that is allowed."""
+    points = list(zip(*(answer[name] for name in "sz" if name in answer), strict=True))
+    errors = [
+        abs(value - exact(*point)) / problem.tolerance
+        for i, exact in enumerate(problem.answers)
+        for point, value in zip(points, answer[f"v{i}"], strict=True)
+    ]
+    if problem.param is not None:
+        errors.append(abs(answer["k"][0] - problem.param) / problem.tolerance)
+    if problem.cost:
+        errors.append(abs(answer["cost"][0] / problem.least_cost - 1) / 1e-4)
+    return math.inf if any(map(math.isnan, errors)) else max(errors)
+
+
+def check_recovery(family: Family, count: int) -> None:
+    """No case is wrongly solved, and few may be unsolved."""
+    outcomes = []
+    for seed in range(count):
+        problem = draw(family, seed)
+        answer = solve(Wording(problem, units=f"{family.__name__} {seed}"))
+        wrong = answer and excess(problem, answer) > 1
+        outcomes.append("wrong" if wrong else "recovered" if answer else "unsolved")
+    counts = Counter(outcomes)
+    failures = {seed: outcome for seed, outcome in enumerate(outcomes) if outcome != "recovered"}
+    if count > QUICK:
+        print(f"{family.__name__}: {dict(counts)} {failures or ''}", flush=True)
+    assert not counts["wrong"] and counts["unsolved"] <= count // 5, f"by seed: {failures}"
+
+
+def assert_same(got: Answer | None, want: Answer | None, tolerance: float) -> None:
+    assert got and want, "unsolved"
+    for name, values in want.items():
+        assert_close(got[name], values, tolerance)
+
+
+def check_rewording(family: Family, count: int) -> None:
+    for seed in range(count):
+        problem = draw(family, seed)
+        plain = solve(Wording(problem))
+        assert_same(solve(Wording(problem, names=seed)), plain, 0)
+        assert_same(solve(Wording(problem, order=seed)), plain, problem.tolerance / 10)
+        assert_same(solve(Wording(problem, units=seed)), plain, problem.tolerance / 10)
+
+
+def check_paths(family: Family, count: int) -> None:
+    """The JIT and emitted C, on each instruction set. They round differently."""
+    for seed in range(count):
+        wording = Wording(draw(family, seed))
+        first = solve(wording, isa=ISAS[0])
+        assert first and excess(wording.problem, first) <= 1
+        build("a.pinn")
+        for command, isas in ((JIT, ISAS[1:]), (["./trainer"], ISAS)):
+            for isa in isas:
+                assert_same(solve(wording, command, isa), first, wording.problem.tolerance / 10)
+
+
+def test_property_paths_train_a_network_alike() -> None:
+    """A few first-order steps in single precision use the kernels that Newton's method does not."""
+    text = Wording(draw(steady, 0)).text()
+    text += "network layers = [19, 19], activation = tanh\n"
+    text += "train { method = penalty; precision = single; points = 101; adam(steps = 5) }\n"
+    build(write("a.pinn", text))
+    losses = []
+    for command, isa in itertools.product((JIT, ["./trainer"]), ISAS):
+        call(*command, "-o", "out", status=1, env=os.environ | {"PINN_ISA": isa})
+        rows = csv.DictReader(Path("out/history.csv").read_text().splitlines())
+        losses.append([math.log(float(row["loss"])) for row in rows])
+        assert_close(losses[-1], losses[0], 1e-4)
+
+
+CASES = {}
+for family in LINES + FIELDS:
+    line = family in LINES
+    for title, check, quick, full in (
+        ("recovery", check_recovery, QUICK * line, 29 if line else 5),
+        ("rewording", check_rewording, family in (initial_value, control), 10 if line else 1),
+        ("paths", check_paths, family is second_order, 2 if line else 1),
+    ):
+        name = f"property: {title}: {family.__name__}"
+        CASES[f"slow: {name}"] = functools.partial(check, family, full)
+        if quick:
+            CASES[name] = functools.partial(check, family, quick)
