@@ -2,7 +2,7 @@
 # make demo       solves an example            make man        the manual pages, in build/man
 # make test       all the tests                make install    under PREFIX, inside DESTDIR
 # make sanitize   the tests under sanitizers   make uninstall
-# make races      libpinn's, for data races    make dist       the last commit, as a tarball
+# make races      tests for data races         make dist       the last commit, as a tarball
 # make lint       formatting, static analysis  make deb        a Debian package
 # make bench      timings beside other tools   make clean
 #
@@ -13,7 +13,10 @@ LLVM_CONFIG ?= llvm-config-19
 CFLAGS ?= -O2 -g
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes $(WERROR)
 INCLUDES = -Icompiler -Iruntime -I$(BUILD)/gen -D_GNU_SOURCE -isystem $(shell $(LLVM_CONFIG) --includedir)
-LDLIBS = $(shell $(LLVM_CONFIG) --ldflags --libs) -lutf8proc -ljansson -lcsv -lpng -lsundials_cvode -lpthread -lm
+# From version 7, SUNDIALS has a library of common parts.
+SUNDIALS_MAJOR = $(lastword $(shell echo SUNDIALS_VERSION_MAJOR | $(CC) $(CFLAGS) -E -P -include sundials/sundials_config.h -))
+SUNDIALS_LIBS = -lsundials_cvode $(if $(filter 6,$(SUNDIALS_MAJOR)),,-lsundials_core)
+LDLIBS = $(shell $(LLVM_CONFIG) --ldflags --libs) -lutf8proc -ljansson -lcsv -lpng $(SUNDIALS_LIBS) -lpthread -lm
 # One set of objects serves the command and the shared library.
 COMPILE = $(CC) -std=gnu17 $(CFLAGS) -fPIC -fvisibility=hidden $(WARNINGS) $(INCLUDES) -MMD -MP
 SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
@@ -42,7 +45,7 @@ for_goals = $(if $(filter $(1),$(MAKECMDGOALS)),$(2))
 PACKAGES := gcc libc6-dev re2c lemon libutf8proc-dev libjansson-dev libcsv-dev libsundials-dev \
   libpng-dev $(call for_goals,test sanitize,chromium fonts-liberation) \
   $(patsubst llvm-config-%,llvm-%-dev,$(filter llvm-config-%,$(LLVM_CONFIG))) \
-  $(call for_goals,test sanitize lint,clang python3) $(call for_goals,test-mpi,python3) \
+  $(call for_goals,test sanitize lint,clang python3) $(call for_goals,test-mpi races,python3) \
   $(call for_goals,test sanitize races lint,libcmocka-dev) \
   $(call for_goals,test,pkgconf locales vim) $(call for_goals,test lint,python3-venv) \
   $(call for_goals,test lint dist,git) $(call for_goals,test deb,dpkg-dev) \
@@ -142,8 +145,8 @@ sanitize: | packages
 	$(MAKE) BUILD=$(BUILD)/sanitize CFLAGS='-O1 -g $(SANITIZERS)' test-code
 
 races: | packages
-	$(MAKE) BUILD=$(BUILD)/races CFLAGS='-O1 -g1 -fsanitize=thread' $(BUILD)/races/tests/unit/library_test
-	@tests/run $(BUILD)/races/tests/unit/library_test
+	$(MAKE) BUILD=$(BUILD)/races CFLAGS='-O1 -g1 -fsanitize=thread' all $(BUILD)/races/tests/unit/library_test
+	@PINNC=$(abspath $(BUILD)/races/pinnc) tests/run tests/problems/races $(BUILD)/races/tests/unit/library_test
 
 lint-python: | packages
 	@.ci/lint-python $(BUILD)/mypy

@@ -7,6 +7,8 @@
 #include <sunlinsol/sunlinsol_dense.h>
 #include <sunnonlinsol/sunnonlinsol_fixedpoint.h>
 
+_Static_assert(sizeof(sunrealtype) == sizeof(double), "SUNDIALS must be built for double");
+
 // The most steps for one advance, and the most failed advances that are worth trying.
 enum { ADAMS_STEPS = 400, BDF_STEPS = 4000, MAX_FAILURES = 24 };
 
@@ -28,11 +30,21 @@ static int rates(double place, N_Vector state, N_Vector out, void *system) {
   return !system_rates(system, place, NV_DATA_S(state), NV_DATA_S(out));
 }
 
-static bool start_method(Integrator *in, double place) {
-  void *cvode = in->methods[in->stiff];
-  if (cvode) return !CVodeReInit(cvode, place, in->state);
-  cvode = in->methods[in->stiff] = CVodeCreate(in->stiff ? CV_BDF : CV_ADAMS, in->context);
-  if (!cvode || CVodeSetErrFile(cvode, NULL) || CVodeInit(cvode, rates, place, in->state) ||
+// Failures are returned. SUNDIALS would also print them, and is told not to in its version's way.
+#if SUNDIALS_VERSION_MAJOR >= 7
+static bool silence(Integrator *in, void *cvode) {
+  return !SUNContext_ClearErrHandlers(in->context) && !CVodeSetMaxHnilWarns(cvode, -1);
+}
+#else
+#define SUN_COMM_NULL NULL
+static bool silence(Integrator *in, void *cvode) {
+  (void)in;
+  return !CVodeSetErrFile(cvode, NULL);
+}
+#endif
+
+static bool set_up_method(Integrator *in, void *cvode, double place) {
+  if (!silence(in, cvode) || CVodeInit(cvode, rates, place, in->state) ||
       CVodeSVtolerances(cvode, in->accuracy, in->floors) || CVodeSetUserData(cvode, in->system) ||
       CVodeSetMaxNumSteps(cvode, in->stiff ? BDF_STEPS : ADAMS_STEPS) ||
       CVodeSetMaxErrTestFails(cvode, 20))
@@ -41,11 +53,21 @@ static bool start_method(Integrator *in, double place) {
   return !CVodeSetLinearSolver(cvode, in->solver, in->jacobian);
 }
 
+// Setting up fails only for want of memory, which must not pass for a fault of the solution.
+static bool start_method(Integrator *in, double place) {
+  void *cvode = in->methods[in->stiff];
+  if (cvode) return !CVodeReInit(cvode, place, in->state);
+  cvode = in->methods[in->stiff] = CVodeCreate(in->stiff ? CV_BDF : CV_ADAMS, in->context);
+  if (cvode && set_up_method(in, cvode, place)) return true;
+  integrator_free(in);
+  pinn_arena_fail(in->system->path->arena);
+}
+
 Integrator *integrator_new(System *system, double accuracy, double floor) {
   Integrator *in = PINN_NEW(system->path->arena, Integrator, 1);
   *in = (Integrator){.system = system, .accuracy = accuracy};
   int n = system->state_count;
-  if (SUNContext_Create(NULL, &in->context)) return NULL;
+  if (SUNContext_Create(SUN_COMM_NULL, &in->context)) return NULL;
   in->state = N_VNew_Serial(n, in->context);
   in->floors = N_VNew_Serial(n, in->context);
   in->jacobian = SUNDenseMatrix(n, n, in->context);
