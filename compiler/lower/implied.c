@@ -3,7 +3,7 @@
 #include <math.h>
 #include <string.h>
 
-enum { IMPLIED_MOST_ORDER = 6 };
+enum { IMPLIED_MOST_ORDER = 6, IMPLIED_SAMPLES = 64 };
 
 typedef struct {
   PinnArena *arena;
@@ -213,6 +213,61 @@ static void add_rests(Implier *im, int count) {
   }
 }
 
+// ---- Coefficients that vanish
+//
+// An equation has one scale, so it says next to nothing where all its coefficients are far below
+// their mean. It is then stated again, divided by them.
+
+// The sum of the sizes of an output's coefficients, or EXPR_POISON unless they are all known.
+static ExprId coefficient_size(const Implier *im, ExprId residual, ExprList calls, int output) {
+  const ExprId *vars = abstract_calls(im, calls, &residual);
+  ExprId sum = EXPR_ZERO,
+         length = expr_sub(im->g, im->problem->variables->upper, im->problem->variables->lower);
+  for (int i = 0; i < calls.count; i++) {
+    Expr call = expr_get(im->g, calls.ids[i]);
+    if (call.index != output) continue;
+    ExprId size = expr_unary(im->g, OP_ABS, expr_diff(im->g, residual, vars[i]));
+    for (int k = 0; k < calls.count; k++)
+      if (expr_depends(im->g, size, vars[k])) return EXPR_POISON;
+    for (int k = 0; k < call.order[0]; k++) size = expr_div(im->g, size, length);
+    sum = expr_add(im->g, sum, size);
+  }
+  return sum;
+}
+
+// Says whether a function of the variable alone is positive, and somewhere far below its mean.
+static bool nearly_vanishes(const Implier *im, ExprId size) {
+  double lower, upper, least = INFINITY, mean = 0;
+  if (!expr_depends(im->g, size, im->t) ||
+      !expr_is_const(im->g, im->problem->variables->lower, &lower) ||
+      !expr_is_const(im->g, im->problem->variables->upper, &upper))
+    return false;
+  for (int k = 0; k < IMPLIED_SAMPLES; k++) {
+    double t = lower + (upper - lower) * pow(sin(M_PI / 2 * (k + 0.5) / IMPLIED_SAMPLES), 2);
+    double value = expr_evaluate(im->g, size, 1, &im->t, &t);
+    if (!(value > 0)) return false;
+    least = fmin(least, value);
+    mean += value * sin(M_PI * (k + 0.5) / IMPLIED_SAMPLES) * M_PI / 2 / IMPLIED_SAMPLES;
+  }
+  return least < 1e-3 * mean;
+}
+
+static void add_divided(Implier *im, int count) {
+  for (int i = 0; i < count; i++) {
+    Relation r = im->problem->relations[i];
+    ExprList calls = is_equality(&r) ? output_calls(im, r.residual) : (ExprList){0};
+    Expr highest = {0};
+    for (int k = 0; k < calls.count; k++)
+      if (expr_get(im->g, calls.ids[k]).order[0] > highest.order[0])
+        highest = expr_get(im->g, calls.ids[k]);
+    if (!highest.order[0]) continue;
+    ExprId size = coefficient_size(im, r.residual, calls, highest.index);
+    if (size != EXPR_POISON && nearly_vanishes(im, size))
+      add_relation(im, r, pinn_format(im->arena, "%s, over its coefficients", r.term.label),
+                   expr_div(im->g, r.residual, size));
+  }
+}
+
 Problem *implied_relations(PinnArena *arena, const Problem *problem) {
   Problem *copy = pinn_duplicate(arena, problem, 1, sizeof *problem);
   copy->relations = NULL;
@@ -226,5 +281,6 @@ Problem *implied_relations(PinnArena *arena, const Problem *problem) {
   if (!copy->relations) return copy;
   add_hidden_constraints(&im, problem->relation_count);
   add_rests(&im, problem->relation_count);
+  add_divided(&im, problem->relation_count);
   return copy;
 }

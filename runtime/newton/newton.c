@@ -4,6 +4,7 @@
 #include "newton/streamed.h"
 #include "plan/gradient.h"
 #include "plan/points.h"
+#include "sample/sample.h"
 
 #include <math.h>
 #include <string.h>
@@ -14,6 +15,8 @@ enum {
   NEWTON_HALVINGS = 3,
   NEWTON_REFACTORINGS = 40
 };
+
+static const double NEWTON_ROUNDING = 1e-14; // No residual is known better.
 
 // A row of a block that the loss prices.
 typedef struct {
@@ -286,7 +289,8 @@ static bool newton_has_converged(NewtonWork *w) {
   double enough = w->settings->gain + w->settings->share * fabs(w->merit);
   while (w->promise <= enough) {
     double before = w->damping;
-    if (before <= fmax(100 * w->settings->gain, w->least_damping)) return true;
+    if (before <= fmax(w->settings->thorough ? 0 : 100 * w->settings->gain, w->least_damping))
+      return true;
     w->damping = fmax(before / 100, w->least_damping);
     if (!newton_direction(w)) return false;
     if (w->damping > before / 2) return w->promise <= enough && w->damping < 1e-4;
@@ -328,6 +332,30 @@ static void newton_variances(NewtonWork *w, double *variances) {
   }
 }
 
+// Inverse iteration finds the weakest direction. Its singular value comes from the Jacobian, which
+// has twice the digits of the matrix.
+static double newton_error_bound(NewtonWork *w) {
+  newton_linearise(w);
+  w->damping = w->least_damping;
+  if (!newton_direction(w)) return INFINITY;
+  size_t count = w->unknowns.count;
+  for (size_t k = 0; k < count; k++) w->direction[k] = pinn_normal(0, k);
+  for (int i = 0; i < 4; i++) {
+    pinn_blocked_solve(w->matrix, w->direction);
+    double length = sqrt(pinn_dot(count, w->direction, w->direction));
+    for (size_t k = 0; k < count; k++) w->direction[k] /= length;
+  }
+  newton_find_changes(w);
+  double residuals = 0, changes = 0;
+  for (const NewtonRow *row = w->rows; row < w->rows + w->row_count; row++)
+    for (size_t i = row->offset + row->batch->begin; i < row->offset + row->batch->end; i++) {
+      if (row->tariff.kind == PINN_ROW_ZERO)
+        residuals += w->stiffness[row->block][i] * pow(w->values[row->block][i], 2);
+      changes += w->stiffness[row->block][i] * pow(w->changes[row->block][i], 2);
+    }
+  return sqrt((residuals + NEWTON_ROUNDING * NEWTON_ROUNDING) / changes);
+}
+
 PinnNewtonOutcome pinn_newton(PinnArena *scratch, PinnEngine *engine, const PinnLoss *loss,
                               PinnBatch *batches, const PinnNewton *settings) {
   PinnArena start = *scratch;
@@ -361,6 +389,7 @@ PinnNewtonOutcome pinn_newton(PinnArena *scratch, PinnEngine *engine, const Pinn
   pinn_forward(engine, batches);
   outcome.damping = w.damping;
   outcome.promise = w.first_promise;
+  if (settings->error_bound) *settings->error_bound = newton_error_bound(&w);
   if (settings->variances) newton_variances(&w, settings->variances);
   pinn_arena_rewind(scratch, start);
   return outcome;

@@ -14,6 +14,7 @@ typedef struct {
   bool curved; // Otherwise it is Gauss-Newton.
   // It has converged when a step promises less than `gain` plus `share` of the loss.
   double gain, share;
+  bool thorough; // That promise must be the undamped one, or a shallow slope would pass for none.
   int most_steps;
   double damping; // To start from.
   // Called after each step with the multiplications that it took. Returns false to stop.
@@ -21,6 +22,9 @@ typedef struct {
   void *context;
   double *variances; // Or NULL. Gets each param's entry on the diagonal of the inverse of the last
                      // matrix.
+  // Or NULL. Gets a bound on the unknowns' error: the final residuals over the least singular value
+  // of their Jacobian. The hidden layers must be frozen.
+  double *error_bound;
 } PinnNewton;
 
 typedef enum {

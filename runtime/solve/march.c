@@ -43,6 +43,9 @@ static double march_origin(March *m) {
   if (problem->param_count || pinn_has_objective(problem) ||
       pinn_count_rows(problem, PINN_ROW_ZERO) < problem->output_count)
     return NAN;
+  int order = 0;
+  for (int o = 0; o < problem->output_count; o++) order += problem->outputs[o].order;
+  if (!order) return NAN;
   PinnRule rule = pinn_constrained_rule(run, 0, run->state.segment_count);
   PinnBatch *batches = pinn_training_batches(run->scratch, run->engine, &rule);
   double origin = NAN;
@@ -167,7 +170,8 @@ static bool march_advance(March *m, int *segment, double *length, const double *
     bool corner = *length <= PINN_CORNER_LENGTH && error.integral <= MARCH_AIM * tolerance &&
                   error.judged > (*length > MARCH_TINY ? 100 : 0.3) * tolerance;
     bool enough = error.judged <= 0.3 * tolerance;
-    if ((enough && (error.aimed <= aim || stalled)) || (stalled && corner)) {
+    if ((enough && (error.aimed <= aim || stalled)) ||
+        (corner && (stalled || *length <= MARCH_TINY))) {
       m->noise = enough && error.aimed > aim ? 2 * error.aimed : 0.5 * m->noise;
       if (fabs(edge - m->mark) > fmin(PINN_CORNER_LENGTH, 0.5 * m->mark))
         m->mark = edge, m->corner_run = m->crawl = 0;

@@ -26,6 +26,9 @@ static const double REFINE_RESCALE = 100; // The most that the domain's length c
 static const double REFINE_WIDTH = 10, REFINE_MOST_WIDTH = 0.05;
 // Narrower corners than this slow Newton's method too much, so a goal with any is no more accurate.
 static const double REFINE_SWITCH_TOLERANCE = 2e-4;
+static const double REFINE_MOST_ERROR = 1e-3; // That an ill-conditioned problem's bound may allow.
+static const double REFINE_FAST = 30;         // A rate above which an equation may have layers.
+static const double REFINE_LEAST_GOAL = 1e-4; // Of its scale.
 // A degenerate problem may not let its goal reach the tolerance. It must come within this factor.
 static const double REFINE_GOAL_ALLOWANCE = 20;
 
@@ -36,9 +39,10 @@ typedef struct {
   double *sizes; // Of the unknowns as they are now.
   double gap, aim, damping;
   double first_length;
+  double rescaled;          // The factor by which the objective has been strengthened, or 0.
   int rounds, inequalities; // Each of those leaves the barrier's worth of the objective, so one
                             // more than there are.
-  bool just_split, graded;
+  bool just_split, graded, thorough;
   PinnNewtonOutcome newton;
   PinnMeshErrors errors;
   // The state that met the relations with the least error in its goal, over the goal's tolerance.
@@ -146,6 +150,7 @@ static bool refine_round(Refiner *rf, bool curved, double gain, double share, in
   if (rf->rounds++ >= REFINE_MOST_ROUNDS || !pinn_run_has_newton_steps(run)) return false;
   PinnNewton newton = {
       .curved = curved, .gain = gain, .share = share, .most_steps = steps, .damping = rf->damping};
+  newton.thorough = rf->thorough;
   double width = run->engine->width;
   run->engine->width =
       fmin(fmax(REFINE_WIDTH * rf->gap, 0.02 * run->call->tolerance), REFINE_MOST_WIDTH);
@@ -182,7 +187,7 @@ static bool refine_feasible_split(Refiner *rf, double allowed) {
     tail = fmax(tail, errors[s].tail);
   }
   // What is left of a smooth residual comes from the problem or a local minimum, not the segments.
-  if (coarse < 0.02 * rf->errors.miss) return false;
+  if (coarse < 0.02 * rf->errors.miss && tail < 1e-3) return false;
   for (int s = 0; s < count; s++)
     scores[s] = errors[s].miss > allowed
                     ? fmax(errors[s].coarse / coarse * 4, errors[s].tail / tail * 4)
@@ -197,7 +202,7 @@ static bool refine_grade_ends(Refiner *rf) {
   PinnRun *run = rf->run;
   if (rf->graded) return false;
   const PinnState *state = &run->state;
-  double shortest = run->rate > 100 ? 2 / run->rate : 1e-5;
+  double shortest = run->rate > REFINE_FAST ? 2 / run->rate : 1e-5;
   while (state->breaks[1] > shortest)
     pinn_segment_split(run->scratch, run->engine, 0, state->breaks[1] / 6);
   for (double length; (length = 1 - state->breaks[state->segment_count - 1]) > shortest;)
@@ -231,6 +236,32 @@ static void refine_feasible(Refiner *rf) {
   }
 }
 
+static double refine_error_bound(Refiner *rf) {
+  double bound;
+  PinnLoss loss = rf->loss;
+  loss.barrier = 0;
+  PinnNewton none = {.freedom = refine_freedom(rf), .error_bound = &bound};
+  pinn_newton(rf->run->scratch, rf->run->engine, &loss, rf->batches, &none);
+  return bound;
+}
+
+// Where the conditions should leave one solution, small residuals must also pin it down. If they do
+// not, they are made as small as rounding allows before the run is given up.
+static void refine_check_conditioning(Refiner *rf) {
+  PinnRun *run = rf->run;
+  // A rival solution may have a layer where this one has none, and the segments must be able to
+  // show it.
+  if (rf->errors.miss <= run->call->tolerance && run->rate > REFINE_FAST && refine_grade_ends(rf))
+    refine_feasible(rf);
+  if (rf->errors.miss > run->call->tolerance || refine_error_bound(rf) <= 10 * run->call->tolerance)
+    return;
+  rf->aim *= 1e-4;
+  rf->gap = rf->aim;
+  refine_feasible(rf);
+  if (!(refine_error_bound(rf) <= fmax(REFINE_MOST_ERROR, 10 * run->call->tolerance)))
+    run->goal.state = PINN_GOAL_UNDETERMINED;
+}
+
 // ---- With the objective
 
 static double refine_objective(Refiner *rf) {
@@ -242,7 +273,7 @@ static double refine_objective(Refiner *rf) {
 static double refine_goal_tolerance(Refiner *rf) {
   double tolerance = fmax(rf->run->call->tolerance,
                           pinn_has_switches(rf->run->problem) ? REFINE_SWITCH_TOLERANCE : 0);
-  return tolerance * fmin(fmax(fabs(refine_objective(rf)), 1e-4), 1);
+  return tolerance * fmin(fmax(fabs(refine_objective(rf)), REFINE_LEAST_GOAL), 1);
 }
 
 // An estimate, in the scaled objective, of what the violations, the barrier and the last step
@@ -272,7 +303,8 @@ static bool refine_holds(Refiner *rf) {
   return holds;
 }
 
-// Keeps the state if it is the best so far, and returns its goal's error over the tolerance.
+// Keeps the state if it is the best so far, and returns its goal's error over the tolerance. The
+// first good state only makes the rounds thorough, since until then its promise is damped.
 static double refine_consider(Refiner *rf) {
   PinnRun *run = rf->run;
   if (!refine_holds(rf)) return INFINITY;
@@ -281,6 +313,10 @@ static double refine_consider(Refiner *rf) {
   double error =
       refine_training_error(rf) + fmin(detail, fabs(refine_objective(rf) - rf->previous_objective));
   double excess = error / refine_goal_tolerance(rf);
+  if (!rf->thorough && !pinn_has_switches(run->problem)) {
+    rf->thorough = excess <= REFINE_GOAL_ALLOWANCE;
+    return INFINITY;
+  }
   if (excess < rf->best_excess) {
     rf->best = pinn_state_copy(run->scratch, run->problem, &run->state);
     rf->best_excess = excess;
@@ -300,6 +336,25 @@ static bool refine_for_goal(Refiner *rf) {
   return refine_split(rf, scores);
 }
 
+// An objective far below its scale is too weak against the penalty, and its tolerance too loose.
+static bool refine_rescale_objective(Refiner *rf) {
+  PinnRun *run = rf->run;
+  const PinnProblem *problem = run->problem;
+  double objective = fabs(refine_objective(rf));
+  if (objective > REFINE_LEAST_GOAL ||
+      objective < 3 * (refine_training_error(rf) + rf->gap * (rf->inequalities - 1)) ||
+      rf->rescaled > 1e9)
+    return false;
+  double factor = fmin(1e-2 / objective, 1e4);
+  rf->rescaled = fmax(rf->rescaled, 1) * factor;
+  for (int b = 0; b < problem->block_count; b++)
+    for (int r = 0; r < problem->blocks[b].row_count; r++)
+      if (problem->blocks[b].rows[r].kind == PINN_ROW_OBJECTIVE) rf->loss.scales[b][r] /= factor;
+  rf->batches = pinn_mesh_batches(run);
+  rf->gap = 1e-3;
+  return true;
+}
+
 // Goes down the levels until the goal is within its tolerance, or makes no more progress.
 static void refine_levels(Refiner *rf) {
   double previous = INFINITY;
@@ -308,6 +363,8 @@ static void refine_levels(Refiner *rf) {
     rf->loss.barrier = rf->gap;
     if (!refine_round(rf, true, 0.1 * rf->gap, 0, REFINE_NEWTON_STEPS)) return;
     if (rf->newton.end == PINN_NEWTON_UNFINISHED) continue;
+    if (isinf(rf->best_excess) && !pinn_has_fit(rf->run->problem) && refine_rescale_objective(rf))
+      continue;
     double excess = refine_consider(rf), tolerance = refine_goal_tolerance(rf),
            last_gap = 0.05 * tolerance / rf->inequalities;
     if (excess <= (pinn_has_switches(rf->run->problem) ? 1 : 0.3)) return;
@@ -356,7 +413,7 @@ static void refine_optimal(Refiner *rf) {
   refine_levels(rf);
   if (run->goal.state != PINN_GOAL_MOVING || isinf(rf->best_excess)) return;
   pinn_run_restore(run, &rf->best);
-  run->goal.error = rf->best_error * pinn_objective_scale(run);
+  run->goal.error = rf->best_error * pinn_objective_scale(run) / fmax(rf->rescaled, 1);
   if (rf->best_excess <= REFINE_GOAL_ALLOWANCE) run->goal.state = PINN_GOAL_STATIONARY;
 }
 
@@ -387,6 +444,8 @@ void pinn_refine(PinnRun *run, double penalty) {
     if (run->goal.state == PINN_GOAL_UNCHECKED) refine_optimal(&rf);
   } else {
     refine_feasible(&rf);
+    if (determined && pinn_spare_constants(problem) + problem->param_count <= 0)
+      refine_check_conditioning(&rf);
   }
   run->engine->width = 0;
   pinn_arena_rewind(run->scratch, mark);

@@ -43,7 +43,8 @@ static bool restarts_consider(PinnRun *run, RestartsBest *best) {
   double miss = pinn_audit(run->scratch, run->engine, run->scales, run->call->tolerance).worst /
                 run->call->tolerance;
   pinn_arena_rewind(run->scratch, mark);
-  bool settled = !pinn_has_objective(run->problem) || run->goal.state == PINN_GOAL_STATIONARY;
+  bool settled = run->goal.state ==
+                 (pinn_has_objective(run->problem) ? PINN_GOAL_STATIONARY : PINN_GOAL_UNCHECKED);
   // A goal that runs away says more about the problem than a residual does.
   if (run->goal.state >= PINN_GOAL_DIVERGES) miss = fmin(miss, 1);
   if (!best->state.segment_count || miss < best->miss || (settled && miss <= 1))
@@ -138,7 +139,7 @@ void pinn_train_segments(PinnRun *run, const PinnState *from, int variety) {
     restarts_restore(run, &start);
     restarts_attempt(run, variety + attempt);
     solved = restarts_consider(run, &best);
-    runaways += run->goal.state >= PINN_GOAL_DIVERGES;
+    runaways += run->goal.state >= PINN_GOAL_UNDETERMINED;
   }
   if (best.state.segment_count) restarts_restore(run, &best);
   run->seconds[PINN_NEWTON] += pinn_now() - started;

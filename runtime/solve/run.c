@@ -160,3 +160,14 @@ int pinn_count_rows(const PinnProblem *problem, PinnRowKind kind) {
                problem->blocks[b].rows[r].kind == kind;
   return count;
 }
+
+int pinn_spare_constants(const PinnProblem *problem) {
+  int count = 0;
+  for (int o = 0; o < problem->output_count && problem->variable_count == 1; o++)
+    count += problem->outputs[o].order;
+  for (int b = 0; b < problem->block_count; b++)
+    for (int r = 0; r < problem->blocks[b].row_count; r++)
+      count -= problem->blocks[b].set == PINN_SET_ONE &&
+               problem->blocks[b].rows[r].kind == PINN_ROW_ZERO;
+  return count;
+}

@@ -22,6 +22,7 @@ typedef enum {
   PINN_GOAL_UNCHECKED,
   PINN_GOAL_STATIONARY,
   PINN_GOAL_MOVING,
+  PINN_GOAL_UNDETERMINED, // There is no objective, and the relations hardly tell solutions apart.
   PINN_GOAL_RESCALED, // The domain's length has changed so much that the scales are out of date.
   PINN_GOAL_DIVERGES,
   PINN_GOAL_COLLAPSES,
@@ -102,6 +103,9 @@ PinnLoss pinn_constrained_loss(PinnRun *run);
 // The training points of the constrained method, for the segments from `first` up to `end`. With
 // several variables they are few, and serve to choose scales.
 PinnRule pinn_constrained_rule(PinnRun *run, int first, int end);
+
+// In one variable, the constants of integration less the conditions at points.
+int pinn_spare_constants(const PinnProblem *problem);
 
 // How many relations of this kind hold all along the axis, bounds included.
 int pinn_count_rows(const PinnProblem *problem, PinnRowKind kind);

@@ -166,7 +166,10 @@ static double start_level(const PinnOutput *output, double size) {
   if (output->squash) return 0;
   bool below = isfinite(output->lower), above = isfinite(output->upper);
   double margin = fmin(size, output->upper - output->lower) / 2;
-  if (below && above && (output->lower >= 0 || output->upper <= 0))
+  // Bounds that are far apart only rule things out, and say nothing of where the answer is.
+  if (below && above &&
+      output->upper - output->lower < 3 * fmin(fabs(output->lower), fabs(output->upper)) &&
+      output->lower * output->upper > 0)
     return (output->lower + output->upper) / 2;
   return fmin(fmax(0, output->lower + margin), output->upper - margin);
 }

@@ -116,6 +116,9 @@ static const char *verdict_reason(PinnRun *run, const PinnAudit *audit, double g
       pinn_run_may_continue(run) && !run->problem->settings.newton.steps)
     return verdict_dead_end(run, audit);
   if (!holds) return verdict_miss(run, audit);
+  if (run->goal.state == PINN_GOAL_UNDETERMINED)
+    return "the relations hold, but so nearly as well for other functions that rounding cannot "
+           "tell which is the solution; add a condition that does, or move away from resonance";
   if (optimises && run->goal.state != PINN_GOAL_STATIONARY &&
       !verdict_uses_defaults(&run->problem->settings))
     return "the relations hold, but the goal is not stationary; remove the `network` and `train` "
@@ -127,18 +130,6 @@ static const char *verdict_reason(PinnRun *run, const PinnAudit *audit, double g
   return NULL;
 }
 
-// In one variable, the constants of integration that no condition sets, and so the fit does.
-static int verdict_free_constants(const PinnProblem *problem) {
-  int count = 0;
-  for (int o = 0; o < problem->output_count && problem->variable_count == 1; o++)
-    count += problem->outputs[o].order;
-  for (int b = 0; b < problem->block_count; b++)
-    for (int r = 0; r < problem->blocks[b].row_count; r++)
-      count -= problem->blocks[b].set == PINN_SET_ONE &&
-               problem->blocks[b].rows[r].kind == PINN_ROW_ZERO;
-  return count > 0 ? count : 0;
-}
-
 // The rows' variance is estimated from what the fit leaves.
 static double *verdict_param_errors(PinnRun *run) {
   const PinnProblem *problem = run->problem;
@@ -146,7 +137,7 @@ static double *verdict_param_errors(PinnRun *run) {
   PinnRule rule = pinn_constrained_rule(run, 0, run->state.segment_count);
   PinnBatch *batches = pinn_training_batches(run->scratch, run->engine, &rule);
   pinn_forward(run->engine, batches);
-  double squares = 0, freedom = -problem->param_count - verdict_free_constants(problem);
+  double squares = 0, freedom = -problem->param_count - fmax(pinn_spare_constants(problem), 0);
   for (int b = 0; b < problem->block_count; b++)
     for (int r = 0; r < problem->blocks[b].row_count; r++) {
       int term = problem->blocks[b].rows[r].term;
