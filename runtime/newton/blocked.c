@@ -112,6 +112,17 @@ void pinn_blocked_solve(const PinnBlocked *matrix, double *x) {
   }
 }
 
+double pinn_blocked_shift(const PinnBlocked *matrix, double damping, const double *x) {
+  double sum = 0;
+  for (int i = 0; i < matrix->count; i++)
+    for (size_t k = 0; k < (size_t)blocked_size(matrix, i); k++, x++)
+      sum +=
+          (damping + BLOCKED_ROUNDING *
+                         matrix->entries[matrix->rows[i].start + k * (matrix->rows[i].width + 1)]) *
+          *x * *x;
+  return sum;
+}
+
 double pinn_blocked_cost(const PinnBlocked *matrix) {
   double cost = 0;
   for (int i = 0; i < matrix->count; i++) {

@@ -21,6 +21,9 @@ bool pinn_blocked_factor(PinnBlocked *matrix, PinnPool *pool, double damping);
 // Replaces x by the factored matrix's inverse times x.
 void pinn_blocked_solve(const PinnBlocked *matrix, double *x);
 
+// x^T S x, for the diagonal S that factoring with `damping` adds to the matrix.
+double pinn_blocked_shift(const PinnBlocked *matrix, double damping, const double *x);
+
 // The multiplications that one factoring takes.
 double pinn_blocked_cost(const PinnBlocked *matrix);
 

@@ -327,7 +327,7 @@ static void newton_variances(NewtonWork *w, double *variances) {
     w->step[k] = 1;
     if (factored) pinn_blocked_solve(w->matrix, w->step);
     // A param that only the damping holds is not determined at all.
-    bool held = factored && w->step[k] * w->damping < 0.5;
+    bool held = factored && pinn_blocked_shift(w->matrix, w->damping, w->step) < 0.5 * w->step[k];
     variances[i] = held ? w->step[k] * pow(pinn_param_unit(&w->unknowns, i), 2) : INFINITY;
   }
 }

@@ -66,7 +66,7 @@ void pinn_find_variances(PinnRun *run, const PinnLoss *loss, PinnBatch *batches,
                          PinnFreedom freedom) {
   if (!run->problem->param_count || !pinn_has_fit(run->problem)) return;
   PinnLoss stiff = *loss;
-  stiff.penalty = fmax(loss->penalty, 1e5);
+  stiff.penalty = 1e5;
   run->goal.variances = PINN_NEW(run->arena, double, run->problem->param_count);
   PinnNewton none = {.freedom = freedom, .curved = true, .variances = run->goal.variances};
   pinn_newton(run->scratch, run->engine, &stiff, batches, &none);

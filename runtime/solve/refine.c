@@ -361,7 +361,11 @@ static void refine_levels(Refiner *rf) {
   bool raised = false;
   for (int stuck = 0; stuck < 4;) {
     rf->loss.barrier = rf->gap;
-    if (!refine_round(rf, true, 0.1 * rf->gap, 0, REFINE_NEWTON_STEPS)) return;
+    // A misfit may end any number of decades below its scale, and the params must still settle.
+    double gain = 0.1 * rf->gap;
+    if (rf->thorough && pinn_has_fit(rf->run->problem))
+      gain = fmin(gain, 1e-7 * refine_objective(rf) + 1e-22);
+    if (!refine_round(rf, true, gain, 0, REFINE_NEWTON_STEPS)) return;
     if (rf->newton.end == PINN_NEWTON_UNFINISHED) continue;
     if (isinf(rf->best_excess) && !pinn_has_fit(rf->run->problem) && refine_rescale_objective(rf))
       continue;
