@@ -1,0 +1,141 @@
+"""Problems that a small residual alone would get wrong, or that hide what matters between points.
+
+Each solvable one states its own closed form in `expect`.
+"""
+
+import functools
+
+from harness import pinnc, result, write
+
+UNIT = "domain t in [0, 1]\n"
+SOLVABLE = {
+    "a layer a millionth of the domain wide": UNIT
+    + """outputs y
+    equations 1e-6 * y'' = y'
+    constraints y(0) = 0, y(1) = 1
+    expect y(1 - 1e-6) = exp(-1) within 1e-6""",
+    "an interior layer": """domain t in [-1, 1]
+    outputs y
+    equations 1e-6 * y'' + 2 * t * y' = 0
+    constraints y(-1) = -1, y(1) = 1
+    expect y(1e-3) = erf(1) within 1e-6""",
+    "conditions a hundred waves apart": """domain t in [-30, 0]
+    outputs y
+    equations y'' = -400 * y
+    constraints y(-30) = sin(-600), y'(0) = 20
+    expect y = sin(20 * t) within 1e-6""",
+    "a pulse a millionth wide": UNIT
+    + """outputs y
+    equations y' = exp(-((t - 0.3137) / 1e-6)^2) / (1e-6 * sqrt(pi))
+    constraints y(0) = 0
+    expect y(1) = 1 within 1e-6""",
+    "coefficients over thirteen decades": UNIT
+    + """outputs y
+    equations (exp(30 * t) * y')' = 0
+    constraints y(0) = 0, y(1) = 1
+    expect y = (1 - exp(-30 * t)) / (1 - exp(-30)) within 1e-6""",
+    "a relay": """domain t in [0, 10]
+    outputs x
+    equations x'' = -sign(x)
+    constraints x(0) = 0.5, x'(0) = 0
+    expect x(10) = -0.5 within 1e-6""",
+    "a jump in the cost that a free end moves": """param T = 1.2
+    domain t in [0, T]
+    outputs x, u
+    equations x' = u
+    constraints x(0) = 0, x(T) = 3
+    goal minimize integral(u^2 + if(t < 1, 0, 1))
+    expect goal = 5 within 1e-5, T = 3 within 1e-3""",
+    "a switching time as a param": """param s = 0.3 in [0, 2]
+    domain t in [0, 2]
+    outputs x
+    equations x' = if(t < s, 1, 0)
+    constraints x(0) = 0
+    goal maximize x(2) - s^2 / 2
+    expect s = 1 within 1e-3""",
+    "a free end a million times nearer than its start": """param T = 1
+    domain t in [0, T]
+    outputs x, u in [-1e12, 1e12]
+    equations x'' = u
+    constraints x(0) = 0, x'(0) = 0, x(T) = 1, x'(T) = 0
+    goal minimize T
+    expect T = 2e-6 within 1e-5""",
+    "a goal far below its scale": UNIT
+    + """outputs x, u
+    equations x' = u
+    constraints x(0) = 1
+    goal minimize integral(x^2 + 1e-8 * u^2)
+    expect goal = 1e-4 within 1e-5""",
+    "bounds that are far apart": UNIT
+    + """outputs x, u in [0, 1e12]
+    equations x' = u - 3
+    constraints x(0) = 1
+    goal minimize integral(x^2 + (u - 3)^2)
+    expect goal = tanh(1) within 1e-6""",
+    "a shallow slope along a param": UNIT
+    + """param k = 1
+    outputs y
+    equations y' = 1
+    constraints y(0) = 1
+    goal minimize y(1) + 1e-9 * (k - 1000)^2
+    expect goal = 2 within 1e-6""",
+}
+UNSOLVED = {
+    "a logarithm at its pole": (
+        UNIT + "outputs y\nequations t * y' = 1\nconstraints y(0) = 0",
+        "t * y' = 1",
+    ),
+    "a level that almost nothing holds": (
+        UNIT
+        + """outputs y
+        equations -y'' + 1e-10 * y = cos(pi * t) + 1e-10
+        constraints y'(0) = 0, y'(1) = 0""",
+        "rounding cannot tell",
+    ),
+    "a goal that falls slowly for ever": (
+        UNIT
+        + """param k = 1
+        outputs y
+        equations y' = 1
+        constraints y(0) = 1
+        goal minimize y(1) - 1e-7 * k""",
+        "`k` grows without limit",
+    ),
+    "a network too narrow for the best control": (
+        UNIT
+        + """outputs x, u
+        equations x'' = u
+        constraints x(0) = 0, x'(0) = 0, x(1) = 1, x'(1) = 0
+        goal minimize integral(u^2)
+        network layers = [3]
+        train tolerance = 1e-5""",
+        "remove",
+    ),
+}
+SPIKE = """domain x in [0, 1], y in [0, 1]
+outputs u
+equations laplacian(u) = 1 - exp(-((x - 0.3137)^2 + (y - 0.61)^2) / 1e-8) / (pi * 1e-8)
+constraints u = 0 on boundary
+train newton(steps = 8)
+"""
+
+
+def check_solvable(text: str) -> None:
+    pinnc("run", write("a.pinn", text + "\n"))
+    assert all(expectation["met"] for expectation in result("a.out")["expectations"])
+
+
+def check_unsolved(text: str, words: str) -> None:
+    pinnc("run", write("a.pinn", text + "\n"), status=1)
+    assert words in result("a.out")["reason"], result("a.out")["reason"]
+
+
+def test_a_spike_in_two_variables_is_seen() -> None:
+    check_unsolved(SPIKE, "at x = 0.3137, y = 0.61")
+
+
+CASES = {
+    f"solved: {name}": functools.partial(check_solvable, text) for name, text in SOLVABLE.items()
+} | {
+    f"unsolved: {name}": functools.partial(check_unsolved, *case) for name, case in UNSOLVED.items()
+}
