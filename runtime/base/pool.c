@@ -17,6 +17,7 @@
 enum {
   POOL_SPIN_MICROSECONDS = 100, // A few times the cost of sleeping and being woken.
   POOL_SPINS_PER_LOOK = 32,     // At the clock.
+  POOL_MOST_PER_PROCESSOR = 2,  // Real threads. More would only take turns to be woken.
   POOL_STACK_BYTES = 8 << 20,   // Products pack their operands on the stack.
 };
 
@@ -41,6 +42,7 @@ typedef struct {
 
 struct PinnPool {
   int size;
+  int crew; // The real threads. Each worker serves every slot at this stride from its own.
   bool launched;
   double spin_seconds;
   locale_t locale; // The caller's, so that every thread spells numbers alike.
@@ -122,16 +124,21 @@ static bool pool_take(PoolSlot *slot) {
   return true;
 }
 
+static void pool_serve(PoolSlot *slot) {
+  int caller = atomic_load(&slot->processor);
+  if (!pool_take(slot)) return;
+  atomic_store_explicit(&slot->processor, caller, memory_order_relaxed);
+  atomic_store(&slot->state, POOL_IDLE);
+  pool_ring(&slot->pool->finished);
+}
+
 static void *pool_work(void *argument) {
   PoolSlot *slot = argument;
-  uselocale(slot->pool->locale);
+  PinnPool *pool = slot->pool;
+  uselocale(pool->locale);
   while (atomic_load(&slot->state) != POOL_STOPPED) {
-    pool_await(slot, POOL_POSTED | POOL_STOPPED, &slot->pool->posted);
-    int caller = atomic_load(&slot->processor);
-    if (!pool_take(slot)) continue;
-    atomic_store_explicit(&slot->processor, caller, memory_order_relaxed);
-    atomic_store(&slot->state, POOL_IDLE);
-    pool_ring(&slot->pool->finished);
+    pool_await(slot, POOL_POSTED | POOL_STOPPED, &pool->posted);
+    for (int i = slot->number; i < pool->size; i += pool->crew) pool_serve(&pool->slots[i]);
   }
   return NULL;
 }
@@ -140,7 +147,7 @@ static void pool_launch(PinnPool *pool) {
   pthread_attr_t attributes;
   pthread_attr_init(&attributes);
   pthread_attr_setstacksize(&attributes, POOL_STACK_BYTES);
-  for (PoolSlot *slot = pool->slots + 1; slot < pool->slots + pool->size; slot++)
+  for (PoolSlot *slot = pool->slots + 1; slot < pool->slots + pool->crew; slot++)
     slot->alive = pthread_create(&slot->thread, &attributes, pool_work, slot) == 0;
   pthread_attr_destroy(&attributes);
   pool->launched = true;
@@ -150,6 +157,8 @@ PinnPool *pinn_pool_start(PinnArena *arena, int threads) {
   int processors = pool_processor_count();
   PinnPool *pool = PINN_NEW(arena, PinnPool, 1);
   pool->size = threads > 0 ? threads : processors;
+  int most = POOL_MOST_PER_PROCESSOR * processors;
+  pool->crew = pool->size < most ? pool->size : most;
   pool->locale = uselocale(NULL);
   pool->spin_seconds = pool->size <= processors ? 1e-6 * POOL_SPIN_MICROSECONDS : 0;
   pool->slots = PINN_NEW(arena, PoolSlot, pool->size);
@@ -190,7 +199,8 @@ void pinn_pool_run(PinnPool *pool, PinnJob *job, void *context) {
   }
   if (!pool->launched) pool_launch(pool);
   int here = pool_processor();
-  for (PoolSlot *slot = pool->slots + 1; slot < pool->slots + pool->size; slot++) {
+  // A worker's own slot comes last, so that it finds its others posted.
+  for (PoolSlot *slot = pool->slots + pool->size - 1; slot > pool->slots; slot--) {
     slot->job = job;
     slot->context = context;
     atomic_store_explicit(&slot->processor, here, memory_order_relaxed);

@@ -66,6 +66,29 @@ static void test_workers_take_part(void **state) {
   pinn_arena_free(&arena);
 }
 
+static void note_runner(void *context, int thread, int thread_count) {
+  (void)thread_count;
+  usleep(100);
+  ((pthread_t *)context)[thread] = pthread_self();
+}
+
+static void test_a_crowd_shares_few_threads(void **state) {
+  (void)state;
+  PinnArena arena = {0};
+  int processors = pinn_pool_size(pinn_pool_start(&arena, 0)), size = 16 * processors, distinct = 0;
+  PinnPool *pool = pinn_pool_start(&arena, size);
+  pthread_t *runners = PINN_NEW(&arena, pthread_t, size);
+  pinn_pool_run(pool, note_runner, runners);
+  for (int t = 0; t < size; t++) {
+    int first = 0;
+    while (!pthread_equal(runners[first], runners[t])) first++;
+    distinct += first == t;
+  }
+  assert_in_range(distinct, 1, 2 * processors);
+  pinn_pool_stop(pool);
+  pinn_arena_free(&arena);
+}
+
 static void test_size_follows_affinity(void **state) {
   (void)state;
 #ifdef __linux__
@@ -91,6 +114,7 @@ int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(test_each_number_runs_once),
       cmocka_unit_test(test_workers_take_part),
+      cmocka_unit_test(test_a_crowd_shares_few_threads),
       cmocka_unit_test(test_size_follows_affinity),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
