@@ -23,9 +23,9 @@ from harness import (
 from test_keep import MODES, SMALL, checkpointing, history
 
 MPIRUN = ["mpirun", "--allow-run-as-root", "--oversubscribe", "--bind-to", "none"]
+MPIRUN += ["--timeout", "120"]  # Ranks that wait for each other spin, so a deadlock must end.
 for setting in (
     "plm isolated",
-    "orte_tmpdir_base .",  # Jobs that start together would otherwise share a folder.
     "oob_tcp_if_include lo",
     "pml ob1",
     "btl self,vader",
@@ -62,6 +62,11 @@ SPLITS = {
 RANK = ["sh", "-c", '"$@" & echo $! > pid.$PMIX_RANK; wait $!; echo $? >> statuses', "sh", PINNC]
 
 
+def launcher(ranks: int) -> list[object]:
+    """Jobs that start together would share a folder. Open MPI needs its path to be absolute."""
+    return [*MPIRUN, "--mca", "orte_tmpdir_base", os.getcwd(), "-n", ranks, *RANK]
+
+
 def assert_statuses(want: int) -> None:
     statuses = Path("statuses").read_text().split()
     os.remove("statuses")
@@ -69,7 +74,7 @@ def assert_statuses(want: int) -> None:
 
 
 def mpirun(ranks: int, *arguments: object, status: int = 0, says: str = "") -> Done:
-    done = call(*MPIRUN, "-n", ranks, *RANK, *arguments, says=says)
+    done = call(*launcher(ranks), *arguments, says=says)
     assert_statuses(status)
     return done
 
@@ -109,7 +114,7 @@ def test_segments_and_ensembles_give_the_same_bytes() -> None:
 
 def test_ranks_stop_together_and_resume() -> None:
     write("a.pinn", ENDLESS + SMALL)
-    with checkpointing(*MPIRUN, "-n", 3, *RANK, "run", "a.pinn") as run:
+    with checkpointing(*launcher(3), "run", "a.pinn") as run:
         os.kill(int(Path("pid.2").read_text()), signal.SIGTERM)
         assert run.wait(PATIENCE) == 0
     assert_statuses(130)
@@ -125,6 +130,8 @@ def test_a_mistake_is_explained_once() -> None:
     done = mpirun(3, "run", write("b.pinn", SPRING.replace("w^2", "v^2")), status=2)
     assert done.stderr.count("error") == 1
     mpirun(2, "run", "a.pinn", "-o", ".", status=2, says="not a result")
+    done = mpirun(3, "run", "a.pinn", "-o", "x" * 300, status=3, says="cannot create the folder")
+    assert done.stderr.count("error") == 1 and "MPI_ABORT" not in done.stderr
     for other, says in (
         (["absent.pinn"], "absent.pinn"),
         (["a.pinn", "--seed", "1"], "ranks 0 and 1 were given different options"),
