@@ -70,7 +70,11 @@ static void restarts_first_segments(PinnRun *run, int count) {
 
 static void restarts_refine(PinnRun *run, int attempt) {
   static const double amounts[] = {0.3, 1, 3}, penalties[] = {1e2, 1e4};
-  restarts_first_segments(run, attempt ? 4 : 2);
+  // On coarse segments a free control would take whatever shape hides their error, and keep it.
+  const PinnProblem *problem = run->problem;
+  bool free_controls = !pinn_has_objective(problem) &&
+                       pinn_count_rows(problem, PINN_ROW_ZERO) < problem->output_count;
+  restarts_first_segments(run, free_controls ? 16 : attempt ? 4 : 2);
   // Even the first start is moved a little, since it is often a saddle by symmetry.
   pinn_perturb(run, pinn_key(run->key, attempt), attempt ? amounts[(attempt - 1) % 3] : 0.01);
   pinn_refine(run, penalties[attempt % 2]);
