@@ -29,13 +29,18 @@ static ExprList copy_list(PinnArena *arena, int count, const ExprId *ids) {
 // not 0, and to `pairs` its (owner, input).
 static void add_derivatives(Lowering *l, const Draft *d, ExprId root, int owner, int first,
                             ExprList *values, PinnPair **pairs, int *pair_count) {
+  PinnArena scratch = {.escape = l->arena->escape};
+  ExprList nodes = expr_reachable(l->g, &scratch, 1, &root);
+  bool *read = PINN_NEW(&scratch, bool, d->input_count + 1); // By position, from 1.
+  for (int i = 0; i < nodes.count; i++) read[id_map_get(&d->positions, nodes.ids[i])] = true;
   for (int j = first; j < d->input_count; j++) {
-    if (!pinn_is_unknown(d->inputs[j].input.kind)) continue;
+    if (!read[j + 1] || !pinn_is_unknown(d->inputs[j].input.kind)) continue;
     ExprId slope = expr_diff(l->g, root, d->inputs[j].var);
     if (slope == EXPR_ZERO) continue;
     PINN_PUSH(l->arena, values->ids, values->count, slope);
     PINN_PUSH(l->arena, *pairs, *pair_count, (PinnPair){owner, j});
   }
+  pinn_arena_free(&scratch);
 }
 
 static void add_curve_kernel(Lowering *l, const Draft *d, PinnBlock *block, ExprList columns,
@@ -88,6 +93,16 @@ static PinnProbe *lay_out_probes(Lowering *l, const Draft *d, const int *jet_set
   return probes;
 }
 
+// Most places read only coordinates. Leaving out the other columns keeps many places from costing
+// their square.
+static void add_place_kernel(Lowering *l, Draft *d, int p, ExprList columns, PinnProbe *probe) {
+  ExprList place = {d->probes[p].place, d->probes[p].inputs};
+  unsigned reads = 0;
+  for (int i = 0; i < place.count; i++) reads |= draft_reads(l, d, place.ids[i]);
+  if (!reads) columns.count = d->binding_count;
+  add_kernel(l, d, pinn_format(l->arena, "place%d", p), columns, place, &probe->locate);
+}
+
 static void finish_block(Lowering *l, Draft *d, const int *jet_sets, PinnBlock *block) {
   ExprList columns = {0};
   for (int i = 0; i < d->binding_count; i++)
@@ -110,13 +125,12 @@ static void finish_block(Lowering *l, Draft *d, const int *jet_sets, PinnBlock *
                        .rows = d->rows};
   for (int j = 0; j < d->input_count; j++) {
     inputs[j] = d->inputs[j].input;
+    id_map_put(l->arena, &d->positions, d->inputs[j].var, j + 1);
     if (d->inputs[j].summed) inputs[j].source = d->inputs[j].summed->index;
     PINN_PUSH(l->arena, columns.ids, columns.count, d->inputs[j].var);
   }
   for (int p = 0; p < d->probe_count; p++)
-    if (!d->probes[p].own)
-      add_kernel(l, d, pinn_format(l->arena, "place%d", p), columns,
-                 (ExprList){d->probes[p].place, d->probes[p].inputs}, &probes[p].locate);
+    if (!d->probes[p].own) add_place_kernel(l, d, p, columns, &probes[p]);
   if (d->aligned) add_kernel(l, d, "limits", columns, (ExprList){d->limits, 2}, &block->limits);
   if (d->filter != EXPR_ONE)
     add_kernel(l, d, "filter", columns, (ExprList){&d->filter, 1}, &block->filter);

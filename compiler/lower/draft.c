@@ -1,7 +1,5 @@
 #include "lower/draft.h"
 
-#include <string.h>
-
 void draft_bind(Lowering *l, Draft *d, ExprId var, ExprId lower, ExprId upper) {
   ExprId coordinate = expr_var(l->g, pinn_format(l->arena, "%s*", expr_var_name(l->g, var)));
   ExprId start = draft_translate(l, d, lower);
@@ -60,6 +58,7 @@ ExprId draft_reference(Lowering *l, Draft *d, int variable, ExprId place) {
 }
 
 unsigned draft_reads(Lowering *l, const Draft *d, ExprId value) {
+  if (expr_is_const(l->g, value, NULL)) return 0;
   ExprList nodes = expr_reachable(l->g, l->arena, 1, &value);
   unsigned kinds = 0;
   for (int j = 0; j < d->input_count; j++)
@@ -87,17 +86,11 @@ static ExprId translate_node(Lowering *l, Draft *d, ExprId id, Expr e) {
   if (e.op == OP_CALL) return call_translate(l, d, &e);
   if (e.op == OP_INTEGRAL) return integral_translate(l, d, id);
   if (!e.operand_count) return id;
-  for (int i = 0; i < e.operand_count; i++) e.operands[i] = d->memo[e.operands[i]] - 1;
+  for (int i = 0; i < e.operand_count; i++) e.operands[i] = id_map_get(&d->memo, e.operands[i]) - 1;
   return switch_rebuild(l, d, &e);
 }
 
 ExprId draft_translate(Lowering *l, Draft *d, ExprId root) {
-  if (root >= d->memo_count) {
-    ExprId *memo = PINN_NEW(l->arena, ExprId, 2 * (size_t)root + 2);
-    if (d->memo) memcpy(memo, d->memo, d->memo_count * sizeof *memo);
-    d->memo = memo;
-    d->memo_count = 2 * root + 2;
-  }
   // A long sum is too deep for recursion. Calls and integrals translate their own operands.
   ExprId *stack = NULL;
   int depth = 0, capacity = 0;
@@ -105,18 +98,16 @@ ExprId draft_translate(Lowering *l, Draft *d, ExprId root) {
   for (depth = 1; depth > 0;) {
     ExprId id = stack[depth - 1];
     Expr e = expr_get(l->g, id);
-    int waiting = e.op == OP_CALL || e.op == OP_INTEGRAL || d->memo[id] ? 0 : e.operand_count;
-    while (waiting && d->memo[e.operands[e.operand_count - waiting]]) waiting--;
+    bool done = id_map_get(&d->memo, id);
+    int waiting = e.op == OP_CALL || e.op == OP_INTEGRAL || done ? 0 : e.operand_count;
+    while (waiting && id_map_get(&d->memo, e.operands[e.operand_count - waiting])) waiting--;
     if (waiting) {
       if (depth == capacity) PINN_PUSH(l->arena, stack, capacity, root);
       stack[depth++] = e.operands[e.operand_count - waiting];
       continue;
     }
-    if (!d->memo[id]) {
-      ExprId value = translate_node(l, d, id, e);
-      d->memo[id] = value + 1;
-    }
+    if (!done) id_map_put(l->arena, &d->memo, id, translate_node(l, d, id, e) + 1);
     depth--;
   }
-  return d->memo[root] - 1;
+  return id_map_get(&d->memo, root) - 1;
 }

@@ -4,6 +4,7 @@
 #ifndef LOWER_DRAFT_H
 #define LOWER_DRAFT_H
 
+#include "lower/id_map.h"
 #include "lower/lower.h"
 #include "symbolic/squash.h"
 
@@ -50,8 +51,8 @@ struct Draft {
   DraftInput *inputs;
   PinnRow *rows;
   ExprId *values;
-  ExprId *memo; // By the user's id: the translation plus 1, or 0.
-  uint32_t memo_count;
+  IdMap memo;      // By the user's id: the translation plus 1.
+  IdMap positions; // Of the inputs' variables, plus 1, once the block is laid out.
 };
 
 typedef struct {

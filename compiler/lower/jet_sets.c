@@ -58,6 +58,10 @@ static bool reads_only_sum(Lowering *l, const Draft *d, int probe, int output, E
 }
 
 static bool find_laplacian(Lowering *l, const Draft *d, int probe, PinnStream *sum) {
+  int seconds = 0;
+  for (const DraftInput *jet = d->inputs; jet < d->inputs + d->input_count; jet++)
+    seconds += is_jet_of(jet, probe) && pure_second(jet) >= 0;
+  if (seconds < 2) return false;
   for (int p = 0; p < d->probe_count; p++)
     if (d->probes[p].late) return false;
   for (int o = 0; o < l->source->output_count; o++)

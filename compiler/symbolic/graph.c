@@ -147,7 +147,8 @@ ExprList expr_reachable(ExprGraph *g, PinnArena *arena, int count, const ExprId 
 }
 
 int expr_list_find(ExprList list, ExprId id) {
-  if (!list.count) return -1;
-  const ExprId *found = bsearch(&id, list.ids, list.count, sizeof id, compare_ids);
-  return found ? (int)(found - list.ids) : -1;
+  int at = 0;
+  for (int left = list.count; left > 1; left -= left / 2)
+    at += list.ids[at + left / 2] <= id ? left / 2 : 0;
+  return list.count && list.ids[at] == id ? at : -1;
 }
