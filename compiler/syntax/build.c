@@ -90,7 +90,10 @@ static bool is_named_argument(const Ast *argument) {
 
 Ast *build_call(Parser *p, Ast *callee, const Ast *list, const Token *close) {
   if (callee->kind == AST_NUMBER && !callee->parenthesized)
-    explain(p, close->enclosing->span, "there is no implicit product: write `2 * (x + 1)`",
+    explain(p, close->enclosing->span,
+            close->enclosing[-2].kind == TK_POWER
+                ? "write `x^2 * (x + 1)` for a product, and `sin(x)^2` for the power of a function"
+                : "there is no implicit product: write `2 * (x + 1)`",
             "a `*` is missing between the number and `(`");
   Ast *call = build_node(p, AST_CALL, span_join(callee->span, close->span), callee);
   for (int i = 0; i < list->count; i++) {

@@ -105,7 +105,10 @@ static void misshapen_range(const Spot *s) {
     if (token->kind == TK_DOTS) loop = NULL;
   }
   if (loop)
-    explain(p, loop->span, "write `for k in 1..N`; both ends count",
+    explain(p, loop->span,
+            p->end[-1].kind == TK_RBRACKET
+                ? "write `for k in 1..N` for an index, or `where 0 <= t <= 1` for a variable"
+                : "write `for k in 1..N`; both ends count",
             "`for` needs a name and a range");
   if (s->found->kind == TK_COMMA && open && open[-1].kind == TK_IN)
     explain(p, open->span, "write `[LOWER, UPPER]`", "a range stands in square brackets");
@@ -136,6 +139,53 @@ static void misplaced_sign(const Spot *s) {
     explain(p, span, "put a number between the brackets", "`[ ]` is empty");
   if (kind == TK_EQUAL && s->before && s->before->text && !token_ends_operand(s->before))
     explain(p, span, "remove the `=`", "%s takes no `=`", quote(p, s->before));
+}
+
+static void misshapen_declaration(const Spot *s) {
+  Parser *p = s->parser;
+  int section = p->section->start;
+  const Token *found = s->found;
+  bool after_name = s->before == p->first;
+  if (section == TK_OUTPUT && !s->at_end && token_is_comparison(found))
+    explain(
+        p, found->span,
+        "write `y in [0, inf]` for bounds, `constraints y(0) = 1` for a start, or `guess y = 1`",
+        "an output is an unknown, and is given no value here");
+  if (section == TK_OUTPUT && found->kind == TK_NUMBER && before_is(s, TK_LPAREN))
+    explain(p, found->span, "write `q[3]` for an array, or `constraints y(0) = 1` for a start",
+            "only domain variables stand here");
+  if (section == TK_OUTPUT && found->kind == TK_PRIME)
+    explain(p, found->span, "declare the function alone; its derivatives come with it",
+            "a derivative is not declared");
+  if (section == TK_CONST && after_name && found->kind == TK_LPAREN)
+    explain(p, found->span, "define a function as `let f(x) = EXPR`", "a const takes no arguments");
+  if (section == TK_DOMAIN && after_name && found->kind == TK_COMMA)
+    explain(p, s->before->span, "give each its own, or write `domain (x, y) in [0, 1]`",
+            "%s has no range", quote(p, s->before));
+  if (s->before && token_is_word(s->before, "lambda") && found->kind == TK_NAME &&
+      (found[1].kind == TK_COLON || found[1].kind == TK_COMMA))
+    explain(p, s->before->span, "define a function as `let f(x) = EXPR`", "there is no `lambda`");
+}
+
+static void foreign_operand(const Spot *s) {
+  Parser *p = s->parser;
+  if (s->at_end) return;
+  const Token *found = s->found;
+  const Token *open = found->enclosing;
+  if (found->kind == TK_COMMA && open && open->kind == TK_LBRACKET)
+    explain(p, found->span, "write `A[i][j]`", "brackets hold one index");
+  if (found->kind == TK_COMMA && open && open->kind == TK_LPAREN && !token_ends_operand(open - 1))
+    explain(p, found->span, "a list is `[1, 2]`, and a decimal `0.5`",
+            "these parentheses hold one value");
+  if (found->kind == TK_COLON && open && (before_is(s, TK_LPAREN) || before_is(s, TK_COMMA)))
+    explain(p, found->span, "leave a variable free by its name, as in `u(x, 0)`",
+            "`:` does not stand for all values");
+  if (found->kind == TK_IN && p->section->start == TK_RELATION)
+    explain(p, found->span, "write `LOWER <= x <= UPPER`", "`in` is no comparison");
+  if (found->kind == TK_STRING && before_is(s, TK_EQUAL))
+    explain(p, found->span, "leave out the quotes", "only a path stands between quotes");
+  if (token_is_word(found, "on_boundary"))
+    explain(p, found->span, "write `on boundary`", "%s is no keyword", quote(p, found));
 }
 
 static void incomplete_boundary(const Spot *s) {
@@ -272,6 +322,8 @@ void explain_unexpected(Parser *p, const Token *found) {
   unquoted_path(&spot);
   incomplete_boundary(&spot);
   misshapen_range(&spot);
+  misshapen_declaration(&spot);
+  foreign_operand(&spot);
   misplaced_sign(&spot);
   bare_declaration(&spot);
   after_a_path(&spot);
@@ -294,6 +346,8 @@ static const char *help_for_foreign_word(const Token *word) {
        "declare unknown functions with `outputs`, and unknown numbers with `param`"},
       {{"parameter", "parameters", "constant", "constants"},
        "declare known numbers with `const`, and unknown ones with `param`"},
+      {{"plot", "print", "disp", "solve", "show"},
+       "remove it: `pinnc run` solves the problem, and its report has the plots"},
       {{"end"}, "remove it: a section ends with its line, or with `}`"},
   };
   for (size_t i = 0; i < COUNT(habits); i++)

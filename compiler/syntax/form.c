@@ -80,6 +80,14 @@ void form_check(Parser *p) {
   case ITEM_REACH:
   case ITEM_FIT:
   case ITEM_EXPECT: want_equality(p, item->value); break;
+  case ITEM_MINIMIZE:
+  case ITEM_MAXIMIZE:
+    if (item->value->kind == AST_COMPARE)
+      explain(p, item->value->joints[0].span,
+              "give one expression, as in `goal J: minimize EXPR`; a state to get to takes `reach`",
+              "this goal is a number, not a relation");
+    want_value(p, item->value);
+    break;
   case ITEM_STAGE: want_stage(p, item->value); break;
   default: want_value(p, item->value);
   }

@@ -171,6 +171,9 @@ static Token next_token(Lexer *l) {
                      "end the path with `\"`; a second derivative is two primes, `''`");
     }
     "%" rest {
+      if (l->start > (const uint8_t *)l->source->text && l->start[-1] >= '0' && l->start[-1] <= '9')
+        return invalid(l, "`%` is not part of the language",
+                       "write 1% as `0.01`; a remainder is `a - b * floor(a / b)`");
       return invalid(l, "`%` is not part of the language",
                      "a comment begins with `#`; a remainder is `a - b * floor(a / b)`");
     }
@@ -202,7 +205,8 @@ static Token next_token(Lexer *l) {
     "!=" | "~=" | "<>" | "≠" { return foreign(l, "in a condition, write `not a = b`"); }
     "!"  { return foreign(l, "write `not` to negate a condition; a comment begins with `#`"); }
     ":=" | [~≈≡] | [+*/-] "=" { return foreign(l, "write `=`"); }
-    "->" | [→↦] { return foreign(l, "define a function as `let f(x) = EXPR`"); }
+    "@" { return foreign(l, "write a matrix product with `sum`, and a function with `let`"); }
+    "->" | [→↦] | "@(" { return foreign(l, "define a function as `let f(x) = EXPR`"); }
     "|"  { return foreign(l, "write `abs(x)` for a magnitude, and `or` between conditions"); }
     "?"  { return foreign(l, "write `if(CONDITION, a, b)`"); }
     "∈"  { return foreign(l, "write `in`"); }
