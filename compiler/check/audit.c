@@ -2,6 +2,8 @@
 // is probably not the one that was meant.
 #include "check/checker.h"
 
+#include <math.h>
+
 // How some expressions use the unknowns.
 typedef struct {
   int *orders;  // Of each output: its highest derivative, or -1 where it is not used.
@@ -16,11 +18,11 @@ static Usage usage_of(Checker *c, int count, const ExprId *roots) {
   ExprList nodes = expr_reachable(c->graph, c->arena, count, roots);
   for (int i = 0; i < nodes.count; i++) {
     Expr e = expr_get(c->graph, nodes.ids[i]);
-    for (int k = 0; e.op == OP_VAR && k < p->param_count; k++)
-      usage.params[k] |= p->params[k].var == nodes.ids[i];
     if (!is_output_call(c, &e)) continue;
     if (call_order(&e) > usage.orders[e.index]) usage.orders[e.index] = call_order(&e);
   }
+  for (int k = 0; k < p->param_count; k++)
+    usage.params[k] = expr_list_find(nodes, p->params[k].var) >= 0;
   return usage;
 }
 
@@ -84,40 +86,152 @@ static int system_order(const Problem *p, const int *orders, int variable) {
   return order;
 }
 
-// An equality that fixes the variable is one condition, and one on the boundary is two. A stretch
-// of given values, such as a delay's history or a table, may stand for any number, so then nothing
-// is said. Returns whether it warned.
-static bool warn_of_few_conditions(Checker *c, int variable) {
+// The variables that the outputs in `root` have, and those that their places leave free.
+typedef struct {
+  unsigned had, free;
+} Reading;
+
+static Reading reading_of(Checker *c, ExprId root) {
+  Reading reading = {0};
+  ExprList nodes = check_nodes(c, root);
+  for (int i = 0; i < nodes.count; i++) {
+    Expr e = expr_get(c->graph, nodes.ids[i]);
+    if (!is_output_call(c, &e)) continue;
+    reading.had |= c->problem->outputs[e.index].variables;
+    reading.free |= check_holds(c, nodes.ids[i]) & HOLDS_VARIABLES;
+  }
+  return reading;
+}
+
+// Says whether a relation that fixes `variable` covers a whole face, and not an edge or a corner.
+static bool covers_face(Checker *c, const Relation *relation, int variable) {
+  Reading reading = reading_of(c, relation->residual);
+  return (check_holds(c, relation->residual) & HOLDS_INTEGRAL) ||
+         (!relation->on_boundary && !(reading.had & ~reading.free & ~(1U << variable)));
+}
+
+typedef struct {
+  int order, conditions;
+  bool unknown; // There is a stretch of given values, which may stand for any number of conditions.
+  Span span;    // Of the first equation.
+} Balance;
+
+// An equality that fixes the variable is one condition, and one on the boundary is two.
+static Balance balance_along(Checker *c, int variable) {
   const Problem *p = c->problem;
   int *orders = PINN_NEW(c->arena, int, p->output_count);
-  int conditions = 0;
-  Span span = NO_SPAN;
-  for (int i = 0; i < p->relation_count; i++) {
-    const Relation *relation = &p->relations[i];
-    unsigned holdings = check_holds(c, relation->residual);
-    if (relation->inequality) continue;
-    if (holdings & HOLDS_ROW) return false;
-    if (relation->on_boundary && variable != p->time) {
-      conditions += 2;
+  bool *counted = PINN_NEW(c->arena, bool, expr_count(c->graph));
+  Balance balance = {0};
+  for (const Relation *r = p->relations; r < p->relations + p->relation_count; r++) {
+    unsigned holdings = check_holds(c, r->residual);
+    if (r->inequality) continue;
+    if (holdings & HOLDS_ROW) {
+      balance.unknown = true;
+    } else if (r->on_boundary && variable != p->time) {
+      balance.conditions += 2;
     } else if (!has_bit(holdings, variable)) {
-      conditions++;
-    } else if (raise_orders(c, relation->residual, variable, orders)) {
-      if (!span.source) span = relation->span;
-    } else if (has_bit(check_holds(c, relation->where), variable) && !relation->on_boundary) {
-      return false;
+      balance.conditions += !counted[r->residual] && covers_face(c, r, variable);
+      counted[r->residual] = true;
+    } else if (raise_orders(c, r->residual, variable, orders)) {
+      if (!balance.span.source) balance.span = r->span;
+    } else if (has_bit(check_holds(c, r->where), variable) && !r->on_boundary) {
+      balance.unknown = true;
     }
   }
-  int order = system_order(p, orders, variable);
-  if (conditions >= order) return false;
+  balance.order = system_order(p, orders, variable);
+  return balance;
+}
+
+static void warn_of_few_conditions(Checker *c, Balance balance, int variable) {
+  const Problem *p = c->problem;
   const char *along = p->variable_count > 1
                           ? pinn_format(c->arena, " along `%s`", p->variables[variable].name)
                           : "";
-  Diag *diag = diag_warning(c->diags, span,
+  Diag *diag = diag_warning(c->diags, balance.span,
                             "the equations have order %d%s but %d condition%s, so "
                             "many functions may solve them",
-                            order, along, conditions, plural(conditions));
+                            balance.order, along, balance.conditions, plural(balance.conditions));
   diag_help(diag, "add initial or boundary conditions, or a goal");
-  return true;
+}
+
+// Counts the equalities that leave free all the variables of some output, or else none.
+static int count_equalities(Checker *c, bool ranging) {
+  const Problem *p = c->problem;
+  int count = 0;
+  for (const Relation *r = p->relations; r < p->relations + p->relation_count; r++) {
+    unsigned free = check_holds(c, r->residual) & HOLDS_VARIABLES;
+    bool whole = false;
+    for (int i = 0; i < p->output_count && !whole; i++) whole = !(p->outputs[i].variables & ~free);
+    count += !r->inequality && (ranging ? whole && !r->on_boundary : !free);
+  }
+  return count;
+}
+
+// With no goal, each output needs an equation, and each order and each param a condition.
+static void warn_of_freedom(Checker *c) {
+  const Problem *p = c->problem;
+  int spare = 0;
+  bool unknown = false;
+  for (int i = 0; i < p->variable_count; i++) {
+    Balance balance = balance_along(c, i);
+    if (!balance.unknown && balance.conditions < balance.order) {
+      warn_of_few_conditions(c, balance, i);
+      return;
+    }
+    unknown |= balance.unknown;
+    spare += balance.conditions - balance.order;
+  }
+  int equations = count_equalities(c, true);
+  // Conditions beyond one for each output may be what a free control is there to meet.
+  if (equations < p->output_count && spare <= p->output_count - equations && !unknown) {
+    Diag *diag = diag_warning(c->diags, p->outputs[p->output_count - 1].span,
+                              "there are %d outputs but %d equation%s, so many functions may "
+                              "solve them",
+                              p->output_count, equations, plural(equations));
+    diag_help(diag, "add the missing equation, or a goal");
+  }
+  for (int i = 0; i < p->variable_count; i++) // A free end is seldom declared by mistake.
+    unknown |= depends_on_params(c, &p->variables[i]);
+  if (!p->param_count || unknown || spare > 0 || equations != p->output_count ||
+      (p->variable_count > 1 && count_equalities(c, false)))
+    return;
+  Diag *diag = diag_warning(c->diags, p->params[0].span,
+                            "the param `%s` is an unknown, and no condition is left to settle it",
+                            p->params[0].declared.name);
+  diag_help(diag, "a known number is a `const`; otherwise add a condition, or a goal");
+}
+
+// `y(0) = t`: one value cannot follow a variable.
+static void warn_of_stray_variable(Checker *c, const Relation *r) {
+  unsigned holdings = check_holds(c, r->residual);
+  if (r->inequality || r->term.kind > PINN_CONSTRAINT || !(holdings & HOLDS_VARIABLES) ||
+      (holdings & (HOLDS_INTEGRAL | HOLDS_PARAM)))
+    return;
+  Reading reading = reading_of(c, r->residual);
+  unsigned stray = holdings & reading.had & ~reading.free;
+  if (!stray) return;
+  const char *name = c->problem->variables[__builtin_ctz(stray)].name;
+  Diag *diag = diag_warning(c->diags, r->span,
+                            "this must hold for every `%s`, but its outputs are read at one", name);
+  diag_help(diag, "put the number in place of `%s` on both sides, or write `where %s = ...`", name,
+            name);
+}
+
+// `if(t = 1, 5, 0)`, as an impulse.
+static void warn_of_instant(Checker *c, const Relation *r) {
+  ExprList nodes = r->on_boundary ? (ExprList){0} : check_nodes(c, r->residual);
+  for (int i = 0; i < nodes.count; i++) {
+    Expr e = expr_get(c->graph, nodes.ids[i]);
+    if (e.op != OP_SELECT || expr_get(c->graph, e.operands[0]).op != OP_EQUAL ||
+        !expr_is_const(c->graph, e.operands[1], NULL) ||
+        !expr_is_const(c->graph, e.operands[2], NULL) ||
+        sliced_variable(c, e.operands[0], &(ExprId){0}) < 0)
+      continue;
+    Diag *diag =
+        diag_warning(c->diags, r->span, "`%s` holds on no interval, so its `if` has no effect",
+                     check_format(c, e.operands[0]));
+    diag_help(diag, "give a pulse a width, with `<` and `>`");
+  }
 }
 
 // An equality must vanish identically: sampling would take a narrow pulse for zero.
@@ -158,30 +272,75 @@ static bool is_differentiated(Checker *c, const Usage *usage, const Item *item) 
   return false;
 }
 
-// Says whether a condition such as `u(0) = 0` puts the output outside the bounds of `other`.
-static bool is_set_outside(Checker *c, int output, const Output *other) {
+// A condition such as `u(0) = 1`.
+typedef struct {
+  const Relation *relation;
+  ExprId call;
+  int output; // Or -1 for a derivative.
+  double value;
+} Anchor;
+
+typedef struct {
+  int count;
+  Anchor *items;
+} Anchors;
+
+static Anchors find_anchors(Checker *c) {
   const Problem *p = c->problem;
-  for (int k = 0; k < p->relation_count; k++) {
-    const Relation *r = &p->relations[k];
-    if (r->inequality || (check_holds(c, r->residual) & ~HOLDS_OUTPUT)) continue;
+  Anchors anchors = {0};
+  for (const Relation *r = p->relations; r < p->relations + p->relation_count; r++) {
+    if (r->inequality || r->term.kind > PINN_CONSTRAINT || r->where != EXPR_ONE ||
+        check_holds(c, r->residual) != HOLDS_OUTPUT)
+      continue;
     ExprList nodes = check_nodes(c, r->residual);
-    for (int i = 0; i < nodes.count; i++) {
-      ExprId call = nodes.ids[i];
-      Expr e = expr_get(c->graph, call);
-      if (e.op != OP_CALL || e.index != output || call_order(&e) > 0) continue;
-      ExprId rest = check_substitute(c, r->residual, 1, &call, &(ExprId){EXPR_ZERO});
-      double offset = 0;
-      if (expr_is_const(c->graph, rest, &offset) && expr_add(c->graph, call, rest) == r->residual &&
-          (-offset < other->lower || -offset > other->upper))
-        return true;
+    int i = 0;
+    while (i < nodes.count && expr_get(c->graph, nodes.ids[i]).op != OP_CALL) i++;
+    if (i == nodes.count) break;
+    ExprId call = nodes.ids[i];
+    Expr e = expr_get(c->graph, call);
+    ExprId rest = check_substitute(c, r->residual, 1, &call, &(ExprId){EXPR_ZERO});
+    double offset = 0;
+    if (expr_is_const(c->graph, rest, &offset) && expr_add(c->graph, call, rest) == r->residual)
+      PINN_PUSH(c->arena, anchors.items, anchors.count,
+                (Anchor){r, call, call_order(&e) ? -1 : e.index, 0 - offset});
+  }
+  return anchors;
+}
+
+static bool is_outside_bounds(const Output *output, double value) {
+  return value < output->lower || value > output->upper;
+}
+
+static bool is_set_outside(const Anchors *anchors, int output, const Output *other) {
+  for (int i = 0; i < anchors->count; i++)
+    if (anchors->items[i].output == output && is_outside_bounds(other, anchors->items[i].value))
+      return true;
+  return false;
+}
+
+static void warn_of_conflicts(Checker *c, const Anchors *anchors) {
+  int *first = PINN_NEW(c->arena, int, expr_count(c->graph)); // By call: its anchor, plus 1.
+  for (int i = 0; i < anchors->count; i++) {
+    const Anchor *a = &anchors->items[i];
+    if (!first[a->call]) first[a->call] = i + 1;
+    const Anchor *earlier = &anchors->items[first[a->call] - 1];
+    const Output *output = a->output < 0 ? NULL : &c->problem->outputs[a->output];
+    if (fabs(a->value - earlier->value) > 1e-9 * fabs(a->value)) {
+      Diag *diag = diag_warning(c->diags, a->relation->span, "this contradicts `%s` on line %d",
+                                earlier->relation->term.label, earlier->relation->term.line);
+      diag_help(diag, "one of them may lack a prime, or have the wrong place");
+    } else if (output && is_outside_bounds(output, a->value)) {
+      Diag *diag =
+          diag_warning(c->diags, a->relation->span, "this puts `%s` outside its bounds [%g, %g]",
+                       output->name, output->lower, output->upper);
+      diag_help(diag, "bounds hold everywhere, so widen them");
     }
   }
-  return false;
 }
 
 // Catches `outputs x, y in [0, 1]`. A control beside a state, which is usual, passes, and so does a
 // first output that plainly cannot share the bounds.
-static void warn_of_shared_bounds(Checker *c, const Usage *usage) {
+static void warn_of_shared_bounds(Checker *c, const Usage *usage, const Anchors *anchors) {
   const AstFile *file = c->top.module->file;
   for (int i = 1; i < file->count; i++) {
     const Item *item = &file->items[i];
@@ -191,7 +350,7 @@ static void warn_of_shared_bounds(Checker *c, const Usage *usage) {
         !is_differentiated(c, usage, before))
       continue;
     const Module *module = c->top.module;
-    if (is_set_outside(c, symbol_find(module, before->name.text)->index,
+    if (is_set_outside(anchors, symbol_find(module, before->name.text)->index,
                        &c->problem->outputs[symbol_find(module, item->name.text)->index]))
       continue;
     Diag *diag = diag_warning(c->diags, item->range->span, "only `%s` is bounded, not `%s`",
@@ -204,9 +363,15 @@ void audit_problem(Checker *c) {
   Usage usage = whole_usage(c);
   check_all_used(c, &usage);
   if (check_failed(c)) return;
-  warn_of_shared_bounds(c, &usage);
+  Anchors anchors = find_anchors(c);
+  warn_of_slips(c);
+  warn_of_shared_bounds(c, &usage, &anchors);
+  warn_of_conflicts(c, &anchors);
+  for (int i = 0; i < c->problem->relation_count; i++) {
+    warn_of_stray_variable(c, &c->problem->relations[i]);
+    warn_of_instant(c, &c->problem->relations[i]);
+  }
   if (c->problem->has_goal) return;
-  for (int i = 0; i < c->problem->variable_count; i++)
-    if (warn_of_few_conditions(c, i)) break;
+  warn_of_freedom(c);
   warn_of_zero(c);
 }

@@ -43,21 +43,49 @@ int boundary_faces(Checker *c, const Piece *piece, Face faces[MAX_FACES]) {
   return count;
 }
 
-static bool face_meets(Checker *c, const Face *face, ExprId condition) {
+// The rounded `condition`, without what it takes in only through its allowance for rounding: a
+// sliver of each neighbouring face, and a short arc where a curve touches a line.
+static ExprId firmly(Checker *c, ExprId condition) {
+  ExprList nodes = check_nodes(c, condition);
+  ExprId *firm = PINN_NEW(c->arena, ExprId, nodes.count);
+  int count = 0;
+  for (int i = 0; i < nodes.count; i++) {
+    Expr e = expr_get(c->graph, nodes.ids[i]);
+    double slack = 0;
+    if ((e.op != OP_LESS && e.op != OP_LESS_EQUAL) ||
+        !expr_is_const(c->graph, e.operands[1], &slack) ||
+        !(check_holds(c, nodes.ids[i]) & (check_spatial_variables(c) | HOLDS_NORMAL)))
+      continue;
+    bool equality = expr_get(c->graph, e.operands[0]).op == OP_ABS && slack > 0;
+    e.operands[1] = expr_const(c->graph, equality ? 1e-7 * slack : -slack);
+    nodes.ids[count] = nodes.ids[i];
+    firm[count++] = expr_rebuild(c->graph, &e);
+  }
+  return check_and(c, condition, check_substitute(c, condition, count, nodes.ids, firm));
+}
+
+static bool face_search(Checker *c, const Face *face, ExprId condition, SearchKind kind) {
   if (!face->surface && (check_holds(c, condition) & check_shape_variables(c)))
     condition = check_and(c, condition, piece_inside(c, &face->piece));
   Space space = domain_space(c, condition);
   space.surface = face->surface;
   Point point;
-  return find_point(c, &space, condition, SEARCH_PATCHES, &point);
+  return find_point(c, &space, condition, kind, &point);
 }
 
-bool boundary_meets(Checker *c, Piece piece, ExprId condition) {
+static bool face_meets(Checker *c, const Face *face, ExprId condition) {
+  return face_search(c, face, condition, SEARCH_PATCHES) ||
+         face_search(c, face, firmly(c, condition), SEARCH_INTERVALS);
+}
+
+bool boundary_meets(Checker *c, Piece piece, ExprId condition, bool drawn) {
   Face faces[MAX_FACES];
   piece.where = condition;
   int count = boundary_faces(c, &piece, faces);
-  for (int i = 0; i < count; i++)
-    if (face_meets(c, &faces[i], faces[i].piece.where)) return true;
+  for (const Face *face = faces; face < faces + count; face++)
+    if (face_meets(c, face, face->piece.where) &&
+        (!drawn || face_search(c, face, face->piece.where, SEARCH_DRAWN)))
+      return true;
   return false;
 }
 
@@ -147,7 +175,7 @@ static bool names_faces(Checker *c, const Piece *whole, ExprList equalities, Spa
     ExprId equality = equalities.ids[i];
     if ((whole->solid < 0 && end_named(c, equality) >= 0) ||
         with_only(c, whole->where, equalities, i) == with_none ||
-        boundary_meets(c, *whole, rounded(c, equality)))
+        boundary_meets(c, *whole, rounded(c, equality), false))
       continue;
     Expr e = expr_get(c->graph, equality);
     int first = expr_is_const(c->graph, e.operands[0], NULL);

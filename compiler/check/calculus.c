@@ -141,8 +141,12 @@ static bool is_differentiation_variable(Checker *c, ExprId expr) {
 
 static ExprId reject_variable(Checker *c, const Ast *ast) {
   Diag *diag = check_error(c, ast->span, "`%s` is not a domain variable", check_text(c, ast));
-  diag_help(diag, "the domain has `%s`%s", c->problem->variables[0].name,
-            c->problem->variable_count > 1 ? ", among others" : "");
+  if (ast->kind == AST_NUMBER || ast->kind == AST_ARITHMETIC)
+    diag_help(diag, "name the variable first; an order follows it, as in `diff(EXPR, %s, 2)`",
+              c->problem->variables[0].name);
+  else
+    diag_help(diag, "the domain has `%s`%s", c->problem->variables[0].name,
+              c->problem->variable_count > 1 ? ", among others" : "");
   return EXPR_POISON;
 }
 

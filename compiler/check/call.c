@@ -64,11 +64,32 @@ typedef struct {
   Op op;
 } Function;
 
+// How to call the built-ins that other languages call in another way. Or NULL.
+static const char *usage_of(const char *name) {
+  static const PinnText usages[] = {
+      {"atan", "`atan(y / x)` or `atan2(y, x)`"},
+      {"atan2", "`atan2(y, x)`"},
+      {"log", "`log(x) / log(b)` for the base `b`"},
+      {"diff", "`diff(EXPR, x)`, or `diff(EXPR, x, 2)` for the second derivative"},
+      {"sum", "`sum(EXPR, k, 1, N)`, `sum(EXPR, TABLE)`, or `integral(EXPR)` over the domain"},
+      {"max", "`max(a, b)`; for the peak of `y`, minimize a param `top` with `y <= top`"},
+      {"min", "`min(a, b)`; for the least of `y`, maximize a param `low` with `y >= low`"},
+      {"rect", "`rect(x0, y0, x1, y1)`"},
+      {"disk", "`disk(cx, cy, r)`"},
+      {"box", "`box(x0, y0, z0, x1, y1, z1)`"},
+      {"ball", "`ball(cx, cy, cz, r)`"}};
+  for (size_t i = 0; i < sizeof usages / sizeof *usages; i++)
+    if (strcmp(usages[i].name, name) == 0) return usages[i].text;
+  return NULL;
+}
+
 bool has_arguments(Checker *c, const Ast *call, int least, int most) {
   int count = call->count - 1;
   if (count >= least && count <= most) return true;
-  check_error(c, call->span, "`%s` takes %s%d argument%s, not %d", check_text(c, call->children[0]),
-              least == most ? "" : "at least ", least, plural(least), count);
+  const char *name = check_text(c, call->children[0]);
+  Diag *diag = check_error(c, call->span, "`%s` takes %s%d argument%s, not %d", name,
+                           least == most ? "" : "at least ", least, plural(least), count);
+  if (usage_of(name)) diag_help(diag, "write %s", usage_of(name));
   return false;
 }
 
@@ -249,6 +270,13 @@ static ExprId call_field(Checker *c, const Scope *scope, const Ast *call) {
   Value field = expand_apart(c, scope, callee);
   if (as_number(c, field, callee) == EXPR_POISON) {
     for (int i = 1; i < call->count; i++) resolve_names(c, scope, call->children[i]);
+    return EXPR_POISON;
+  }
+  if (callee->kind == AST_CALL && is_builtin(scope, callee->children[0], "dn")) {
+    diag_help(check_error(c, call->span, "`dn` is not called at a place"),
+              "write `%s` alone, and end the relation as in `on boundary where %s = ...`",
+              check_text(c, callee),
+              c->problem->variables[__builtin_ctz(check_spatial_variables(c))].name);
     return EXPR_POISON;
   }
   if (!is_callable(scope, callee)) return reject_product(c, call, "an expression");

@@ -64,15 +64,16 @@ typedef struct {
   Model model;
   int first_known;
   int *functions; // Of each output, in the graph. 0 until it is used.
+  int inside;     // Likewise, the test for the shape in which it was solved.
 } Surrogate;
 
 // A function of the graph that is no output.
 typedef struct {
   const char *name;
-  const Surrogate *surrogate; // Or NULL.
-  int output;                 // The model's.
-  ExprId abscissa, ordinate;  // A spline's, if it is through a table.
-  const char *along;          // A spline's abscissa, as it is written.
+  Surrogate *surrogate;      // Or NULL.
+  int output;                // The model's.
+  ExprId abscissa, ordinate; // A spline's, if it is through a table.
+  const char *along;         // A spline's abscissa, as it is written.
 } Origin;
 
 typedef enum { VALUE_NUMBER, VALUE_LIST, VALUE_SHAPE, VALUE_TABLE, VALUE_MODEL } ValueKind;
@@ -275,7 +276,7 @@ static inline bool symbol_is_function(const Symbol *symbol) {
   return symbol && symbol_is(symbol, ITEM_LET) && symbol->item->name_count > 0;
 }
 
-// ---- module.c and names.c
+// ---- module.c, names.c and foreign.c
 
 // Loads the main file and all that it uses. False if there is nothing sound to go on with.
 bool modules_load(Checker *c);
@@ -297,6 +298,8 @@ Symbol *symbol_find(const Module *module, const char *name);
 // Says whether `ast` is the name `builtin`, and nothing hides it.
 bool is_builtin(const Scope *scope, const Ast *ast, const char *builtin);
 void report_unknown(Checker *c, const Scope *scope, Name name);
+// How to write here what `name` means in another language or in print. Or NULL.
+const char *foreign_help(Checker *c, const Scope *scope, const char *name);
 // Checks names, and that no definition leads back to itself, without expanding anything.
 void resolve_names(Checker *c, const Scope *scope, const Ast *ast);
 bool resolve_symbol(Checker *c, Symbol *symbol); // False if it cannot be expanded.
@@ -360,7 +363,7 @@ const PinnSurface *shape_surface(Checker *c, int solid); // -1 is the whole boun
 // The condition that a point of the shape's dimensions is in it.
 ExprId shape_contains(Checker *c, const ExprId *point);
 
-// ---- data.c, header.c, interp.c and surrogate.c
+// ---- data.c, interp.c and surrogate.c
 
 Value data_declare(Checker *c, const Item *item);
 ExprId data_column(Checker *c, Data *data, const Ast *member);
@@ -373,10 +376,6 @@ ExprId data_sum(Checker *c, Data *data, ExprId expr, bool mean);
 // The value in each row of what depends on nothing else. NULL past a limit.
 double *data_values(Checker *c, const Data *data, ExprId expr);
 const char *data_row_text(Checker *c, const Data *data, double row); // "on line 3 of `obs.csv`"
-
-// Writes the header's own spelling of each column, or else the column's name. Returns a column
-// that two cells match equally well, or NULL.
-const Column *header_spell(PinnArena *arena, const Data *data, const char **names);
 
 Value surrogate_declare(Checker *c, const Item *item);
 ExprId surrogate_member(Checker *c, const Surrogate *surrogate, const Ast *member);
@@ -450,6 +449,7 @@ typedef enum {
   SEARCH_POINTS,
   SEARCH_INTERVALS, // Passes over parts that have no volume.
   SEARCH_PATCHES,   // Also over those that an even spread of points would miss.
+  SEARCH_DRAWN,     // Only over those that training's points would miss.
 } SearchKind;
 
 ExprId at_start(Checker *c, ExprId expr);
@@ -501,15 +501,16 @@ const char *piece_text(Checker *c, const Piece *piece); // Such as "x = 0". Empt
 
 void boundary_add(Checker *c, Extent *extent, Piece whole, Span span);
 int boundary_faces(Checker *c, const Piece *piece, Face faces[MAX_FACES]);
-// Says whether `condition`, in place of the piece's own, holds on any of its faces.
-bool boundary_meets(Checker *c, Piece piece, ExprId condition);
+// Says whether `condition`, in place of the piece's own, holds on any of its faces; with
+// `drawn`, on enough of one for training's points to fall there.
+bool boundary_meets(Checker *c, Piece piece, ExprId condition, bool drawn);
 // Adds to the problem's list of what each `on boundary` covers.
 void boundary_list(Checker *c, const Extent *extent, const Clauses *clauses);
 
 // Checks that on the piece, `expr` reads outputs, tables and models only where they have values.
 bool check_places(Checker *c, ExprId expr, const Piece *piece);
 
-// ---- relation.c, goal.c, settings.c and audit.c
+// ---- relation.c, goal.c, settings.c, cost.c, audit.c and slips.c
 
 // Writes the range of a `for`, or 0..0 where there is none. False after a mistake.
 bool expand_for(Checker *c, const Clauses *clauses, int range[2]);
@@ -524,7 +525,10 @@ void combine_goals(Checker *c);
 void check_expectation(Checker *c, const Item *item);
 void check_query(Checker *c, const char *text);
 void check_settings(Checker *c);
+// Refuses what would be too large once it is lowered.
+void check_cost(Checker *c);
 // Looks at a problem that is otherwise sound as a whole.
 void audit_problem(Checker *c);
+void warn_of_slips(Checker *c);
 
 #endif

@@ -54,19 +54,24 @@ static void keep_columns(Checker *c, Data *data, const Table *table) {
   }
 }
 
+static const char *column_spelling(PinnArena *arena, const Column *column) {
+  return column->exact ? pinn_format(arena, "\"%s\"", column->name) : column->name;
+}
+
 // Reads every column that has been named. A failure is reported at `span`.
 static void read_columns(Checker *c, Data *data, Span span) {
   PinnArena scratch = {.escape = c->arena->escape};
   const char **names = PINN_NEW(&scratch, const char *, data->column_count);
-  const Column *ambiguous = header_spell(&scratch, data, names);
-  Table table =
-      ambiguous ? (Table){0} : table_read(&scratch, data->source, data->column_count, names);
+  for (int i = 0; i < data->column_count; i++)
+    names[i] = column_spelling(&scratch, &data->columns[i]);
+  Table table = table_read(&scratch, data->source, data->column_count, names);
   data->broken = true;
-  if (ambiguous) {
+  if (table.candidate) {
+    const Column *ambiguous = &data->columns[table.ambiguous];
     Diag *diag = check_error(c, ambiguous->span, "more than one column of `%s` could be `%s`",
                              data->source->path, ambiguous->name);
     diag_help(diag, "write its whole header in quotes, as in `%s.\"%s\"`", data->name,
-              names[ambiguous - data->columns]);
+              table.candidate);
   } else if (table.error) {
     check_error(c, span, "%s", table.error);
   } else if (data->lines && table.row_count != (size_t)data->row_count) {
@@ -104,15 +109,14 @@ ExprId data_column(Checker *c, Data *data, const Ast *member) {
   if (!column || data->broken) return EXPR_POISON;
   if (column->value) return column->value;
   if (!data->row) data->row = new_row_variable(c, data, HOLDS_ROW);
-  const char *quote = column->exact ? "\"" : "";
-  PinnKnown known = {.kind = PINN_KNOWN_COLUMN,
-                     .name =
-                         pinn_format(c->arena, "%s.%s%s%s", data->name, quote, column->name, quote),
-                     .inputs = 1,
-                     .outputs = 1,
-                     .number_count = data->row_count,
-                     .numbers = column->cells,
-                     .axis = -1};
+  PinnKnown known = {
+      .kind = PINN_KNOWN_COLUMN,
+      .name = pinn_format(c->arena, "%s.%s", data->name, column_spelling(c->arena, column)),
+      .inputs = 1,
+      .outputs = 1,
+      .number_count = data->row_count,
+      .numbers = column->cells,
+      .axis = -1};
   int function = check_add_function(c, check_add_known(c, known), 0, (Origin){.name = known.name});
   column->value = function ? expr_call(c->graph, function, 1, &data->row, NULL) : EXPR_POISON;
   return column->value;

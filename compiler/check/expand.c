@@ -20,7 +20,9 @@ ExprId as_number(Checker *c, Value value, const Ast *ast) {
     return EXPR_POISON;
   }
   Diag *diag = check_error(c, ast->span, "`%s` is a list of %d, not a number", text, value.count);
-  if (ast->kind == AST_LIST)
+  if (ast->kind == AST_LIST && value.count > 1)
+    diag_help(diag, "lists have no arithmetic; write one item for each number, or use `for`");
+  else if (ast->kind == AST_LIST)
     diag_help(diag, "`[ ]` makes a list; group with `( )`");
   else
     diag_help(diag, "pick one, as in `%s[1]`; `for` and `sum` go through them all", text);
@@ -165,7 +167,8 @@ static ExprId expand_builtin_name(Checker *c, const Scope *scope, Name name) {
     return c->problem->goal;
   if (is_builtin_function(name.text)) return reject_uncalled(c, name);
   if (strcmp(name.text, "inf") == 0)
-    check_error(c, name.span, "`inf` can only be a bound of an output or a param");
+    diag_help(check_error(c, name.span, "`inf` can only be a bound of an output or a param"),
+              "a domain is finite; end it where the solution has settled");
   else
     report_unknown(c, scope, name);
   return EXPR_POISON;
@@ -218,6 +221,7 @@ int expand_subscript(Checker *c, const Scope *scope, const Ast *ast, Value list)
 
 static Value expand_index(Checker *c, const Scope *scope, const Ast *ast) {
   Value list = expand(c, scope, ast->children[0]);
+  if (is_poison(list)) return list;
   int index = expand_subscript(c, scope, ast, list);
   return index < 0 ? number_value(EXPR_POISON) : list.items[index];
 }

@@ -100,15 +100,17 @@ static void keep_piece(Checker *c, Extent *extent, Piece piece) {
 }
 
 // Says whether `condition` holds on a part of the piece that has some extent in each free variable.
-static bool has_room(Checker *c, const Piece *piece, ExprId condition) {
-  if (piece->on_boundary) return boundary_meets(c, *piece, condition);
+// With `drawn`, the part must be large enough for training's points to fall in it.
+static bool has_room(Checker *c, const Piece *piece, ExprId condition, bool drawn) {
+  if (piece->on_boundary) return boundary_meets(c, *piece, condition, drawn);
   bool cut = cuts_shape(c, piece);
   if (cut || (check_holds(c, condition) & check_shape_variables(c)))
     condition = check_and(c, condition, piece_inside(c, piece));
   Space space = domain_space(c, condition);
   Point point;
   // A line that only grazes the shape is inside, to within rounding, for a very short way.
-  return find_point(c, &space, condition, cut ? SEARCH_PATCHES : SEARCH_INTERVALS, &point);
+  SearchKind kind = cut ? SEARCH_PATCHES : SEARCH_INTERVALS;
+  return find_point(c, &space, condition, drawn ? SEARCH_DRAWN : kind, &point);
 }
 
 // Adds the end of a variable if `interior` holds there, and not just beside it.
@@ -129,7 +131,7 @@ static void add_touched_end(Checker *c, Extent *extent, Piece piece, ExprId inte
   ExprId touches = check_and(c, holds[0], check_not(c, holds[1]));
   if (expr_is_const(c->graph, touches, NULL) && touches != EXPR_ONE) return;
   piece = piece_fix(c, piece, index, place);
-  if (has_room(c, &piece, touches)) keep_piece(c, extent, piece);
+  if (has_room(c, &piece, touches, false)) keep_piece(c, extent, piece);
 }
 
 // Adds a piece whose condition selects no slice. `interior` is that condition away from slices.
@@ -149,7 +151,15 @@ static void add_intervals(Checker *c, Extent *extent, Piece piece, ExprId interi
     for (int upper = 0; upper < 2 && (!piece.on_boundary || i == c->problem->time); upper++)
       add_touched_end(c, extent, piece, interior, i, upper);
   }
-  bool found = has_room(c, &piece, interior);
+  bool found = has_room(c, &piece, interior, false);
+  if (found && !moves && c->problem->variable_count > 1 && !(holdings & HOLDS_ROW) &&
+      !has_room(c, &piece, interior, true)) {
+    Diag *diag =
+        check_error(c, span, "this part is so small that no training point would be in it");
+    diag_help(diag, "widen it, or give a place, as in `where %s = ...`",
+              c->problem->variables[0].name);
+    extent->poisoned = true;
+  }
   if (!found && moves && extent->count == before && !c->exhausted)
     diag_warning(c->diags, span, "this holds nowhere while the params have their starting values");
   if (found || moves) keep_piece(c, extent, piece);

@@ -76,7 +76,9 @@ static double known_value(const Formula *f, const Step *step, const double *at) 
   case PINN_KNOWN_SPLINE:
     pinn_known_jets(step->pass, 1, &at, true, step->jets);
     return step->jets[(size_t)step->order * PINN_TILE];
-  case PINN_KNOWN_INSIDE: return !step->order && pinn_region_contains(f->region, at);
+  case PINN_KNOWN_INSIDE: // Of a model's shape, or else of the domain's.
+    return !step->order &&
+           pinn_region_contains(known->region.dimensions ? &known->region : f->region, at);
   case PINN_KNOWN_NETWORK: break;
   }
   return NAN;

@@ -66,7 +66,11 @@ static bool follows_bound_variable(Checker *c, const Ast *ast, ExprId integrand,
                                     "`%s` does not depend on `%s`, the variable of "
                                     "this integral",
                                     check_text(c, ast), range.name);
-  if (output)
+  if (output && c->problem->variable_count > 1)
+    diag_help(diag, "to integrate its values, give `%s` as a place, as in `%s(%s = %s)`",
+              range.name, output,
+              c->problem->variables[c->problem->time < 0 ? 0 : c->problem->time].name, range.name);
+  else if (output)
     diag_help(diag, "to integrate its values, write `%s(%s)`", output, range.name);
   else
     diag_help(diag, "write it in terms of `%s`", range.name);

@@ -88,20 +88,6 @@ Scope scope_bind(Checker *c, const Scope *outer, Name name, ExprId value) {
 
 // ---- Unknown names
 
-// What other languages call our functions.
-static const char *translation(const char *name) {
-  static const PinnText spellings[] = {
-      {"ln", "log"},        {"arcsin", "asin"},   {"arccos", "acos"},   {"arctan", "atan"},
-      {"arctan2", "atan2"}, {"arcsinh", "asinh"}, {"arccosh", "acosh"}, {"arctanh", "atanh"},
-      {"fabs", "abs"},      {"sgn", "sign"},      {"minimum", "min"},   {"maximum", "max"},
-      {"D", "diff"},        {"grad", "diff"},     {"int", "integral"},  {"integrate", "integral"},
-      {"Pi", "pi"},         {"PI", "pi"},         {"Inf", "inf"},       {"ifelse", "if"},
-  };
-  for (size_t i = 0; i < sizeof spellings / sizeof *spellings; i++)
-    if (strcmp(spellings[i].name, name) == 0) return spellings[i].text;
-  return NULL;
-}
-
 static void offer_symbols(Nearest *nearest, const Module *module, bool only_settable) {
   for (int m = -1; m < module->import_count; m++) {
     const Module *from = m < 0 ? module : module->imports[m];
@@ -137,16 +123,17 @@ static bool is_neighbours_index(const Checker *c, const char *name) {
 static void suggest_name(Checker *c, Diag *diag, const Scope *scope, const char *name) {
   const char *module = standard_module_declaring(c, name);
   const char *nearest = nearest_in_scope(scope, name);
+  const char *foreign = foreign_help(c, scope, name);
   if (strcmp(name, "goal") == 0)
     diag_help(diag, "`goal` is a name only in `expect`, and only where the file has a goal");
   else if (is_neighbours_index(c, name))
     diag_help(diag, "a `for` binds only to its own relation; repeat it here");
-  else if (translation(name))
-    diag_help(diag, "here it is written `%s`", translation(name));
   else if (scope->module != c->top.module && exported(c->top.module, name))
     diag_help(diag, "a used file sees only its own names; pass `%s` as an argument", name);
   else if (module)
     diag_help(diag, "`use %s` declares it", module);
+  else if (foreign)
+    diag_help(diag, "%s", foreign);
   else if (nearest)
     diag_help(diag, "the nearest name is `%s`", nearest);
   else

@@ -122,6 +122,13 @@ static bool implies(Checker *c, ExprId guard, ExprId condition, int depth) {
                                  implies(c, e.operands[1], condition, depth - 1)));
 }
 
+static const char *places_text(Checker *c, int count, const ExprId *places, const Point *point) {
+  const char *at = "";
+  for (int i = 0; i < count; i++)
+    at = pinn_format(c->arena, "%s%s%g", at, i ? ", " : "", value_at_point(c, places[i], point));
+  return at;
+}
+
 static bool check_in_shape(Checker *c, const Tour *tour, const char *name, const ExprId *places,
                            ExprId guard) {
   Piece whole = piece_whole(c);
@@ -130,9 +137,7 @@ static bool check_in_shape(Checker *c, const Tour *tour, const char *name, const
   if (inside == piece_inside(c, &whole) || implies(c, guard, inside, 6) ||
       !is_somewhere(c, tour, check_and(c, guard, check_not(c, inside)), &point))
     return true;
-  const char *at = "";
-  for (int i = 0; i < c->problem->region.dimensions; i++)
-    at = pinn_format(c->arena, "%s%s%g", at, i ? ", " : "", value_at_point(c, places[i], &point));
+  const char *at = places_text(c, c->problem->region.dimensions, places, &point);
   Diag *diag = check_error(c, place_span(c, places[0]), "`%s` is read at (%s)%s, outside the shape",
                            name, at, point_text(c, &tour->space, &point, 6));
   if (reads_rows(&tour->space, &point))
@@ -177,12 +182,45 @@ static bool check_output(Checker *c, const Tour *tour, const Expr *call, ExprId 
   return !in_shape || check_in_shape(c, tour, output->name, in_shape, guard);
 }
 
+// `places` are the model's arguments, in the user's units.
+static bool check_in_model_shape(Checker *c, const Tour *tour, const Expr *call,
+                                 const ExprId *places, ExprId guard) {
+  PinnKnown known = *known_called(c, call);
+  Origin origin = *call_origin(c, call);
+  int dimensions = known.region.dimensions;
+  places += known.region.first_variable;
+  for (int i = 0; i < dimensions; i++)
+    if (check_holds(c, places[i]) & HOLDS_UNSAMPLED) return true;
+  int *function = &origin.surrogate->inside;
+  if (dimensions && !*function) {
+    PinnKnown test = {.kind = PINN_KNOWN_INSIDE,
+                      .name = "inside",
+                      .inputs = dimensions,
+                      .outputs = 1,
+                      .axis = -1,
+                      .region = known.region,
+                      .box = known.box};
+    *function = check_add_function(c, check_add_known(c, test), 0, (Origin){.name = test.name});
+  }
+  if (!dimensions || !*function) return true;
+  ExprId inside = expr_call(c->graph, *function, dimensions, places, NULL);
+  ExprId outside = expr_binary(c->graph, OP_LESS, inside, expr_const(c->graph, 0.5));
+  Point point;
+  if (!is_somewhere(c, tour, check_and(c, guard, outside), &point)) return true;
+  Diag *diag =
+      check_error(c, c->item_span, "`%s` is read at (%s), outside the shape in which it was solved",
+                  origin.name, places_text(c, dimensions, places, &point));
+  diag_help(diag, "exclude that part with `where` or `if`, or solve the model in a larger shape");
+  return false;
+}
+
 // A model's operands are reference coordinates.
 static bool check_model(Checker *c, const Tour *tour, const Expr *call, ExprId guard) {
   ExprGraph *g = c->graph;
   const Origin *origin = call_origin(c, call);
   const Model *model = &origin->surrogate->model;
   unsigned variables = model->outputs[origin->output].variables;
+  ExprId places[PINN_MAX_VARIABLES] = {0};
   for (int i = 0; i < call->operand_count; i++, variables &= variables - 1) {
     const ModelVariable *own = &model->variables[__builtin_ctz(variables)];
     ExprId offset = expr_mul(g, expr_const(g, own->upper - own->lower), call->operands[i]);
@@ -191,8 +229,9 @@ static bool check_model(Checker *c, const Tour *tour, const Expr *call, ExprId g
                    own->upper,   expr_add(g, expr_const(g, own->lower), offset),
                    false};
     if (!check_range(c, tour, &range, guard, false)) return false;
+    places[i] = range.place;
   }
-  return true;
+  return check_in_model_shape(c, tour, call, places, guard);
 }
 
 static bool check_call(Checker *c, const Tour *tour, const Expr *call, ExprId guard) {

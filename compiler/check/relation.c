@@ -75,7 +75,18 @@ static bool holds_unknown(Checker *c, const Item *item, ExprId residual) {
   if (check_holds(c, residual) & HOLDS_UNKNOWN) return true;
   Diag *diag = check_error(c, item->value->span, "this %s has no unknown, so it does nothing",
                            is_goal(item) ? "goal" : "relation");
-  diag_help(diag, "it must hold an output or a param that does not cancel");
+  const Ast *value = item->value;
+  bool of_variable = value->kind == AST_NAME;
+  for (int i = 0; value->kind == AST_COMPARE && i < value->count; i++)
+    of_variable |= value->children[i]->kind == AST_NAME &&
+                   check_variable_named(c, value->children[i]->name.text) >= 0;
+  if (of_variable && is_goal(item))
+    diag_help(diag, "a free end is a param, as in `param T = 1` and `domain t in [0, T]`");
+  else if (of_variable)
+    diag_help(diag, "to limit another relation, end that one with `where %s`",
+              check_text(c, value));
+  else
+    diag_help(diag, "it must hold an output or a param that does not cancel");
   return false;
 }
 
@@ -226,13 +237,25 @@ static bool has_sound_signs(Checker *c, const Ast *chain) {
   return true;
 }
 
+static void warn_of_empty_chain(Checker *c, const Ast *chain, ExprId first, ExprId last) {
+  double from = 0;
+  double to = 0;
+  if (!expr_is_const(c->graph, first, &from) || !expr_is_const(c->graph, last, &to) ||
+      (chain->joints[0].op == AST_LESS_EQUAL ? from <= to : from >= to))
+    return;
+  Diag *diag = diag_warning(c->diags, chain->span, "no value meets both ends of this chain");
+  diag_help(diag, "swap its ends");
+}
+
 static bool add_chain(Checker *c, const Turn *turn) {
   const Ast *chain = turn->item->value;
   AstOperator op = chain->joints[0].op;
   bool sound = true;
   ExprId left = expand_number(c, &turn->scope, chain->children[0]);
+  ExprId first = left;
   for (int i = 1; i < chain->count; i++) {
     ExprId right = expand_number(c, &turn->scope, chain->children[i]);
+    if (i > 1 && op != AST_EQUAL) warn_of_empty_chain(c, chain, first, right);
     Relation link = {.span = span_join(chain->children[i - 1]->span, chain->children[i]->span),
                      .inequality = op != AST_EQUAL,
                      .residual = op == AST_GREATER_EQUAL ? expr_sub(c->graph, right, left)

@@ -205,6 +205,7 @@ static bool search_corners(Search *s) {
 
 static int sample_count(const Search *s) {
   if (s->over_rows) return s->kind == SEARCH_POINTS ? 4 : 32;
+  if (s->kind == SEARCH_DRAWN) return 1 << 17; // Training draws up to 16 times as many.
   return s->dimensions > 1 || s->on_surface ? 4096 : 1024;
 }
 
@@ -225,7 +226,7 @@ static bool search_cube(Search *s) {
     least = shortfall;
     memcpy(nearest, unit, sizeof unit);
   }
-  return s->kind != SEARCH_PATCHES && !s->over_rows && isfinite(least) &&
+  return s->kind < SEARCH_PATCHES && !s->over_rows && isfinite(least) &&
          walk_downhill(s, nearest, least);
 }
 
@@ -240,7 +241,7 @@ static void choose_strides(Search *s) {
 
 static bool search_ranges(Search *s) {
   if (!s->dimensions) return evaluate(s, s->formula) != 0;
-  if (s->dimensions > 1 || s->on_surface || s->over_rows || s->kind == SEARCH_PATCHES)
+  if (s->dimensions > 1 || s->on_surface || s->over_rows || s->kind >= SEARCH_PATCHES)
     return search_cube(s);
   return search_only_axis(s, __builtin_ctz(s->ranged));
 }

@@ -7,8 +7,11 @@
 
 enum {
   MAX_WIDTH = 2048,
-  MAX_WEIGHTS = 10000000, // Between the hidden layers.
-  MAX_POINTS = 10000000,
+  MAX_WEIGHTS = 2000000,      // Between the hidden layers.
+  MAX_REMEMBERED = 100000000, // Weights times `history`. L-BFGS keeps 16 bytes for each.
+  MAX_NEWTON = 10000,         // Unknowns of a dense matrix, which takes 16 bytes for each pair.
+  USUAL_WIDTH = 16,           // Of a segment's network.
+  MAX_POINTS = 1000000,
   MAX_STEPS = 1000000000,
   MAX_HISTORY = 1000,
 };
@@ -35,6 +38,25 @@ typedef struct {
   Span spans[8];
 } Given;
 
+// What other libraries call our settings. Or NULL.
+static const char *help_for_setting(const char *word) {
+  static const PinnText habits[] = {{"epochs", "adam(steps = 5000)"},
+                                    {"iterations", "adam(steps = 5000)"},
+                                    {"maxiter", "lbfgs(steps = 5000)"},
+                                    {"lr", "adam(rate = 0.001)"},
+                                    {"learning_rate", "adam(rate = 0.001)"},
+                                    {"batch_size", "adam(batch = 100)"},
+                                    {"optimizer", "adam(steps = 5000)"},
+                                    {"num_domain", "points = 1000"},
+                                    {"tol", "tolerance = 1e-6"},
+                                    {"float64", "precision = double"},
+                                    {"float32", "precision = single"},
+                                    {"silu", "activation = swish"}};
+  for (size_t i = 0; i < sizeof habits / sizeof *habits; i++)
+    if (strcmp(habits[i].name, word) == 0) return habits[i].text;
+  return NULL;
+}
+
 // The position of `word` among `words`, or -1 after a report that it is not `what`.
 static int choose(Checker *c, Name word, const char *const *words, const char *what) {
   Nearest nearest = {.wanted = word.text};
@@ -45,7 +67,9 @@ static int choose(Checker *c, Name word, const char *const *words, const char *w
     all = pinn_format(c->arena, "%s%s`%s`", all, !i ? "" : words[i + 1] ? ", " : " or ", words[i]);
   }
   Diag *diag = check_error(c, word.span, "`%s` is not %s", word.text, what);
-  if (nearest.best)
+  if (help_for_setting(word.text))
+    diag_help(diag, "write as in `%s`", help_for_setting(word.text));
+  else if (nearest.best)
     diag_help(diag, "the nearest is `%s`", nearest.best);
   else
     diag_help(diag, "write %s", all);
@@ -86,6 +110,13 @@ static double read_up_to(Checker *c, Name key, const Ast *ast, double most) {
   return value;
 }
 
+static long hidden_weights(const PinnSettings *settings) {
+  long weights = 0;
+  for (int i = 1; i < settings->depth; i++)
+    weights += (long)settings->widths[i - 1] * settings->widths[i];
+  return weights;
+}
+
 static void read_layers(Checker *c, const Ast *ast) {
   PinnSettings *settings = &c->problem->settings;
   Value list = expand(c, &c->top, ast);
@@ -100,14 +131,19 @@ static void read_layers(Checker *c, const Ast *ast) {
                 PINN_MAX_LAYERS);
     return;
   }
-  long weights = 0;
   for (int i = 0; i < list.count; i++) {
     const Ast *item = ast->kind == AST_LIST ? ast->children[i] : ast;
     double width = as_constant(c, as_number(c, list.items[i], item), item->span, "a width");
     if (!as_whole(c, width, item->span, "a width", 1, MAX_WIDTH, &settings->widths[i])) return;
-    if (i > 0) weights += (long)settings->widths[i - 1] * settings->widths[i];
   }
   settings->depth = list.count;
+  if (list.count > 2 && settings->widths[0] == c->problem->variable_count &&
+      settings->widths[list.count - 1] == c->problem->output_count &&
+      settings->widths[1] > settings->widths[0])
+    diag_help(
+        diag_warning(c->diags, ast->span, "the first and last of these are hidden layers too"),
+        "leave out the inputs and the outputs");
+  long weights = hidden_weights(settings);
   if (weights > MAX_WEIGHTS)
     check_error(c, ast->span, "these layers have %ld weights, and the limit is %d", weights,
                 MAX_WEIGHTS);
@@ -201,6 +237,30 @@ static void read_stage(Checker *c, const Item *item, Given *named) {
   if (stage == PINN_ADAM && c->diags->error_count == errors) check_decay(c, &given);
 }
 
+static void check_history(Checker *c, Span span) {
+  const PinnSettings *s = &c->problem->settings;
+  if (hidden_weights(s) * s->lbfgs.history <= MAX_REMEMBERED) return;
+  Diag *diag = check_error(c, span, "%ld weights times a `history` of %d is past the limit of %d",
+                           hidden_weights(s), s->lbfgs.history, MAX_REMEMBERED);
+  diag_help(diag, "shorten the history, or narrow the layers");
+}
+
+// In one variable Newton's method moves the last layer of a large network, and under `penalty` in
+// several all of it. The default method in several turns to another minimiser by itself.
+static void check_newton(Checker *c, Span layers) {
+  const Problem *p = c->problem;
+  const PinnSettings *s = &p->settings;
+  if (!pinn_runs_stage(s, PINN_NEWTON) || (p->variable_count > 1 && s->method != PINN_PENALTY))
+    return;
+  long unknowns = (long)p->output_count * (s->depth ? s->widths[s->depth - 1] : USUAL_WIDTH);
+  if (p->variable_count > 1) unknowns += hidden_weights(s);
+  if (unknowns <= MAX_NEWTON) return;
+  Diag *diag = check_error(c, s->depth ? layers : p->outputs[p->output_count - 1].span,
+                           "Newton's matrix would have about %ld rows, and the limit is %d",
+                           unknowns, MAX_NEWTON);
+  diag_help(diag, "use fewer outputs or narrower layers, or leave Newton out: `train adam, lbfgs`");
+}
+
 void check_settings(Checker *c) {
   const AstFile *file = c->top.module->file;
   Given network = {0};
@@ -213,4 +273,6 @@ void check_settings(Checker *c) {
     if (item->kind == ITEM_TRAIN) read_train(c, item, &train);
     if (item->kind == ITEM_STAGE) read_stage(c, item, &named_stages);
   }
+  if (!check_failed(c)) check_history(c, named_stages.spans[PINN_LBFGS]);
+  if (!check_failed(c)) check_newton(c, network.spans[KEY_LAYERS]);
 }

@@ -90,6 +90,21 @@ static const char *settle_numbers(Checker *c, Shape *shape, double *numbers) {
   return NULL;
 }
 
+// `rect(-1, 1, -2, 2)`: the corners are out of order, and the numbers are in order as ranges.
+static void warn_of_ranges(Checker *c, const Shape *shape, Span span) {
+  const double *numbers = shape->solid.numbers;
+  bool reversed = false;
+  for (int i = 0; i < shape->dimensions; i++) {
+    if (numbers[2 * i] >= numbers[2 * i + 1] || numbers[i] == numbers[shape->dimensions + i])
+      return;
+    reversed |= numbers[i] > numbers[shape->dimensions + i];
+  }
+  if (reversed)
+    diag_help(diag_warning(c->diags, span, "`%s` takes two corners, and these look like ranges",
+                           shape->name),
+              "give all of the lower corner first, and then all of the upper one");
+}
+
 static const char *primitive_text(Checker *c, const Shape *shape) {
   enum { SHOWN = 6 };
   const char *text = pinn_format(c->arena, "%s(", shape->name);
@@ -117,6 +132,7 @@ Value expand_shape(Checker *c, const Scope *scope, const Ast *call) {
       .dimensions = primitives[kind].dimensions,
       .primitives = 1,
       .name = name};
+  if (shape.solid.kind == PINN_SOLID_BOX) warn_of_ranges(c, &shape, call->span);
   const char *flaw = settle_numbers(c, &shape, numbers);
   shape.text = primitive_text(c, &shape);
   if (!flaw) return shape_value(c, shape);
@@ -205,6 +221,19 @@ static bool add_region(Checker *c, const Shape *shape, int first, double *lower,
   return false;
 }
 
+static void warn_of_idle_holes(Checker *c, Span span) {
+  const PinnRegion *region = &c->problem->region;
+  for (int i = 0; i < region->solid_count; i++) {
+    int hole = region->solids[i].right;
+    if (region->solids[i].kind != PINN_SOLID_DIFFERENCE || c->shapes[hole]->left ||
+        pinn_surface_measure(shape_surface(c, hole)) > 0)
+      continue;
+    Diag *diag = diag_warning(c->diags, span, "taking away `%s` leaves no edge in this shape",
+                              c->shapes[hole]->text);
+    diag_help(diag, "move it to where it overlaps the rest, or remove it");
+  }
+}
+
 bool shape_declare(Checker *c, const Shape *shape, int first, Span span) {
   int d = shape->dimensions;
   if (!has_room_for_shape(c, first, d, span)) return false;
@@ -218,6 +247,7 @@ bool shape_declare(Checker *c, const Shape *shape, int first, Span span) {
     if (c->inside) check_error(c, span, "this shape is empty");
     return false;
   }
+  warn_of_idle_holes(c, span);
   for (int i = 0; i < d; i++) {
     c->problem->variables[first + i].lower = expr_const(c->graph, lower[i]);
     c->problem->variables[first + i].upper = expr_const(c->graph, upper[i]);

@@ -29,11 +29,6 @@ Value surrogate_declare(Checker *c, const Item *item) {
   if (!model.perceptron && !model.solved)
     diag_warning(c->diags, item->path.span, "the run that saved `%s` did not solve its problem",
                  item->path.text);
-  if (model.shaped)
-    diag_warning(
-        c->diags, item->path.span,
-        "`%s` was solved in a shape, and its calls are only held to that shape's bounding box",
-        item->path.text);
   Surrogate *surrogate = PINN_NEW(c->arena, Surrogate, 1);
   *surrogate = (Surrogate){.name = item->name.text,
                            .model = model,

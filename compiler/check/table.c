@@ -99,64 +99,105 @@ static bool read_row(Reader *r) {
 
 // ---- The header
 
+// A name or a header cell, in the forms that are compared.
+typedef struct {
+  const char *text, *key;
+  const char *stem, *stem_key; // A cell's, without its unit.
+  bool quoted;                 // A name's.
+} Title;
+
 typedef struct {
   PinnArena *arena;
   const Source *file;
   int name_count;
-  const char *const *names;
-  const char **keys;
+  Title *names;
 } Request;
 
 typedef struct {
   char separator;
   bool commented; // As NumPy writes one.
   int line, width, found;
-  const char **cells;
+  Title *cells;
   int *columns;  // Of each name, or -1.
-  int ambiguous; // A name that two columns have, or -1.
+  int ambiguous; // A name that two columns match equally well, or -1.
+  bool twins;    // Those two are spelt alike.
 } Header;
 
-// What is left of a name without its case, spaces, `_` and `-`.
+// How well a name matches a cell, from the best.
+typedef enum { EXACT, BEFORE_UNIT, SIMILAR, SIMILAR_BEFORE_UNIT, UNLIKE } Likeness;
+
+// The letters, digits and primes of a name, without their case. What is not ASCII is a letter.
 static const char *name_key(PinnArena *arena, const char *name) {
   utf8proc_uint8_t *folded = utf8proc_NFKC_Casefold((const utf8proc_uint8_t *)name);
   char *key = pinn_format(arena, "%s", folded ? (const char *)folded : name), *end = key;
   free(folded);
   for (const char *s = key; *s; s++)
-    if (!strchr(" \t_-", *s)) *end++ = *s;
+    if ((*s & 0x80) || (*s >= '0' && *s <= '9') || (*s >= 'a' && *s <= 'z') || *s == '\'')
+      *end++ = *s;
   *end = '\0';
   return key;
 }
 
-static bool is_wanted(const Request *q, const char *text) {
-  for (int n = 0; n < q->name_count; n++)
-    if (!strcmp(text, q->names[n])) return true;
+static Title name_title(PinnArena *arena, const char *name) {
+  if (*name != '"') return (Title){.text = name, .key = name_key(arena, name)};
+  return (Title){.text = pinn_format(arena, "%.*s", (int)strlen(name) - 2, name + 1),
+                 .quoted = true};
+}
+
+// A unit is in brackets, or follows a slash with a space before it. `dx/dt` is not `dx`.
+static Title cell_title(PinnArena *arena, const char *text) {
+  size_t length = strcspn(text, "([");
+  const char *slash = strstr(text, " /");
+  if (slash && (size_t)(slash - text) < length) length = slash - text;
+  while (length && text[length - 1] == ' ') length--;
+  Title title = {.text = pinn_format(arena, "%s", text), .key = name_key(arena, text)};
+  title.stem = text[length] ? pinn_format(arena, "%.*s", (int)length, text) : title.text;
+  title.stem_key = text[length] ? name_key(arena, title.stem) : title.key;
+  return title;
+}
+
+static Likeness likeness(const Title *name, const Title *title) {
+  if (!strcmp(name->text, title->text)) return EXACT;
+  if (name->quoted) return UNLIKE;
+  if (!strcmp(name->text, title->stem)) return BEFORE_UNIT;
+  if (!*name->key) return UNLIKE;
+  if (!strcmp(name->key, title->key)) return SIMILAR;
+  return strcmp(name->key, title->stem_key) ? UNLIKE : SIMILAR_BEFORE_UNIT;
+}
+
+// Where both `t` and `T` are wanted, the cell `T (K)` is only the second.
+static bool is_taken(const Request *q, const Title *name, const Title *title) {
+  for (const Title *other = q->names; other < q->names + q->name_count; other++)
+    if (!other->quoted && !strcmp(other->key, name->key) && likeness(other, title) <= BEFORE_UNIT)
+      return true;
   return false;
 }
 
-static void match_name(const Request *q, Header *h, const char *const *keys, int n) {
-  int matches = 0;
+static void match_name(const Request *q, Header *h, int n) {
+  Likeness least = UNLIKE;
+  int rival = -1;
   h->columns[n] = -1;
-  for (int exact = 1; exact >= 0 && !matches; exact--)
-    for (int c = 0; c < h->width; c++) {
-      bool match = exact ? !strcmp(h->cells[c], q->names[n])
-                         : !strcmp(keys[c], q->keys[n]) && !is_wanted(q, h->cells[c]);
-      if (match) h->columns[n] = c;
-      matches += match;
-    }
-  h->found += matches > 0;
-  if (matches > 1) h->ambiguous = n;
+  for (int c = 0; c < h->width; c++) {
+    Likeness own = likeness(&q->names[n], &h->cells[c]);
+    if (own == UNLIKE || own > least || (own >= SIMILAR && is_taken(q, &q->names[n], &h->cells[c])))
+      continue;
+    rival = own == least ? h->columns[n] : -1;
+    least = own;
+    h->columns[n] = c;
+  }
+  h->found += least != UNLIKE;
+  if (rival < 0) return;
+  h->ambiguous = n;
+  h->twins = !strcmp(h->cells[rival].text, h->cells[h->columns[n]].text);
 }
 
 static Header header_from_row(const Request *q, const Reader *r, char separator) {
   Header h = {separator, *cell(r, 0) == '#', r->line, r->count, .ambiguous = -1};
-  h.cells = PINN_NEW(q->arena, const char *, h.width);
+  h.cells = PINN_NEW(q->arena, Title, h.width);
   h.columns = PINN_NEW(q->arena, int, q->name_count);
-  const char **keys = PINN_NEW(q->arena, const char *, h.width);
-  for (int c = 0; c < h.width; c++) {
-    h.cells[c] = pinn_format(q->arena, "%s", cell(r, c) + (c ? 0 : strspn(cell(r, 0), "# ")));
-    keys[c] = name_key(q->arena, h.cells[c]);
-  }
-  for (int n = 0; n < q->name_count; n++) match_name(q, &h, keys, n);
+  for (int c = 0; c < h.width; c++)
+    h.cells[c] = cell_title(q->arena, cell(r, c) + (c ? 0 : strspn(cell(r, 0), "# ")));
+  for (int n = 0; n < q->name_count; n++) match_name(q, &h, n);
   return h;
 }
 
@@ -205,19 +246,18 @@ static const char *header_error(const Request *q, const Header *h) {
   const char *path = q->file->path;
   if (!h->line)
     return pinn_format(q->arena, "%s: there is no header; add a first row that names `%s`", path,
-                       q->names[0]);
+                       q->names[0].text);
+  if (h->found == q->name_count && h->ambiguous < 0) return NULL;
   if (h->found == q->name_count)
-    return h->ambiguous < 0
-               ? NULL
-               : pinn_format(q->arena, "%s:%d: more than one column is named `%s`; rename one",
-                             path, h->line, q->names[h->ambiguous]);
+    return pinn_format(q->arena, "%s:%d: more than one column %s `%s`; rename one", path, h->line,
+                       h->twins ? "is named" : "could be", q->names[h->ambiguous].text);
   int missing = 0;
   while (h->columns[missing] >= 0) missing++;
   PinnBuffer message = {.arena = q->arena};
   pinn_putf(&message, "%s:%d: no column is named `%s`; this row has", path, h->line,
-            q->names[missing]);
+            q->names[missing].text);
   for (int c = 0; c < h->width && c < 20; c++)
-    pinn_putf(&message, "%s %s", c ? "," : "", quote(q->arena, h->cells[c]));
+    pinn_putf(&message, "%s %s", c ? "," : "", quote(q->arena, h->cells[c].text));
   if (h->width == 1) pinn_put(&message, " (separate columns by commas, tabs or semicolons)");
   return message.bytes;
 }
@@ -296,8 +336,10 @@ typedef struct {
 } Body;
 
 static const char *cell_error(const Body *b, int line, int name, const char *complaint) {
-  return pinn_format(b->q->arena, "%s:%d: in row %d, column %d (`%s`), %s", b->q->file->path, line,
-                     line, b->header->columns[name] + 1, b->q->names[name], complaint);
+  int column = b->header->columns[name];
+  return pinn_format(b->q->arena, "%s:%d: in row %d, column %d (%s), %s", b->q->file->path, line,
+                     line, column + 1, quote(b->q->arena, b->header->cells[column].text),
+                     complaint);
 }
 
 static const char *add_cell(Body *b, const Reader *r, int name) {
@@ -386,9 +428,14 @@ Table table_read(PinnArena *arena, const Source *file, int name_count, const cha
   if (memchr(file->text, '\0', file->length))
     return (Table){.error = pinn_format(
                        arena, "%s: this is not UTF-8 text; save it as CSV in UTF-8", file->path)};
-  Request q = {arena, file, name_count, names, PINN_NEW(arena, const char *, name_count)};
-  for (int n = 0; n < name_count; n++) q.keys[n] = name_key(arena, names[n]);
+  Request q = {arena, file, name_count, PINN_NEW(arena, Title, name_count)};
+  for (int n = 0; n < name_count; n++) q.names[n] = name_title(arena, names[n]);
   Header header = find_header(&q);
-  const char *error = header_error(&q, &header);
-  return error ? (Table){.error = error} : read_body(&q, &header);
+  Table failure = {.error = header_error(&q, &header)};
+  if (!failure.error) return read_body(&q, &header);
+  if (header.found == name_count && !header.twins) {
+    failure.ambiguous = header.ambiguous;
+    failure.candidate = header.cells[header.columns[header.ambiguous]].text;
+  }
+  return failure;
 }
