@@ -125,9 +125,8 @@ static Balance balance_along(Checker *c, int variable) {
   for (const Relation *r = p->relations; r < p->relations + p->relation_count; r++) {
     unsigned holdings = check_holds(c, r->residual);
     if (r->inequality) continue;
-    if (holdings & HOLDS_ROW) {
-      balance.unknown = true;
-    } else if (r->on_boundary && variable != p->time) {
+    balance.unknown |= (holdings & HOLDS_ROW) != 0;
+    if (r->on_boundary && variable != p->time) {
       balance.conditions += 2;
     } else if (!has_bit(holdings, variable)) {
       balance.conditions += !counted[r->residual] && covers_face(c, r, variable);

@@ -98,10 +98,12 @@ static const char *fill(Checker *c, const char *pattern, const char *output, con
 static const char *help_for_output(Checker *c, const char *name, const char *output) {
   const Problem *p = c->problem;
   for (size_t i = 0; i < sizeof notations / sizeof *notations; i++)
-    for (int v = 0; v < p->variable_count; v++)
-      if (strcmp(name, fill(c, notations[i].name, output, p->variables[v].name)) == 0)
+    for (int v = 0; v < p->variable_count; v++) { // From time on, for a name that has no variable.
+      const char *x = p->variables[(v + (p->time < 0 ? 0 : p->time)) % p->variable_count].name;
+      if (strcmp(name, fill(c, notations[i].name, output, x)) == 0)
         return pinn_format(c->arena, "a derivative is written as in `%s`",
-                           fill(c, notations[i].text, output, p->variables[v].name));
+                           fill(c, notations[i].text, output, x));
+    }
   if (strcmp(name, fill(c, "U0", output, "")) != 0 && strcmp(name, fill(c, "U_0", output, "")) != 0)
     return NULL;
   return pinn_format(c->arena,

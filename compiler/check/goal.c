@@ -89,6 +89,7 @@ void check_expectation(Checker *c, const Item *item) {
   const double default_tolerance = 1e-6;
   Expectation expectation = {.text = span_text(c->arena, item->value->span),
                              .span = item->span,
+                             .line = check_line(c, item->span),
                              .tolerance = default_tolerance,
                              .absolute = item->absolute};
   expectation.left = expand_measure(c, item->value->children[0]);

@@ -65,6 +65,7 @@ typedef struct {
 typedef struct {
   const char *text;
   Span span;
+  int line;
   ExprId left, right;
   double tolerance;
   bool absolute;

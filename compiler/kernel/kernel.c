@@ -160,6 +160,23 @@ static bool same_code(const Kernel *a, const Kernel *b) {
   return true;
 }
 
+static void find_twin(PinnArena *arena, KernelSet *set, Kernel *kernel) {
+  enum { CHAINS = 4093 };
+  if (!set->originals) set->originals = PINN_NEW(arena, Kernel *, CHAINS);
+  uint64_t hash = 0;
+  for (int i = 0; i < kernel->parts->count; i++) {
+    const Instruction *instruction = &kernel->parts->instructions[i];
+    hash = 31 * hash + instruction->bits + instruction->op + 37 * (uint64_t)instruction->index;
+  }
+  Kernel **original = &set->originals[hash % CHAINS];
+  while (*original && !same_code(*original, kernel)) original = &(*original)->next;
+  kernel->twin = *original;
+  if (*original)
+    (*original)->hot |= kernel->hot;
+  else
+    *original = kernel;
+}
+
 void kernel_add_fusing(PinnArena *arena, KernelSet *set, ExprGraph *g, const KernelSpec *spec,
                        bool fuse, PinnKernel **slot) {
   PinnArena scratch = {.escape = arena->escape};
@@ -171,11 +188,7 @@ void kernel_add_fusing(PinnArena *arena, KernelSet *set, ExprGraph *g, const Ker
   pinn_arena_free(&scratch);
 
   kernel->hot = spec->hot && kernel->part_count <= MAX_HOT_PARTS;
-  for (int i = 0; i < set->count && !kernel->twin; i++) {
-    if (!same_code(set->kernels[i], kernel)) continue;
-    kernel->twin = set->kernels[i];
-    set->kernels[i]->hot |= kernel->hot;
-  }
+  find_twin(arena, set, kernel);
   int slot_count = set->count;
   PINN_PUSH(arena, set->slots, slot_count, slot);
   PINN_PUSH(arena, set->kernels, set->count, kernel);

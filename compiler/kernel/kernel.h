@@ -11,6 +11,7 @@ typedef struct {
   int count;
   Kernel **kernels;
   PinnKernel ***slots;
+  Kernel **originals; // Those that have no twin, in chains by a hash of their code.
 } KernelSet;
 
 typedef struct {

@@ -62,6 +62,7 @@ struct Kernel {
   PinnPrecision precision;
   bool hot;
   const Kernel *twin; // An earlier kernel of the set whose code serves for this one too, or NULL.
+  Kernel *next;       // In its chain of the set's originals.
   int part_count, slot_count;
   KernelPart *parts;
 };

@@ -51,7 +51,7 @@ static void add_curve_kernel(Lowering *l, const Draft *d, PinnBlock *block, Expr
     PINN_PUSH(l->arena, in.ids, in.count, factor);
   }
   ExprId *gradient = PINN_NEW(l->arena, ExprId, d->input_count);
-  for (int s = 0; s < block->slope_count; s++) {
+  for (int s = 0; in.ids && s < block->slope_count; s++) {
     PinnPair at = block->slopes[s];
     ExprId part = expr_mul(l->g, in.ids[columns.count + at.first], slopes[s]);
     gradient[at.second] = expr_add(l->g, gradient[at.second], part);

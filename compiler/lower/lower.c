@@ -418,8 +418,7 @@ Plan *lower_problem(PinnArena *arena, const Problem *problem, LowerPurpose purpo
   PinnExpect *expects = PINN_NEW(arena, PinnExpect, p->expect_count);
   for (int i = 0; i < p->expect_count; i++) {
     const Expectation *e = &problem->expectations[i];
-    expects[i] =
-        (PinnExpect){e->text, span_line(e->span), expected[i]->index, e->tolerance, e->absolute};
+    expects[i] = (PinnExpect){e->text, e->line, expected[i]->index, e->tolerance, e->absolute};
   }
   p->expects = expects;
   p->terms = l.terms;
