@@ -11,6 +11,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 PinnExit pinn_fail(const PinnCommand *call, PinnExit status, const char *format, ...) {
@@ -23,10 +24,29 @@ PinnExit pinn_fail(const PinnCommand *call, PinnExit status, const char *format,
   return status;
 }
 
+enum { CALL_STACK_BYTES = 1 << 20 }; // Twice what the products pack there.
+
+__attribute__((noinline)) static void call_grow_stack(void) {
+  volatile char room[CALL_STACK_BYTES];
+  room[0] = 0;
+  (void)room[0];
+}
+
+// Under a limit on memory, a stack that cannot grow is a crash. So it grows now, if there is room.
+static bool call_reserve_stack(void) {
+  size_t size = CALL_STACK_BYTES;
+  void *room = mmap(NULL, size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (room == MAP_FAILED) return false;
+  munmap(room, size);
+  call_grow_stack();
+  return true;
+}
+
 // Apart from pinn_main, since a jump leaves the changed locals of its target undefined.
 static PinnExit call_guarded(PinnCommand *call, PinnExit (*body)(PinnCommand *, const void *),
                              const void *context) {
   if (setjmp(*call->arena->escape)) return pinn_fail(call, PINN_EXIT_SYSTEM, "out of memory");
+  if (!call_reserve_stack()) pinn_arena_fail(call->arena);
   return body(call, context);
 }
 
