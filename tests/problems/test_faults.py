@@ -17,6 +17,7 @@ from harness import (
     PATIENCE,
     PINNC,
     SPRING,
+    call,
     contents,
     pinnc,
     result,
@@ -133,3 +134,25 @@ def test_no_cell_is_a_formula_and_no_text_is_markup() -> None:
     assert "'-y'' = w^2 * y" in rows(f"{run}/history.csv")[0]
     assert rows("s/sweep.csv")[1][2] == "-0.5" and result(str(run))["file"] == name
     assert "evil" not in Tags("s/sweep.html").seen | Tags(f"{run}/report.html").seen
+
+
+def test_hostile_headers_and_paths_reach_every_file_as_text() -> None:
+    header = "=*/ </script><evil> ??/ %n;'"
+    folder = "*/??/<evil>"
+    os.makedirs(folder)
+    write(f"{folder}/<evil>*.csv", f't,"{header}"\n0,1\n1,2\n2,3\n')
+    relation = f'-y(obs.t) = obs."{header}"'
+    text = f"""data obs = "<evil>*.csv"
+domain t in [0, 2]
+outputs y
+equations y' = -interp(obs.t, obs."{header}", t) / (1 + t)
+constraints {relation}
+"""
+    name = write(f"{folder}/a.pinn", text)
+    pinnc("run", name)
+    assert relation in [residual["label"] for residual in result("a.out")["residuals"]]
+    assert f"'{relation}" in rows("a.out/history.csv")[0]
+    assert "evil" not in Tags("a.out/report.html").seen
+    pinnc("emit", name, "-o", "trainer.c")
+    pinnc("emit", "a.out", "-o", "s.c")
+    call("cc", "-fsyntax-only", "-trigraphs", "-Wall", "-Wextra", "-Werror", "trainer.c", "s.c")

@@ -264,6 +264,27 @@ static void reports_progress_and_can_be_cancelled(void **state) {
   pinn_program_free(w.program);
 }
 
+static void count_members(void *context, const char *stage, int64_t step, double loss) {
+  (void)stage, (void)loss;
+  ((Watcher *)context)->calls += step == 1;
+}
+
+static void a_cancelled_ensemble_is_interrupted(void **state) {
+  (void)state;
+  Watcher w = {.program = compiled(SPRING "network layers = [8]\n"
+                                          "train { method = penalty; adam(steps = 200) }\n")};
+  PinnSolveOptions options = {.size = sizeof options,
+                              .threads = 1,
+                              .ensemble = 3,
+                              .context = &w,
+                              .progress = count_members,
+                              .cancelled = has_seen_enough};
+  PinnSolution *solution = attempt(w.program, &options);
+  assert_int_equal(pinn_solution_verdict(solution), PINN_VERDICT_INTERRUPTED);
+  pinn_solution_free(solution);
+  pinn_program_free(w.program);
+}
+
 static void saves_and_loads(void **state) {
   (void)state;
   PinnSolution *trained = attempt_at("domain t in [0, 1]\noutputs y\n"
@@ -450,6 +471,7 @@ int main(void) {
       cmocka_unit_test(explains_mistakes),
       cmocka_unit_test(hands_over_warnings_and_an_unsolved_verdict),
       cmocka_unit_test(reports_progress_and_can_be_cancelled),
+      cmocka_unit_test(a_cancelled_ensemble_is_interrupted),
       cmocka_unit_test(saves_and_loads),
       cmocka_unit_test(any_allocation_may_fail),
       cmocka_unit_test(a_program_outlives_a_solve_that_ran_out_of_memory),
