@@ -3,7 +3,6 @@
 #include "cli/saved.h"
 #include "io/model.h"
 
-#include <math.h>
 #include <string.h>
 
 PinnExit saved_load(const PinnCommand *call, const char *path, Saved *saved) {
@@ -99,22 +98,13 @@ const char *saved_misfit(PinnArena *arena, const Saved *saved, const PinnProblem
   return why;
 }
 
-static bool is_finite(PinnArena *arena, const Saved *saved) {
-  const PinnState *state = &saved->state;
-  size_t weights = pinn_model_tensors(arena, saved->network_count, state).weight_count;
-  bool finite = true;
-  for (size_t i = 0; i < weights; i++) finite &= isfinite(state->weights[i]) != 0;
-  for (int i = 0; i < saved->param_count; i++) finite &= isfinite(state->params[i]) != 0;
-  return finite;
-}
-
 PinnExit saved_start_from(const PinnCommand *call, const char *path, const PinnProblem *problem,
                           PinnRunFlags *run) {
   Saved *saved = PINN_NEW(call->arena, Saved, 1);
   PinnExit status = saved_load(call, path, saved);
   if (status) return status;
   const char *why = saved_misfit(call->arena, saved, problem);
-  if (!why && !is_finite(call->arena, saved)) why = "some of its numbers are not finite";
+  if (!why && !saved_is_finite(saved)) why = "some of its numbers are not finite";
   if (why) return pinn_fail(call, PINN_EXIT_WRONG_INPUT, "cannot start from `%s`: %s", path, why);
   if (strcmp(saved->status, pinn_status_name(PINN_SOLVED)) != 0)
     fprintf(stderr, "%s: warning: the run that saved `%s` was %s\n", call->program, path,

@@ -16,20 +16,16 @@ static const char HEX_DIGITS[] = "0123456789abcdef";
 
 // ---- The text
 
-static void put_hex(PinnBuffer *text, const void *bytes, size_t count) {
-  for (const unsigned char *byte = bytes; count--; byte++)
-    pinn_put_bytes(text, (char[]){HEX_DIGITS[*byte >> 4], HEX_DIGITS[*byte & 15]}, 2);
-}
-
-static const char *file_text(PinnArena *arena, const TensorFile *file) {
-  size_t size = json_dumpb(file->header, NULL, 0, JSON_COMPACT);
-  char *header = PINN_NEW(arena, char, size);
-  json_dumpb(file->header, header, size, JSON_COMPACT);
-  PinnBuffer text = {.arena = arena};
-  put_hex(&text, &(uint64_t){size}, sizeof(uint64_t));
-  put_hex(&text, header, size);
-  put_hex(&text, file->data, file->data_size);
-  return text.bytes;
+const char *model_text(PinnArena *arena, const TensorFile *file) {
+  PinnArena scratch = {.escape = arena->escape};
+  PinnBuffer whole = tensors_bytes(&scratch, file);
+  char *text = PINN_NEW(arena, char, 2 * whole.length + 1);
+  for (size_t i = 0; i < whole.length; i++) {
+    text[2 * i] = HEX_DIGITS[(unsigned char)whole.bytes[i] >> 4];
+    text[2 * i + 1] = HEX_DIGITS[whole.bytes[i] & 15];
+  }
+  pinn_arena_free(&scratch);
+  return text;
 }
 
 static TensorFile text_file(PinnArena *arena, const char *text) {
@@ -57,7 +53,7 @@ ModelText model_pack(PinnArena *arena, const char *path) {
   else if (error)
     packed.error = pinn_format(arena, "`%s` %s", path, error);
   else
-    packed.text = file_text(arena, &file);
+    packed.text = model_text(arena, &file);
   tensors_close(&file);
   pinn_arena_free(&scratch);
   return packed;
@@ -102,7 +98,7 @@ static bool read_variables(Reader *r, const json_t *names) {
   const double *ends = r->saved->ends;
   for (int v = 0; v < count; v++, ends += 2)
     r->model.variables[v] = (ModelVariable){name_of(r, json_array_get(names, v)), ends[0], ends[1]};
-  return count <= PINN_MAX_VARIABLES && json_array_size(names) == (size_t)count;
+  return json_array_size(names) == (size_t)count;
 }
 
 // Networks that do not depend on the axis are read in the first segment.
@@ -127,6 +123,15 @@ static PinnKnown gather_network(Reader *r, int network, int axis) {
                      .bounded = true};
 }
 
+// A network that has only some of the shape's variables ranges over its bounding box.
+static void confine_network(const Saved *saved, unsigned variables, PinnKnown *known) {
+  int first = saved->region.first_variable;
+  if ((((1U << saved->region.dimensions) - 1) << first) & ~variables) return;
+  known->region = saved->region;
+  known->region.first_variable = __builtin_popcount(variables & ((1U << first) - 1));
+  known->box = saved->ends + 2 * (size_t)first;
+}
+
 static bool read_networks(Reader *r, const json_t *layout) {
   Model *model = &r->model;
   unsigned axis = variable_bit(model, name_of(r, json_object_get(layout, "axis")));
@@ -143,7 +148,8 @@ static bool read_networks(Reader *r, const json_t *layout) {
     PinnKnown *known = &model->knowns[n];
     *known =
         gather_network(r, n, variables & axis ? __builtin_popcount(variables & (axis - 1)) : -1);
-    if (known->inputs != __builtin_popcount(variables) || !known->shape.depth ||
+    confine_network(r->saved, variables, known);
+    if (known->inputs != __builtin_popcount(variables) ||
         !find_activation(name_of(r, json_object_get(layout, "activation")), &known->activation))
       return false;
   }
@@ -164,7 +170,7 @@ static bool read_output(Reader *r, json_t *entry, size_t index) {
       output.slot >= saved->state.shapes[output.network].outputs)
     return false;
   r->model.outputs[index] = (ModelOutput){output, r->network_variables[output.network]};
-  return true;
+  return output.lower <= output.upper && (!output.squash || isfinite(output.upper - output.lower));
 }
 
 static bool read_layout(Reader *r, const json_t *layout) {
@@ -186,16 +192,18 @@ static bool read_layout(Reader *r, const json_t *layout) {
 static Model load_solution(PinnArena *arena, const TensorFile *file) {
   Saved saved = saved_read(arena, file);
   if (saved.error) return (Model){.error = saved.error};
+  if (!saved_is_finite(&saved)) return (Model){.error = "holds numbers that are not finite"};
   Reader r = {.arena = arena, .saved = &saved};
   r.model.solved = !strcmp(saved.status, "solved");
-  r.model.shaped = saved.shaped;
   json_t *layout = json_loads(saved.layout, 0, NULL);
   bool sound = read_layout(&r, layout);
   json_decref(layout);
   if (!sound) return (Model){.error = "is corrupt: its layout is damaged"};
-  for (int v = 0; v < r.model.variable_count; v++)
-    if (!(r.model.variables[v].lower < r.model.variables[v].upper))
-      return (Model){.error = "holds a solution whose domain has collapsed"};
+  for (int v = 0; v < r.model.variable_count; v++) {
+    double length = r.model.variables[v].upper - r.model.variables[v].lower;
+    if (!(length > 0) || isinf(length))
+      return (Model){.error = "holds a solution whose domain has collapsed or has no end"};
+  }
   return r.model;
 }
 

@@ -5,6 +5,7 @@
 #ifndef MODEL_MODEL_H
 #define MODEL_MODEL_H
 
+#include "model/tensors.h"
 #include "symbolic/expr.h"
 
 typedef struct {
@@ -14,6 +15,9 @@ typedef struct {
 
 // `path` is a result folder or a safetensors file.
 ModelText model_pack(PinnArena *arena, const char *path);
+
+// The text of a file that opened without an error, as it stands.
+const char *model_text(PinnArena *arena, const TensorFile *file);
 
 typedef struct {
   const char *name;    // A perceptron's are "x1", "x2" and so on.
@@ -31,7 +35,6 @@ typedef struct {
   // A perceptron's file does not say what its activation is: give it with model_set_activation.
   bool perceptron;
   bool solved; // False for a solution whose run was unsolved or interrupted.
-  bool shaped; // Its domain is a shape, of which the variables' ends are only the bounding box.
   int variable_count, output_count, param_count, known_count;
   ModelVariable *variables;
   ModelOutput *outputs;

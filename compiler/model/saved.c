@@ -1,13 +1,16 @@
 #include "model/saved.h"
 
 #include "io/model.h"
+#include "io/result.h"
+#include "plan/state.h"
 
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 
-enum { MAX_WIDTH = 1 << 20 };
+// Each network has another subset of the variables.
+enum { MAX_WIDTH = 1 << 20, MAX_NETWORKS = 1 << PINN_MAX_VARIABLES };
 
 typedef struct {
   PinnArena *arena;
@@ -51,6 +54,12 @@ bool saved_is_solution(const TensorFile *file) {
   return format && !strcmp(format, PINN_MODEL_FORMAT);
 }
 
+static bool is_status(const char *name) {
+  for (PinnStatus status = PINN_SOLVED; name && status <= PINN_INTERRUPTED; status++)
+    if (!strcmp(name, pinn_status_name(status))) return true;
+  return false;
+}
+
 static bool read_metadata(Loader *l) {
   if (!saved_is_solution(l->file)) return fail(l, "was not written by pinnc");
   const char *version = get_metadata(l, "format_version");
@@ -66,7 +75,7 @@ static bool read_metadata(Loader *l) {
   }
   l->saved.layout = pinn_format(l->arena, "%s", l->entries[PINN_MODEL_LAYOUT]);
   l->saved.status = get_metadata(l, "status");
-  return l->saved.status || corrupt(l, "metadata");
+  return is_status(l->saved.status) || corrupt(l, "status");
 }
 
 static bool read_texts(Loader *l, PinnModelEntry entry, int least, PinnText **texts, int *count) {
@@ -97,9 +106,9 @@ static double *read_numbers(Loader *l, const json_t *list, int *count) {
 static bool read_shape(Loader *l, const json_t *list, PinnShape *shape) {
   int count = 0;
   const double *sizes = read_numbers(l, list, &count);
-  if (!sizes || count < 2 || count > PINN_MAX_LAYERS + 2) return false;
+  if (!sizes || count < 3 || count > PINN_MAX_LAYERS + 2) return false;
   for (int i = 0; i < count; i++)
-    if (!(sizes[i] >= 1 && sizes[i] <= MAX_WIDTH)) return false;
+    if (!(sizes[i] >= 1 && sizes[i] <= MAX_WIDTH) || sizes[i] != floor(sizes[i])) return false;
   *shape = (PinnShape){(int)sizes[0], (int)sizes[count - 1], count - 2, {0}};
   for (int i = 0; i < shape->depth; i++) shape->widths[i] = (int)sizes[i + 1];
   return true;
@@ -116,14 +125,57 @@ static bool read_breaks(Loader *l, const json_t *list) {
   return true;
 }
 
+// The whole number at `key` if it is from 0 to `most`, and otherwise -1.
+static int read_small(const json_t *object, const char *key, int most) {
+  const json_t *item = json_object_get(object, key);
+  double value = json_number_value(item);
+  return json_is_number(item) && value >= 0 && value <= most ? (int)value : -1;
+}
+
+static bool read_solid(Loader *l, const json_t *object, int dimensions, PinnSolid *solid) {
+  int kind = read_small(object, "kind", PINN_SOLID_INTERSECTION), count = 0;
+  const double *numbers = read_numbers(l, json_object_get(object, "numbers"), &count);
+  if (kind < 0 || !numbers) return false;
+  *solid = (PinnSolid){.kind = kind, .number_count = count, .numbers = numbers};
+  for (int i = 0; i < count; i++)
+    if (!isfinite(numbers[i])) return false;
+  if (kind == PINN_SOLID_POLYGON) return dimensions == 2 && count >= 6 && count % 2 == 0;
+  return count == (kind == PINN_SOLID_BOX    ? 2 * dimensions
+                   : kind == PINN_SOLID_BALL ? dimensions + 1
+                                             : 0);
+}
+
+static bool read_region(Loader *l, const json_t *object) {
+  enum { MOST_SOLIDS = 199 }; // 100 primitives, and their joins.
+  if (!object) return true;
+  const json_t *list = json_object_get(object, "solids");
+  int dimensions = read_small(object, "dimensions", 3);
+  int first = read_small(object, "first", l->saved.variable_count - dimensions);
+  if (dimensions < 2 || first < 0 || json_array_size(list) > MOST_SOLIDS) return false;
+  int count = (int)json_array_size(list), stack[MOST_SOLIDS], depth = 0;
+  PinnSolid *solids = PINN_NEW(l->arena, PinnSolid, count);
+  for (int i = 0; i < count; i++) {
+    if (!read_solid(l, json_array_get(list, i), dimensions, &solids[i])) return false;
+    if (!solids[i].number_count) {
+      if (depth < 2) return false;
+      solids[i].right = stack[--depth];
+      solids[i].left = stack[--depth];
+    }
+    stack[depth++] = i;
+  }
+  l->saved.region = (PinnRegion){first, dimensions, count, count - 1, solids};
+  return depth == 1;
+}
+
 static bool read_ranges(Loader *l, const json_t *object) {
   Saved *saved = &l->saved;
   int end_count = 0, bound_count = 0;
   saved->ends = read_numbers(l, json_object_get(object, "ends"), &end_count);
   saved->bounds = read_numbers(l, json_object_get(object, "bounds"), &bound_count);
   saved->variable_count = end_count / 2;
-  saved->shaped = json_is_true(json_object_get(object, "shaped"));
-  return saved->ends && saved->bounds && bound_count == 2 * saved->output_count;
+  if (!end_count || end_count % 2 || saved->variable_count > PINN_MAX_VARIABLES) return false;
+  return saved->ends && saved->bounds && bound_count == 2 * saved->output_count &&
+         read_region(l, json_object_get(object, "region"));
 }
 
 static bool read_state_from(Loader *l, const json_t *object) {
@@ -131,6 +183,7 @@ static bool read_state_from(Loader *l, const json_t *object) {
   PinnState *state = &saved->state;
   const json_t *shapes = json_object_get(object, "shapes");
   saved->network_count = (int)json_array_size(shapes);
+  if (saved->network_count > MAX_NETWORKS) return false;
   state->shapes = PINN_NEW(l->arena, PinnShape, saved->network_count);
   for (int i = 0; i < saved->network_count; i++)
     if (!read_shape(l, json_array_get(shapes, i), &state->shapes[i])) return false;
@@ -139,9 +192,7 @@ static bool read_state_from(Loader *l, const json_t *object) {
   state->around = read_numbers(l, json_object_get(object, "around"), &saved->output_count);
   state->scale = read_numbers(l, json_object_get(object, "scale"), &scale_count);
   return state->params && state->around && state->scale && scale_count == saved->output_count &&
-         read_breaks(l, json_object_get(object, "breaks")) && read_ranges(l, object) &&
-         // Each network has tensors in each segment, which bounds the work of listing them.
-         (size_t)state->segment_count * saved->network_count <= json_object_size(l->file->header);
+         read_breaks(l, json_object_get(object, "breaks")) && read_ranges(l, object);
 }
 
 static bool read_state(Loader *l) {
@@ -162,6 +213,9 @@ static bool read_tensor(Loader *l, const PinnTensor *wanted) {
 
 static bool read_weights(Loader *l) {
   PinnState *state = &l->saved.state;
+  // Each network has tensors in each segment, which bounds the work of listing them.
+  if ((size_t)state->segment_count * l->saved.network_count > json_object_size(l->file->header))
+    return corrupt(l, "list of tensors");
   PinnTensors tensors = pinn_model_tensors(l->arena, l->saved.network_count, state);
   if (tensors.weight_count > l->file->data_size / sizeof(double)) return fail(l, "is truncated");
   state->weights = PINN_NEW(l->arena, double, tensors.weight_count);
@@ -174,31 +228,58 @@ static bool read_weights(Loader *l) {
          fail(l, "is corrupt: its contents do not match its checksum");
 }
 
-Saved saved_read(PinnArena *arena, const TensorFile *file) {
+static bool read_description(Loader *l) {
+  Saved *saved = &l->saved;
+  return !l->file->error && read_metadata(l) &&
+         read_texts(l, PINN_MODEL_SOURCES, 1, &saved->sources, &saved->source_count) &&
+         read_texts(l, PINN_MODEL_OVERRIDES, 0, &saved->overrides, &saved->override_count) &&
+         read_state(l);
+}
+
+Saved saved_describe(PinnArena *arena, const TensorFile *file) {
   Loader l = {.arena = arena, .file = file, .saved.error = file->error};
-  Saved *saved = &l.saved;
-  if (!file->error && read_metadata(&l) &&
-      read_texts(&l, PINN_MODEL_SOURCES, 1, &saved->sources, &saved->source_count) &&
-      read_texts(&l, PINN_MODEL_OVERRIDES, 0, &saved->overrides, &saved->override_count) &&
-      read_state(&l))
-    read_weights(&l);
+  read_description(&l);
   return l.saved;
 }
 
-void saved_drop_sources(PinnArena *arena, TensorFile *file, const Saved *saved) {
-  json_t *metadata = tensors_metadata(file);
-  json_object_set_new(metadata, pinn_model_entry_name(PINN_MODEL_SOURCES),
-                      json_string("[{\"name\": \"\", \"text\": \"\"}]"));
+Saved saved_read(PinnArena *arena, const TensorFile *file) {
+  Loader l = {.arena = arena, .file = file, .saved.error = file->error};
+  if (read_description(&l)) read_weights(&l);
+  return l.saved;
+}
+
+void saved_seal(PinnArena *arena, TensorFile *file, const Saved *saved) {
   const char *entries[PINN_MODEL_ENTRY_COUNT];
   for (PinnModelEntry i = 0; i < PINN_MODEL_ENTRY_COUNT; i++)
     entries[i] = metadata_text(file, pinn_model_entry_name(i));
   size_t count = pinn_model_tensors(arena, saved->network_count, &saved->state).weight_count;
   const char *checksum = pinn_model_checksum(arena, entries, count, saved->state.weights);
-  json_object_set_new(metadata, "checksum", json_string(checksum));
+  json_object_set_new(tensors_metadata(file), "checksum", json_string(checksum));
+}
+
+void saved_drop_sources(PinnArena *arena, TensorFile *file, const Saved *saved) {
+  json_object_set_new(tensors_metadata(file), pinn_model_entry_name(PINN_MODEL_SOURCES),
+                      json_string("[{\"name\": \"\", \"text\": \"\"}]"));
+  saved_seal(arena, file, saved);
+}
+
+static bool all_finite(size_t count, const double *numbers) {
+  for (size_t i = 0; i < count; i++)
+    if (!isfinite(numbers[i])) return false;
+  return true;
+}
+
+bool saved_is_finite(const Saved *saved) {
+  const PinnState *state = &saved->state;
+  size_t weights = state->segment_count * pinn_network_offset(state, saved->network_count);
+  return all_finite(weights, state->weights) && all_finite(saved->param_count, state->params) &&
+         all_finite(saved->output_count, state->around) &&
+         all_finite(saved->output_count, state->scale);
 }
 
 bool saved_fits(PinnArena *arena, const Saved *saved, const PinnProblem *problem) {
   if (strcmp(saved->layout, pinn_model_layout(arena, problem)) != 0 ||
+      saved->variable_count != problem->variable_count ||
       saved->network_count != problem->network_count ||
       saved->param_count != problem->param_count || saved->output_count != problem->output_count)
     return false;

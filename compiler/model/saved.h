@@ -16,7 +16,7 @@ typedef struct {
   int variable_count;
   const double *ends;   // The lower and the upper of each variable.
   const double *bounds; // The same of each output, with NaN for none.
-  bool shaped;
+  PinnRegion region;    // With no dimensions, unless its domain is a shape.
 } Saved;
 
 // The file that `path` means: itself, or the one in that result folder.
@@ -28,8 +28,17 @@ bool saved_is_solution(const TensorFile *file);
 // Takes any tensors. Without an error, the state is whole and consistent in itself.
 Saved saved_read(PinnArena *arena, const TensorFile *file);
 
+// As saved_read, but reads only the metadata, and so gives no weights.
+Saved saved_describe(PinnArena *arena, const TensorFile *file);
+
+// Makes the file's checksum match its metadata and the weights of `saved`.
+void saved_seal(PinnArena *arena, TensorFile *file, const Saved *saved);
+
 // Empties the sources of a file that saved_read found sound, since their tables may be large.
 void saved_drop_sources(PinnArena *arena, TensorFile *file, const Saved *saved);
+
+// A run that diverged may save a state that is not.
+bool saved_is_finite(const Saved *saved);
 
 // Says whether the state is one of `problem`, which was compiled from the saved sources.
 bool saved_fits(PinnArena *arena, const Saved *saved, const PinnProblem *problem);

@@ -25,6 +25,16 @@ void tensors_close(TensorFile *file) {
   file->header = NULL;
 }
 
+PinnBuffer tensors_bytes(PinnArena *arena, const TensorFile *file) {
+  size_t size = json_dumpb(file->header, NULL, 0, JSON_COMPACT);
+  size_t length = sizeof(uint64_t) + size + file->data_size;
+  char *bytes = PINN_NEW(arena, char, length + 1);
+  memcpy(bytes, &(uint64_t){size}, sizeof(uint64_t));
+  json_dumpb(file->header, bytes + sizeof(uint64_t), size, JSON_COMPACT);
+  memcpy(bytes + sizeof(uint64_t) + size, file->data, file->data_size);
+  return (PinnBuffer){arena, bytes, length, length + 1};
+}
+
 json_t *tensors_metadata(const TensorFile *file) {
   return json_object_get(file->header, TENSORS_METADATA);
 }

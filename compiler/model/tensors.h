@@ -2,6 +2,8 @@
 #ifndef MODEL_TENSORS_H
 #define MODEL_TENSORS_H
 
+#include "io/buffer.h"
+
 #include <jansson.h>
 #include <stdbool.h>
 #include <stddef.h>
@@ -18,6 +20,9 @@ typedef struct {
 // Takes any bytes, and does not copy them. Close the result, even after an error.
 TensorFile tensors_open(const char *bytes, size_t size);
 void tensors_close(TensorFile *file);
+
+// The file again, with any changes to its header.
+PinnBuffer tensors_bytes(PinnArena *arena, const TensorFile *file);
 
 // The object of strings that the writer added, or NULL.
 json_t *tensors_metadata(const TensorFile *file);

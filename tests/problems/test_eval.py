@@ -126,6 +126,13 @@ def test_damaged_models() -> None:
     folder = solved_spring()
     path = Path(folder, "model.safetensors")
     whole = path.read_bytes()
+    write("caller.pinn", f'model m = "{folder}"\ndomain t in [0, 1]\noutputs z\nequations z = m(t)')
+    commands = [
+        ["eval", folder, "--grid", "2"],
+        ["emit", folder, "-o", "solution.c"],
+        ["run", write("a.pinn", SPRING), "--from", folder],
+        ["check", "caller.pinn"],
+    ]
     for damaged, says in (
         (b"", "is truncated"),
         (whole[:100], "is truncated"),
@@ -134,8 +141,11 @@ def test_damaged_models() -> None:
         (whole.replace(b"w = 2", b"w = 3"), "checksum"),
         (whole.replace(b'"F64"', b'"F32"'), "is corrupt"),
         (whole.replace(b'"format_version": "1"', b'"format_version": "2"'), "a newer pinnc"),
-        (whole.replace(b"pinnc-model", b"other-model"), "not written by pinnc"),
+        (whole.replace(b'"solved"', b'"solvex"'), "its status is damaged"),
         (b"<html>Not found</html>", "not a safetensors file"),
     ):
         path.write_bytes(damaged)
-        pinnc("eval", folder, "--grid", 2, status=2, says=says)
+        for command in commands:
+            pinnc(*command, status=2, says=says)
+    path.write_bytes(whole.replace(b"pinnc-model", b"other-model"))
+    pinnc(*commands[0], status=2, says="not written by pinnc")

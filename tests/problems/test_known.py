@@ -68,6 +68,9 @@ def test_perceptron_in_an_equation() -> None:
     assert_close(got["y"], [integrate_perceptron(t) for t in got["t"]], 1e-5)
     assert_close(got["f(t, 5)"], [perceptron(t, 5) for t in got["t"]], 1e-14)
     pinnc("check", "a.pinn", status=2, says="cannot read `f.safetensors`")
+    save_perceptron()
+    os.truncate("f.safetensors", os.path.getsize("f.safetensors") - 1)
+    pinnc("check", "a.pinn", status=2, says="`f.safetensors` is corrupt")
     write("f.safetensors", "PK\3\4 and the rest of an archive")
     pinnc("check", "a.pinn", status=2, says="torch.save")
 
@@ -81,6 +84,18 @@ def test_solution_as_a_model() -> None:
     shutil.rmtree("law.out")
     got = columns(pinnc("eval", "a.out", "--grid", 9).stdout)
     assert_close(got["y"], [math.log(t + math.e) for t in got["t"]], 1e-5)
+
+
+def test_model_keeps_to_its_shape() -> None:
+    """The diagonal leaves the disk at 0.707, well inside its bounding box."""
+    law = "domain (x, y) in disk(0, 0, 1)\noutputs u\nequations u = 3 + x\ntrain tolerance = 0.1\n"
+    pinnc("run", write("law.pinn", law))
+    head = 'model law = "law.out"\ndomain t in [0, 1]\noutputs y, z\nequations '
+    pinnc("check", write("a.pinn", head + "z = t, y = law.u(t, t)"), status=2, says="outside the")
+    pinnc("check", write("a.pinn", head + "z = t, y = law.u(cos(t), sin(t))"))
+    pinnc("run", write("a.pinn", head + "z = 0.7 * t, y = law.u(z, z)"))
+    pinnc("run", write("a.pinn", head + "z = 0.72 * t, y = law.u(z, z)"), status=1)
+    assert "law.u" in result("a.out")["reason"]
 
 
 def test_interpolation_of_a_falling_table() -> None:
