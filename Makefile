@@ -5,6 +5,7 @@
 # make races      tests for data races         make dist       the last commit, as a tarball
 # make lint       formatting, static analysis  make deb        a Debian package
 # make bench      timings beside other tools   make clean
+# make fuzz       libFuzzer, for 20 minutes
 #
 # LLVM_CONFIG picks LLVM, from 15 to 22. WERROR=-Werror makes warnings errors.
 # MPI=1 builds with Open MPI, for mpirun. `make test-mpi` builds so, and tests on local ranks.
@@ -50,7 +51,7 @@ PACKAGES := gcc libc6-dev re2c lemon libutf8proc-dev libjansson-dev libcsv-dev l
   $(call for_goals,test,pkgconf locales vim) $(call for_goals,test lint,python3-venv) \
   $(call for_goals,test lint dist,git) $(call for_goals,test deb,dpkg-dev) \
   $(if $(WITH_MPI),libopenmpi-dev openmpi-bin) \
-  $(call for_goals,bench,clang python3-venv) \
+  $(call for_goals,bench,clang python3-venv) $(call for_goals,fuzz fuzzer,clang libclang-rt-dev python3) \
   $(call for_goals,lint,clang-format clang-tidy) $(call for_goals,man install deb test,lowdown)
 
 # Use every core, unless `clean` would race with another goal.
@@ -127,6 +128,7 @@ demo: $(BUILD)/pinnc
 	$< run examples/pendulum.pinn -o $(BUILD)/pendulum.out
 
 include compiler/package/package.mk
+include tests/fuzz/fuzz.mk
 
 # The slow ones come first. The tests of installing and of the manual need a plain build.
 CODE_TESTS = tests/problems/run tests/language/run $(UNIT_TESTS)
