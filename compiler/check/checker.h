@@ -28,6 +28,7 @@ enum {
   CHECK_MAX_FILES = 32,       // Tables and models.
   CHECK_MAX_KNOWNS = 1000,    // Columns, interpolations and outputs of models.
   CHECK_MAX_TABLE_BYTES = 1 << 28,
+  CHECK_MAX_TABLE_LINES = 10000000,
 };
 
 typedef struct Shape Shape;

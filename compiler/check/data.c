@@ -92,10 +92,23 @@ static ExprId new_row_variable(Checker *c, const Data *data, unsigned holdings) 
   return var;
 }
 
+// Counting is much quicker than parsing, so it refuses a table of very many short rows at once.
+static bool has_few_lines(Checker *c, const Source *source) {
+  size_t feeds = 0;
+  size_t returns = 0;
+  for (size_t i = 0; i < source->length && feeds <= CHECK_MAX_TABLE_LINES; i++) {
+    feeds += source->text[i] == '\n';
+    returns += source->text[i] == '\r';
+  }
+  if (feeds > CHECK_MAX_TABLE_LINES || returns > CHECK_MAX_TABLE_LINES)
+    check_exhaust(c, "lines of a table", CHECK_MAX_TABLE_LINES);
+  return !c->exhausted;
+}
+
 Value data_declare(Checker *c, const Item *item) {
   Data *data = PINN_NEW(c->arena, Data, 1);
   *data = (Data){.name = item->name.text, .source = module_attach(c, item)};
-  if (!data->source) return number_value(EXPR_POISON);
+  if (!data->source || !has_few_lines(c, data->source)) return number_value(EXPR_POISON);
   gather_from_file(c, data);
   if (data->column_count) read_columns(c, data, item->path.span);
   if (data->broken) return number_value(EXPR_POISON);

@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <string.h>
+#include <sys/stat.h>
 
 Source *source_from_text(PinnArena *arena, const char *path, const char *text) {
   Source *source = PINN_NEW(arena, Source, 1);
@@ -12,11 +13,15 @@ Source *source_from_text(PinnArena *arena, const char *path, const char *text) {
 
 Source *source_read_up_to(PinnArena *arena, Diags *diags, const char *path, Span blame,
                           size_t limit) {
-  // Reading past the limit, and never asking for the size, serves pipes and endless files too.
   char *text = NULL;
   size_t length = 0;
   FILE *file = fopen(path, "rb");
   int failure = file ? 0 : errno;
+  struct stat status;
+  if (file && fstat(fileno(file), &status) == 0 && S_ISREG(status.st_mode) &&
+      (size_t)status.st_size > limit)
+    length = limit + 1;
+  // A pipe or a device has no size, and is read until it passes the limit.
   for (size_t room = 0; !failure && length == room && length <= limit;) {
     room = room ? 2 * room : 4096;
     if (room >= limit) room = limit + 1;
