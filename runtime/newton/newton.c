@@ -334,10 +334,10 @@ static void newton_variances(NewtonWork *w, double *variances) {
 
 // Inverse iteration finds the weakest direction. Its singular value comes from the Jacobian, which
 // has twice the digits of the matrix.
-static double newton_error_bound(NewtonWork *w) {
+static PinnConditioning newton_conditioning(NewtonWork *w) {
   newton_linearise(w);
   w->damping = w->least_damping;
-  if (!newton_direction(w)) return INFINITY;
+  if (!newton_direction(w)) return (PinnConditioning){0, INFINITY};
   size_t count = w->unknowns.count;
   for (size_t k = 0; k < count; k++) w->direction[k] = pinn_normal(0, k);
   for (int i = 0; i < 4; i++) {
@@ -353,7 +353,8 @@ static double newton_error_bound(NewtonWork *w) {
         residuals += w->stiffness[row->block][i] * pow(w->values[row->block][i], 2);
       changes += w->stiffness[row->block][i] * pow(w->changes[row->block][i], 2);
     }
-  return sqrt((residuals + NEWTON_ROUNDING * NEWTON_ROUNDING) / changes);
+  return (PinnConditioning){sqrt(changes),
+                            sqrt((residuals + NEWTON_ROUNDING * NEWTON_ROUNDING) / changes)};
 }
 
 PinnNewtonOutcome pinn_newton(PinnArena *scratch, PinnEngine *engine, const PinnLoss *loss,
@@ -389,7 +390,7 @@ PinnNewtonOutcome pinn_newton(PinnArena *scratch, PinnEngine *engine, const Pinn
   pinn_forward(engine, batches);
   outcome.damping = w.damping;
   outcome.promise = w.first_promise;
-  if (settings->error_bound) *settings->error_bound = newton_error_bound(&w);
+  if (settings->conditioning) *settings->conditioning = newton_conditioning(&w);
   if (settings->variances) newton_variances(&w, settings->variances);
   pinn_arena_rewind(scratch, start);
   return outcome;

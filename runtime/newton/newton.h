@@ -10,6 +10,11 @@
 #include "plan/loss.h"
 
 typedef struct {
+  double weakest;     // The Jacobian's least singular value.
+  double error_bound; // Of the unknowns: the final residuals over that.
+} PinnConditioning;
+
+typedef struct {
   PinnFreedom freedom;
   bool curved; // Otherwise it is Gauss-Newton.
   // It has converged when a step promises less than `gain` plus `share` of the loss.
@@ -22,9 +27,7 @@ typedef struct {
   void *context;
   double *variances; // Or NULL. Gets each param's entry on the diagonal of the inverse of the last
                      // matrix.
-  // Or NULL. Gets a bound on the unknowns' error: the final residuals over the least singular value
-  // of their Jacobian. The hidden layers must be frozen.
-  double *error_bound;
+  PinnConditioning *conditioning; // Or NULL. The hidden layers must be frozen.
 } PinnNewton;
 
 typedef enum {

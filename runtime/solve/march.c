@@ -12,6 +12,7 @@
 enum {
   MARCH_MOST_SEGMENTS = 20000,
   MARCH_NEWTON_STEPS = 12,
+  MARCH_FIRST_STEPS = 100, // An algebraic output may start far from its value.
   MARCH_MOST_CORNERS_IN_A_ROW = 20,
   MARCH_MOST_IN_A_CORNER = 200
 };
@@ -27,6 +28,7 @@ typedef struct {
   PinnLoss loss;
   bool *at_origin; // [block]: its rows are conditions at the place where the march starts.
   int direction;
+  double depth; // Terms are followed down to this much less of their scale than usual.
   double last_error;
   double noise; // The error that shorter windows lately could not lower.
   bool first;   // No window has been solved yet.
@@ -113,7 +115,7 @@ static MarchError march_error(const March *m, int segment) {
       pinn_fresh_rule(run->scratch, run->engine, (PinnLandmarks){1, &cut}, segment, segment + 1, 1);
   PinnBatch *batches = march_batches(m, segment, rule);
   pinn_forward(run->engine, batches);
-  PinnRowTable sizes = pinn_term_sizes(run, batches, 1e-3, 0.2 / MARCH_AIM);
+  PinnRowTable sizes = pinn_term_sizes(run, batches, 1e-3 * m->depth, 0.2 / MARCH_AIM);
   MarchError error = {0};
   for (int b = 0; b < run->problem->block_count; b++) {
     const PinnBlock *block = &run->problem->blocks[b];
@@ -136,11 +138,11 @@ static MarchError march_window(const March *m, int segment, const double *start)
   march_extrapolate(m, segment, start);
   PinnBatch *batches = march_batches(m, segment, pinn_constrained_rule(run, segment, segment + 1));
   pinn_multipliers_new(run->scratch, run->problem, batches);
-  double enough = 1e-4 * MARCH_AIM * run->call->tolerance;
+  double enough = 1e-4 * MARCH_AIM * run->call->tolerance * m->depth;
   PinnNewton newton = {.freedom = {segment, segment + 1, false, run->sizes, 8 / length, false},
                        .gain = enough * enough * length,
                        .share = 0.05,
-                       .most_steps = MARCH_NEWTON_STEPS};
+                       .most_steps = m->first ? MARCH_FIRST_STEPS : MARCH_NEWTON_STEPS};
   pinn_run_newton(run, &m->loss, batches, newton);
   MarchError error = march_error(m, segment);
   pinn_arena_rewind(run->scratch, mark);
@@ -167,7 +169,8 @@ static bool march_advance(March *m, int *segment, double *length, const double *
     double factor = pow(0.3 * aim / error.aimed, 1.0 / 12);
     // A shorter window that is no better has met rounding, a corner or a jump.
     bool stalled = error.aimed > 0.8 * previous;
-    bool corner = *length <= PINN_CORNER_LENGTH && error.integral <= MARCH_AIM * tolerance &&
+    bool corner = *length <= PINN_CORNER_LENGTH &&
+                  error.integral * run->corner_weight <= MARCH_AIM * tolerance &&
                   error.judged > (*length > MARCH_TINY ? 100 : 0.3) * tolerance;
     bool enough = error.judged <= 0.3 * tolerance;
     if ((enough && (error.aimed <= aim || stalled)) ||
@@ -215,9 +218,9 @@ static bool march_from(March *m, double origin) {
   return true;
 }
 
-bool pinn_march(PinnRun *run) {
+bool pinn_march(PinnRun *run, double depth) {
   PinnArena mark = *run->scratch;
-  March m = {.run = run, .loss = pinn_constrained_loss(run), .first = true};
+  March m = {.run = run, .loss = pinn_constrained_loss(run), .depth = depth, .first = true};
   m.at_origin = PINN_NEW(run->scratch, bool, run->problem->block_count);
   double origin = march_origin(&m);
   bool arrived = !isnan(origin) && march_from(&m, origin);

@@ -27,6 +27,8 @@ static const double REFINE_WIDTH = 10, REFINE_MOST_WIDTH = 0.05;
 // Narrower corners than this slow Newton's method too much, so a goal with any is no more accurate.
 static const double REFINE_SWITCH_TOLERANCE = 2e-4;
 static const double REFINE_MOST_ERROR = 1e-3; // That an ill-conditioned problem's bound may allow.
+// Singular values that the segments may overstate, and that Newton's matrix cannot hold.
+static const double REFINE_WEAK = 1e-3, REFINE_SINGULAR = 1e-8;
 static const double REFINE_FAST = 30;         // A rate above which an equation may have layers.
 static const double REFINE_LEAST_GOAL = 1e-4; // Of its scale.
 // A degenerate problem may not let its goal reach the tolerance. It must come within this factor.
@@ -202,7 +204,10 @@ static bool refine_grade_ends(Refiner *rf) {
   PinnRun *run = rf->run;
   if (rf->graded) return false;
   const PinnState *state = &run->state;
-  double shortest = run->rate > REFINE_FAST ? 2 / run->rate : 1e-5;
+  int order = 2; // The higher it is, the more rounding there is on a short segment.
+  for (int o = 0; o < run->problem->output_count; o++)
+    if (run->problem->outputs[o].order > order) order = run->problem->outputs[o].order;
+  double shortest = run->rate > REFINE_FAST ? 2 / run->rate : pow(1e-5, 1.0 / (order - 1));
   while (state->breaks[1] > shortest)
     pinn_segment_split(run->scratch, run->engine, 0, state->breaks[1] / 6);
   for (double length; (length = 1 - state->breaks[state->segment_count - 1]) > shortest;)
@@ -236,13 +241,28 @@ static void refine_feasible(Refiner *rf) {
   }
 }
 
-static double refine_error_bound(Refiner *rf) {
-  double bound;
+static PinnConditioning refine_conditioning(Refiner *rf) {
+  PinnConditioning conditioning;
   PinnLoss loss = rf->loss;
   loss.barrier = 0;
-  PinnNewton none = {.freedom = refine_freedom(rf), .error_bound = &bound};
+  PinnNewton none = {.freedom = refine_freedom(rf), .conditioning = &conditioning};
   pinn_newton(rf->run->scratch, rf->run->engine, &loss, rf->batches, &none);
-  return bound;
+  return conditioning;
+}
+
+// A weak direction may be weaker still than the segments can show, so they are halved while that
+// makes it much weaker.
+static double refine_error_bound(Refiner *rf) {
+  PinnConditioning now = refine_conditioning(rf);
+  for (double before = REFINE_WEAK; now.weakest < before && now.error_bound < 1;) {
+    double *scores = PINN_NEW(rf->run->scratch, double, rf->run->state.segment_count);
+    for (int s = 0; s < rf->run->state.segment_count; s++) scores[s] = 2;
+    if (!refine_split(rf, scores)) break;
+    refine_feasible(rf);
+    before = 0.2 * now.weakest;
+    now = refine_conditioning(rf);
+  }
+  return now.weakest < REFINE_SINGULAR ? INFINITY : now.error_bound;
 }
 
 // Where the conditions should leave one solution, small residuals must also pin it down. If they do
@@ -298,7 +318,9 @@ static bool refine_holds(Refiner *rf) {
                                       : rf->errors.miss > enough)
     return false;
   run->engine->width = 0;
-  bool holds = pinn_audit(run->scratch, run->engine, run->scales, enough).worst <= enough;
+  bool holds =
+      pinn_audit(run->scratch, run->engine, run->scales, enough, run->corner_weight).worst <=
+      enough;
   run->engine->width = width;
   return holds;
 }

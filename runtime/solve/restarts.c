@@ -1,12 +1,15 @@
 // The constrained method: attempts from ever wilder starts, until one is solved.
 #include "newton/basis.h"
 #include "sample/sample.h"
+#include "solve/goal.h"
+#include "solve/local.h"
 #include "solve/stages.h"
 #include "solve/start.h"
 
 #include <math.h>
 
 enum { RESTARTS_MOST = 24, RESTARTS_MOST_RESCALES = 5, RESTARTS_WARM_SEGMENTS = 8 };
+enum { RESTARTS_MOST_TIGHTENINGS = 12 };
 
 // No attempt starts after this many multiplications.
 static const double RESTARTS_BUDGET = 2e10;
@@ -40,8 +43,10 @@ static void restarts_restore(PinnRun *run, const RestartsBest *saved) {
 // Keeps the run's state if it is the best so far, and says whether it is solved.
 static bool restarts_consider(PinnRun *run, RestartsBest *best) {
   PinnArena mark = *run->scratch;
-  double miss = pinn_audit(run->scratch, run->engine, run->scales, run->call->tolerance).worst /
-                run->call->tolerance;
+  double miss =
+      pinn_audit(run->scratch, run->engine, run->scales, run->call->tolerance, run->corner_weight)
+          .worst /
+      run->call->tolerance;
   pinn_arena_rewind(run->scratch, mark);
   bool settled = run->goal.state ==
                  (pinn_has_objective(run->problem) ? PINN_GOAL_STATIONARY : PINN_GOAL_UNCHECKED);
@@ -120,6 +125,47 @@ void pinn_continue_segments(PinnRun *run, const PinnState *from) {
   pinn_refine(run, 1e3);
 }
 
+// While the state holds only because some rows' scales are too large, trains on under lower ones.
+// The result is still judged by the first scales.
+static void restarts_tighten(PinnRun *run, const RestartsBest *start, bool marched) {
+  PinnLocalCheck local = pinn_check_locally(run);
+  if (local.term < 0) return;
+  RestartsBest first = restarts_save(run, 0);
+  for (int i = 1; local.term >= 0 && i <= RESTARTS_MOST_TIGHTENINGS; i++) {
+    if (!pinn_run_has_newton_steps(run) || run->cost > RESTARTS_BUDGET) break;
+    if (marched && i <= 2) {
+      restarts_restore(run, start);
+      if (!pinn_march(run, pow(1e-6, i))) restarts_restore(run, &first);
+    } else {
+      pinn_lower_scales(run);
+      pinn_refine(run, 1e3);
+    }
+    local = pinn_check_locally(run);
+  }
+  run->scales = first.scales;
+  run->dead_end = NAN;
+  if (!restarts_consider(run, &(RestartsBest){0})) restarts_restore(run, &first);
+}
+
+// A goal far below its scale is known only to a share of that scale. Wide bounds or a poor start
+// inflate it, so training goes on while the state itself gives a much lower one.
+static void restarts_sharpen(PinnRun *run) {
+  PinnRowTable scales = run->scales;
+  for (int i = 0; i < RESTARTS_MOST_RESCALES; i++) {
+    double goal = *pinn_block_values(run->scratch, run->engine, run->problem->goal_block, 1, NULL);
+    double scale = pinn_objective_scale(run);
+    if (run->goal.error <= 20 * run->call->tolerance * fabs(goal)) break;
+    RestartsBest before = restarts_save(run, 0);
+    pinn_lower_scales(run);
+    bool lower = pinn_objective_scale(run) < 0.01 * scale;
+    if (lower) pinn_refine(run, 1e3);
+    if (lower && restarts_consider(run, &(RestartsBest){0})) continue;
+    restarts_restore(run, &before);
+    break;
+  }
+  run->scales = scales;
+}
+
 void pinn_train_segments(PinnRun *run, const PinnState *from, int variety) {
   const PinnSettings *settings = &run->problem->settings;
   if (from && !pinn_runs_stage(settings, PINN_NEWTON)) pinn_run_use(run, from);
@@ -130,7 +176,7 @@ void pinn_train_segments(PinnRun *run, const PinnState *from, int variety) {
   if (!pinn_runs_stage(settings, PINN_NEWTON)) return;
   double started = pinn_now();
   RestartsBest start = restarts_save(run, INFINITY), best = {0};
-  bool marched = pinn_march(run) || !isnan(run->dead_end);
+  bool marched = pinn_march(run, 1) || !isnan(run->dead_end);
   bool solved = marched && restarts_consider(run, &best);
   if (from && !marched) {
     pinn_continue_segments(run, from);
@@ -146,5 +192,7 @@ void pinn_train_segments(PinnRun *run, const PinnState *from, int variety) {
     runaways += run->goal.state >= PINN_GOAL_UNDETERMINED;
   }
   if (best.state.segment_count) restarts_restore(run, &best);
+  if (solved) restarts_tighten(run, &start, marched);
+  if (solved && pinn_has_objective(run->problem)) restarts_sharpen(run);
   run->seconds[PINN_NEWTON] += pinn_now() - started;
 }

@@ -121,7 +121,7 @@ static void rounds_look(PinnRounds *rounds) {
   PinnBatch *fresh = pinn_training_batches(run->scratch, run->engine, &finer);
   pinn_forward(run->engine, fresh);
   PinnAudit audit =
-      pinn_audit_batches(run->scratch, run->engine, fresh, 1, run->scales, run->call->tolerance);
+      pinn_audit_batches(run->scratch, run->engine, fresh, 1, run->scales, run->call->tolerance, 1);
   rounds->miss = audit.worst;
   rounds->error = 0;
   const double *strictness = rounds_follow_answer(rounds, fresh);

@@ -48,8 +48,9 @@ typedef struct {
   PinnEngine *engine; // On `state`, in double precision.
   // From the problem's data alone.
   PinnRowTable scales;
-  double *sizes; // Of each output, then each param.
-  double rate;   // How fast the equations let an output vary.
+  double *sizes;        // Of each output, then each param.
+  double rate;          // How fast the equations let an output of order 2 or more vary.
+  double corner_weight; // For the audit: where outputs vary fast, a brief miss moves them far.
   // So far.
   double frequency; // Of a field's first layer.
   double checkpoint_time;

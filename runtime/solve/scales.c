@@ -240,7 +240,7 @@ static double *scales_slopes(PinnRun *run, PinnBatch *batches, int b, bool times
 static double scales_rate(const Scaler *sc, int output) {
   const PinnProblem *problem = sc->run->problem;
   double rate = 1;
-  for (int b = 0; b < problem->block_count && problem->outputs[output].order > 1; b++) {
+  for (int b = 0; b < problem->block_count; b++) {
     const PinnBlock *block = &problem->blocks[b];
     if (block->set != PINN_SET_DOMAIN || !block->trained) continue;
     const double *sizes = scales_slopes(sc->run, sc->batches, b, false);
@@ -316,8 +316,10 @@ void pinn_choose_scales(PinnRun *run) {
   }
   for (int rank = 0; rank < 4;) rank = scales_sweep(&sc, rank) ? 0 : rank + 1;
   scales_overrule(&sc);
-  run->rate = 1;
+  run->rate = run->corner_weight = 1;
   scales_rows(&sc);
+  for (int o = 0; o < run->problem->output_count && !run->problem->field; o++)
+    run->corner_weight = fmax(run->corner_weight, 0.01 * scales_rate(&sc, o));
   pinn_arena_rewind(run->scratch, mark);
 }
 

@@ -8,6 +8,7 @@
 #include "sample/sample.h"
 
 #include <math.h>
+#include <time.h>
 
 typedef struct {
   PinnArena arena, scratch[3]; // The run's scratch, then its spare ones.
@@ -21,7 +22,7 @@ typedef struct {
   PinnPool *pool;
   int count;
   SolveMember *members;
-  atomic_int next;
+  atomic_int next, busy; // The next member, and the threads that are taking members.
 } Solver;
 
 static PinnCall solve_call(const PinnProblem *problem, const PinnHost *host, double time_limit) {
@@ -77,9 +78,16 @@ static void solve_job(void *context, int thread, int thread_count) {
   (void)thread_count;
   Solver *solver = context;
   const PinnHost *host = solver->call.host;
+  solver->busy++;
   for (int index = solver->next++; index < solver->count; index = solver->next++)
     if (host->ranks <= 1 || index % host->ranks == host->rank)
       solve_member(solver, index, NULL, thread == 0);
+  solver->busy--;
+  // Only the caller's thread may ask the host, so it goes on asking for those that still train.
+  while (thread == 0 && host->cancelled && solver->busy && !solver->call.cancelled) {
+    if (host->cancelled(host->context)) solver->call.cancelled = true;
+    nanosleep(&(struct timespec){.tv_nsec = 200000}, NULL);
+  }
 }
 
 // The ranks of an ensemble work apart, and meet only here.
@@ -121,9 +129,11 @@ PinnResult pinn_solve(PinnArena *arena, const PinnProblem *problem, const PinnOp
   for (int i = 0; i < solver.count; i++) pinn_judge_replay(arena, host, &results[i]);
   PinnResult result =
       options->ensemble ? pinn_ensemble(arena, problem, solver.count, results) : results[0];
-  if (solver.call.cancelled && result.status == PINN_SOLVED) {
+  // The best member may have finished while others were cut short.
+  if (solver.call.cancelled && result.status != PINN_INTERRUPTED) {
+    result.reason =
+        *result.reason ? pinn_format(arena, "interrupted: %s", result.reason) : "interrupted";
     result.status = PINN_INTERRUPTED;
-    result.reason = "interrupted";
   }
   return result;
 }
@@ -139,5 +149,5 @@ PinnResult pinn_start(PinnArena *arena, const PinnProblem *problem) {
   return (PinnResult){.state = run.state,
                       .tolerance = call.tolerance,
                       .residuals =
-                          pinn_audit(arena, run.engine, run.scales, call.tolerance).residuals};
+                          pinn_audit(arena, run.engine, run.scales, call.tolerance, 1).residuals};
 }

@@ -18,8 +18,9 @@ void pinn_descend_on(PinnRun *run, const PinnLoss *loss, PinnBatch *batches, boo
                      double cost);
 
 // If the problem runs forward from one place, solves it one segment at a time from there, and says
-// whether it got to the ends. Otherwise it returns false and changes nothing.
-bool pinn_march(PinnRun *run);
+// whether it got to the ends. Otherwise it returns false and changes nothing. Terms that die away
+// are followed down to `depth` times the usual share of their scale.
+bool pinn_march(PinnRun *run, double depth);
 
 // Solves for all segments at once, and splits those that limit the accuracy. `penalty` is where the
 // penalty starts. Sets the run's goal check.

@@ -1,6 +1,7 @@
 #include "solve/verdict.h"
 
 #include "solve/goal.h"
+#include "solve/local.h"
 #include "solve/stages.h"
 
 #include <math.h>
@@ -94,6 +95,17 @@ static const char *verdict_dead_end(PinnRun *run, const PinnAudit *audit) {
                      pinn_axis_value(run->scratch, run->engine, run->dead_end), advice);
 }
 
+static const char *verdict_local_miss(PinnRun *run, const PinnLocalCheck *local) {
+  const PinnTerm *term = &run->problem->terms[local->term];
+  const char *place = isnan(local->place) ? ""
+                                          : pinn_format(run->arena, " at %s = %.6g",
+                                                        run->problem->variables[0], local->place);
+  return pinn_format(run->arena,
+                     "`%s` (line %d) misses by %.1e of its terms%s, which are far below its scale; "
+                     "give a `guess` near the answer, or divide it by its largest factor",
+                     term->label, term->line, local->miss, place);
+}
+
 // Returns NULL if the run is solved.
 static const char *verdict_reason(PinnRun *run, const PinnAudit *audit, double goal) {
   bool holds = audit->worst <= run->call->tolerance;
@@ -116,6 +128,8 @@ static const char *verdict_reason(PinnRun *run, const PinnAudit *audit, double g
       pinn_run_may_continue(run) && !run->problem->settings.newton.steps)
     return verdict_dead_end(run, audit);
   if (!holds) return verdict_miss(run, audit);
+  PinnLocalCheck local = pinn_check_locally(run);
+  if (local.term >= 0) return verdict_local_miss(run, &local);
   if (run->goal.state == PINN_GOAL_UNDETERMINED)
     return "the relations hold, but so nearly as well for other functions that rounding cannot "
            "tell which is the solution; add a condition that does, or move away from resonance";
@@ -162,7 +176,8 @@ static PinnResult verdict_measure(PinnRun *run, PinnAudit *audit) {
   for (int i = 0; i < problem->param_count; i++)
     state->params[i] =
         fmin(fmax(state->params[i], problem->params[i].lower), problem->params[i].upper);
-  *audit = pinn_audit(run->arena, run->engine, run->scales, run->call->tolerance);
+  *audit =
+      pinn_audit(run->arena, run->engine, run->scales, run->call->tolerance, run->corner_weight);
   PinnResult result = {.tolerance = run->call->tolerance,
                        .goal_error = NAN,
                        .state = *state,

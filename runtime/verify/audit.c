@@ -54,7 +54,7 @@ typedef struct {
   const PinnBlock *block;
   const PinnBatch *batch;
   int nodes;
-  double corners_share, tolerance;
+  double corners_share, corner_weight, tolerance;
 } AuditBlock;
 
 // Adds one row to its term's residual, and returns its miss as it is judged. What a fit leaves is
@@ -80,7 +80,7 @@ static double audit_row(const AuditBlock *ab, int r, bool fits, double scale,
     measure += length;
     row_max = fmax(row_max, most);
     bool corner = most > ab->tolerance && length <= PINN_CORNER_LENGTH * (ab->nodes > 1 ? 1 : 10);
-    corner_integral += corner ? integral : 0;
+    corner_integral += corner ? ab->corner_weight * integral : 0;
     corner_length += corner ? length : 0;
     outside_corners = fmax(outside_corners, corner ? 0 : most);
   }
@@ -96,7 +96,8 @@ static double audit_row(const AuditBlock *ab, int r, bool fits, double scale,
 }
 
 PinnAudit pinn_audit_batches(PinnArena *arena, PinnEngine *engine, const PinnBatch *batches,
-                             int nodes, PinnRowTable scales, double tolerance) {
+                             int nodes, PinnRowTable scales, double tolerance,
+                             double corner_weight) {
   const PinnProblem *problem = engine->problem;
   PinnAudit audit = {.residuals = PINN_NEW(arena, PinnResidual, problem->term_count),
                      .worst_term = -1};
@@ -104,9 +105,12 @@ PinnAudit pinn_audit_batches(PinnArena *arena, PinnEngine *engine, const PinnBat
     audit.residuals[i / PINN_MAX_VARIABLES].at[i % PINN_MAX_VARIABLES] = NAN;
   for (int b = 0; b < problem->block_count; b++) {
     const PinnBlock *block = &problem->blocks[b];
-    AuditBlock ab = {block, &batches[b], pinn_is_sampled(block) ? nodes : 1,
+    AuditBlock ab = {block,
+                     &batches[b],
+                     pinn_is_sampled(block) ? nodes : 1,
                      problem->variable_count > 1 ? AUDIT_CORNERS_SHARE_IN_SEVERAL
                                                  : AUDIT_CORNERS_SHARE,
+                     corner_weight,
                      tolerance};
     for (int r = 0; r < block->row_count; r++) {
       int term = block->rows[r].term;
@@ -127,7 +131,8 @@ PinnAudit pinn_audit_batches(PinnArena *arena, PinnEngine *engine, const PinnBat
   return audit;
 }
 
-PinnAudit pinn_audit(PinnArena *arena, PinnEngine *engine, PinnRowTable scales, double tolerance) {
+PinnAudit pinn_audit(PinnArena *arena, PinnEngine *engine, PinnRowTable scales, double tolerance,
+                     double corner_weight) {
   size_t terms = engine->problem->term_count;
   PinnResidual *residuals = PINN_NEW(arena, PinnResidual, terms);
   PinnArena mark = *arena;
@@ -136,8 +141,8 @@ PinnAudit pinn_audit(PinnArena *arena, PinnEngine *engine, PinnRowTable scales, 
   engine->strict = true;
   pinn_forward(engine, batches);
   engine->strict = false;
-  PinnAudit audit =
-      pinn_audit_batches(arena, engine, batches, rule.domain.nodes, scales, tolerance);
+  PinnAudit audit = pinn_audit_batches(arena, engine, batches, rule.domain.nodes, scales, tolerance,
+                                       corner_weight);
   audit.residuals = memcpy(residuals, audit.residuals, terms * sizeof *residuals);
   pinn_arena_rewind(arena, mark);
   return audit;

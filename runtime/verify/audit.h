@@ -23,10 +23,13 @@ typedef struct {
 } PinnAudit;
 
 // Judges batches that are evaluated. `nodes` of a sampled block's points at a time are one panel.
+// The integral of a miss at corners is multiplied by `corner_weight`.
 PinnAudit pinn_audit_batches(PinnArena *arena, PinnEngine *engine, const PinnBatch *batches,
-                             int nodes, PinnRowTable scales, double tolerance);
+                             int nodes, PinnRowTable scales, double tolerance,
+                             double corner_weight);
 
-PinnAudit pinn_audit(PinnArena *arena, PinnEngine *engine, PinnRowTable scales, double tolerance);
+PinnAudit pinn_audit(PinnArena *arena, PinnEngine *engine, PinnRowTable scales, double tolerance,
+                     double corner_weight);
 
 // Returns the error of each `expect`.
 PinnExpectation *pinn_check_expects(PinnArena *arena, PinnEngine *engine);

@@ -34,6 +34,18 @@ SOLVABLE = {
     equations (exp(30 * t) * y')' = 0
     constraints y(0) = 0, y(1) = 1
     expect y = (1 - exp(-30 * t)) / (1 - exp(-30)) within 1e-6""",
+    "a bound a million times too wide": UNIT
+    + """outputs x, u in [0, 1e6]
+    equations x' = u - 3
+    constraints x(0) = 1
+    goal minimize integral(x^2 + (u - 3)^2)
+    expect goal = tanh(1) within 1e-5""",
+    "Robertson's reactions over eight decades": """domain t in [0, 4e6]
+    outputs a, b, c
+    equations a' = -0.04 * a + 1e4 * b * c, c' = 3e7 * b^2
+    equations b' = 0.04 * a - 1e4 * b * c - 3e7 * b^2
+    constraints a(0) = 1, b(0) = 0, c(0) = 0
+    expect a(40) = 0.7158271 within 1e-5""",
     "a relay": """domain t in [0, 10]
     outputs x
     equations x'' = -sign(x)
@@ -92,6 +104,13 @@ UNSOLVED = {
         constraints y'(0) = 0, y'(1) = 0""",
         "rounding cannot tell",
     ),
+    "two layers that hardly feel each other": (
+        """domain t in [-1, 1.5]
+        outputs y
+        equations 0.02 * y'' = t * y'
+        constraints y(-1) = 1, y(1.5) = 3""",
+        "rounding cannot tell",
+    ),
     "a goal that falls slowly for ever": (
         UNIT
         + """param k = 1
@@ -132,6 +151,11 @@ def check_unsolved(text: str, words: str) -> None:
 
 def test_a_spike_in_two_variables_is_seen() -> None:
     check_unsolved(SPIKE, "at x = 0.3137, y = 0.61")
+
+
+def test_an_inflated_scale_excuses_nothing() -> None:
+    diode = UNIT + "outputs v\nequations v / 1000 = 1e-12 * (exp((1 + t - v) / 0.025) - 1)\n"
+    check_unsolved(diode, "far below its scale")
 
 
 CASES = {
