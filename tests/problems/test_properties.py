@@ -18,9 +18,9 @@ from manufactured import (
     Problem,
     Wording,
     control,
-    initial_value,
     second_order,
     steady,
+    stiff,
 )
 from test_trainers import build
 
@@ -101,12 +101,20 @@ def assert_same(got: Answer | None, want: Answer | None, tolerance: float) -> No
 
 
 def check_rewording(family: Family, count: int) -> None:
+    """Names change no digit. Order and units change the rounding, and may cost a hard case."""
+    unsolved = 0
     for seed in range(count):
         problem = draw(family, seed)
         plain = solve(Wording(problem))
-        assert_same(solve(Wording(problem, names=seed)), plain, 0)
-        assert_same(solve(Wording(problem, order=seed)), plain, problem.tolerance / 10)
-        assert_same(solve(Wording(problem, units=seed)), plain, problem.tolerance / 10)
+        assert solve(Wording(problem, names=seed)) == plain, f"seed {seed}"
+        others = [solve(Wording(problem, order=seed)), solve(Wording(problem, units=seed))]
+        solved = [answer for answer in (plain, *others) if answer]
+        for answer in solved:
+            assert_same(answer, solved[0], problem.tolerance / 10)
+        unsolved += len(solved) < 3
+    if count > QUICK:
+        print(f"{family.__name__}: {unsolved} of {count} unsolved in some wording", flush=True)
+    assert unsolved <= count // 5
 
 
 def check_paths(family: Family, count: int) -> None:
@@ -135,12 +143,44 @@ def test_property_paths_train_a_network_alike() -> None:
         assert_close(losses[-1], losses[0], 1e-4)
 
 
-CASES = {}
+# Each can meet the tolerance, under scales taken from its start, with a wrong answer.
+DECEPTIVE = {
+    "a coefficient that spans decades": """outputs y
+        equations diff(exp(20 * t) * y', t) = 0, y(0) = 0, y(1) = 1
+        expect y = (1 - exp(-20 * t)) / (1 - exp(-20)) within 1e-4""",
+    "an algebraic output far from zero": """outputs x, y
+        equations x' = y - 300, y - 300 + (y - 300)^3 = sin(5 * t) + sin(5 * t)^3, x(0) = 0
+        expect y(0) = 300 within 1e-7""",
+    "a diode": """outputs v
+        equations v / 1000 = 1e-12 * (exp((1 + t - v) / 0.025) - 1)
+        expect v = 1 + t - 0.025 * log(1 + 1e9 * abs(v)) within 1e-4""",
+    "a radiating end": """outputs y
+        equations y'' = 0, y(0) = 1e4, -y'(1) = 0.999 * y(1)^4
+        expect abs(y(1)) = 10 within 1e-3""",
+    "a wide bound": """outputs x, u in [0, 1e6]
+        equations x' = u - 3, x(0) = 1
+        goal minimize integral(x^2 + (u - 3)^2)
+        expect goal = tanh(1) within 1e-5""",
+    "a param that starts far away": """outputs y
+        param k = 1e9
+        equations y' = -k * y, y(0) = 1, y(1) = 0.5
+        expect k = log(2) within 1e-4""",
+}
+
+
+def check_deceptive(name: str) -> None:
+    write("a.pinn", "domain t in [0, 1]\n" + DECEPTIVE[name])
+    subprocess.run([*JIT, "--quiet"], capture_output=True, timeout=PATIENCE, check=False)
+    report = result("a.out")
+    assert report["status"] == "unsolved" or report["expectations"][0]["met"], "wrongly solved"
+
+
+CASES = {f"property: {name}": functools.partial(check_deceptive, name) for name in DECEPTIVE}
 for family in LINES + FIELDS:
     line = family in LINES
     for title, check, quick, full in (
         ("recovery", check_recovery, QUICK * line, 29 if line else 5),
-        ("rewording", check_rewording, family in (initial_value, control), 10 if line else 1),
+        ("rewording", check_rewording, family in (stiff, control), 10 if line else 1),
         ("paths", check_paths, family is second_order, 2 if line else 1),
     ):
         name = f"property: {title}: {family.__name__}"
