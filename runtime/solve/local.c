@@ -14,9 +14,11 @@ typedef struct {
   double miss, place;
 } LocalRow;
 
-// How far an input may be expected to move.
-static double local_reach(const double *sizes, const PinnInput *input, double value) {
-  if (input->kind != PINN_INPUT_JET) return fabs(value);
+// How far an input may be expected to move. A condition may ask for an integral or a param of 0, so
+// there its value says nothing.
+static double local_reach(const PinnBlock *block, const double *sizes, int j, double value) {
+  const PinnInput *input = &block->inputs[j];
+  if (input->kind != PINN_INPUT_JET) return block->set == PINN_SET_ONE ? INFINITY : fabs(value);
   return sizes[input->item] + (input->stream ? fabs(value) : 0);
 }
 
@@ -54,7 +56,7 @@ static LocalRow *local_rows(PinnRun *run, PinnBatch *batches, int b, const doubl
         int j = block->slopes[s].second;
         terms[block->slopes[s].first] +=
             fabs(tile->results[block->row_count + s][k]) *
-            local_reach(sizes, &block->inputs[j], tile->columns[block->first_input + j][k]);
+            local_reach(block, sizes, j, tile->columns[block->first_input + j][k]);
       }
       for (int r = 0; r < block->row_count; r++) {
         double miss = pinn_miss(block->rows[r].kind, tile->results[r][k], terms[r]);

@@ -18,7 +18,7 @@ enum {
   REFINE_APPROACH_STEPS = 8
 };
 
-static const double REFINE_MOST_PENALTY = 1e12;
+static const double REFINE_MOST_PENALTY = 1e14;
 static const double REFINE_SHORTEST = 1e-12;
 static const double REFINE_DIVERGED = 1e8; // Times an unknown's size.
 static const double REFINE_RESCALE = 100; // The most that the domain's length changes on one scale.

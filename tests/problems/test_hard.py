@@ -46,6 +46,12 @@ SOLVABLE = {
     equations b' = 0.04 * a - 1e4 * b * c - 3e7 * b^2
     constraints a(0) = 1, b(0) = 0, c(0) = 0
     expect a(40) = 0.7158271 within 1e-5""",
+    "an integral and a param that must vanish": UNIT
+    + """param p = 1
+    outputs y
+    equations y' = 2 + p
+    constraints integral(y) = 0, p = 0
+    expect y = 2 * t - 1 within 1e-6""",
     "a relay": """domain t in [0, 10]
     outputs x
     equations x'' = -sign(x)

@@ -62,7 +62,7 @@ equations {
     y'' = 0 where t >= a
     z = sum(c[i] * t^(i - 1), i, 1, N) + if(on > 0, t^n, 0)
 }
-constraints y(0) = 0, y'(0) = A * k, p^2 = z(0.5)^2
+constraints y(0) = 0, y'(0) = A * k, p^2 = z(1)^2
 train tolerance = tol
 expect y(T) = A * (sin(k * a) + k * cos(k * a) * (T - a)) within 1e-5
 """
