@@ -180,6 +180,9 @@ static double scales_demand(const Scaler *sc, int output, const double *factors)
         continue;
       double others = sc->misses[b][r],
              *demand = &demands[scales_is_own(problem, block, r, output)];
+      bool alone = !problem->outputs[output].order;
+      for (int u = 0; u < sc->count; u++) alone &= u == output || sc->responses[u][b][r] == 0;
+      if (alone && others > 0) return others / sc->responses[output][b][r]; // This row defines it.
       for (int u = 0; u < sc->count; u++)
         if (u != output)
           others = fmax(
@@ -195,8 +198,9 @@ static double scales_demand(const Scaler *sc, int output, const double *factors)
 }
 
 // A condition such as y(0) = 1e-12 says nothing about the size of y if y' = 1, and a size that came
-// from one equation may be far too small for the rest.
-static void scales_overrule(Scaler *sc) {
+// from one equation may be far too small for the rest. Says whether an output without derivatives
+// grew, which others may follow.
+static bool scales_overrule(Scaler *sc) {
   const PinnProblem *problem = sc->run->problem;
   double *factors = PINN_NEW(sc->run->scratch, double, sc->count), *sizes = sc->run->sizes;
   for (int u = 0; u < sc->count; u++) factors[u] = 1;
@@ -209,11 +213,14 @@ static void scales_overrule(Scaler *sc) {
       factors[o] = fmax(factors[o], demand);
     }
   }
+  bool grew = false;
   for (int o = 0; o < problem->output_count; o++) {
     if (factors[o] < SCALES_OVERRULE) continue;
     sizes[o] *= factors[o];
     scales_measure(sc, o);
+    grew |= !problem->outputs[o].order;
   }
+  return grew;
 }
 
 // ---- By the slopes
@@ -315,7 +322,7 @@ void pinn_choose_scales(PinnRun *run) {
     if (sc.given[u]) scales_measure(&sc, u);
   }
   for (int rank = 0; rank < 4;) rank = scales_sweep(&sc, rank) ? 0 : rank + 1;
-  scales_overrule(&sc);
+  if (scales_overrule(&sc) && !pinn_has_objective(run->problem)) scales_overrule(&sc);
   run->rate = run->corner_weight = 1;
   scales_rows(&sc);
   for (int o = 0; o < run->problem->output_count && !run->problem->field; o++)

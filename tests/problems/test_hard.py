@@ -52,6 +52,10 @@ SOLVABLE = {
     equations y' = 2 + p
     constraints integral(y) = 0, p = 0
     expect y = 2 * t - 1 within 1e-6""",
+    "a tiny offset in a definition": UNIT
+    + """outputs y, z
+    equations z = 0.6 * t, y = 3 * z + 1e-7
+    expect y = 1.8 * t + 1e-7 within 1e-8""",
     "a relay": """domain t in [0, 10]
     outputs x
     equations x'' = -sign(x)
