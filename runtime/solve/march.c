@@ -157,7 +157,7 @@ static bool march_advance(March *m, int *segment, double *length, const double *
   double edge = run->state.breaks[*segment + (m->direction < 0)];
   double room = run->state.breaks[*segment + 1] - run->state.breaks[*segment], previous = INFINITY;
   // A segment that is short already gains nothing by halving, and rounding grows as it shrinks.
-  if (room < 0.5 * *length) aim = fmax(aim, 30 * MARCH_AIM * tolerance);
+  if (room < 0.5 * *length) aim *= 30;
   *length = room / fmax(ceil(room / *length - 0.1), 1);
   for (bool cut = false; pinn_run_has_newton_steps(run);) {
     if (!cut && *length < room) {
