@@ -52,7 +52,9 @@ static double *input_jet(Bench *b, const PinnJetSet *jets, double x, double y) {
 static double slope_below(Bench *b, const PinnJetSet *jets, PinnStream stream, int axis, int lane) {
   stream.order[axis]--;
   int s = 0;
-  while (jets->streams[s].summed || memcmp(jets->streams[s].order, stream.order, sizeof stream.order) != 0) s++;
+  while (jets->streams[s].summed ||
+         memcmp(jets->streams[s].order, stream.order, sizeof stream.order) != 0)
+    s++;
   double slope = 0;
   for (int k = 0; k < 5; k++) {
     double *z = input_jet(b, jets, (1 - axis) * (k - 2) * step, axis * (k - 2) * step);
@@ -66,9 +68,10 @@ static void check_forward(Bench *b, PinnActivation activation, const PinnJetSet 
   for (int i = 0; i < N; i++) assert_true(agree(a[i], activate(activation, z[i]), 1e-15));
   for (int i = N; i < jets->stream_count * N; i += 3) {
     PinnStream s = jets->streams[i / N];
-    double wanted = s.summed ? slope_below(b, jets, (PinnStream){.order = {s.order[0]}}, 0, i % N) +
-                                   slope_below(b, jets, (PinnStream){.order = {0, s.order[1]}}, 1, i % N)
-                             : slope_below(b, jets, s, s.order[0] == 0, i % N);
+    double wanted = s.summed
+                        ? slope_below(b, jets, (PinnStream){.order = {s.order[0]}}, 0, i % N) +
+                              slope_below(b, jets, (PinnStream){.order = {0, s.order[1]}}, 1, i % N)
+                        : slope_below(b, jets, s, s.order[0] == 0, i % N);
     assert_true(agree(a[i], wanted, 1e-7 * (1 + fabs(wanted))));
   }
 }
@@ -142,9 +145,11 @@ static void test_mixed_orders(void **state) {
 }
 
 static void test_summed_streams(void **state) {
-  const PinnStream laplacian[] = {{.order = {0}}, {{2, 2}, true, {1, 1, 1}}, {.order = {1}}, {.order = {0, 1}}};
+  const PinnStream laplacian[] = {
+      {.order = {0}}, {{2, 2}, true, {1, 1, 1}}, {.order = {1}}, {.order = {0, 1}}};
   check_streams(*state, 4, laplacian, true);
-  const PinnStream uneven[] = {{.order = {0}}, {.order = {1}}, {.order = {2}}, {.order = {0, 1}}, {{3, 1}, true, {1, 1, 1}}};
+  const PinnStream uneven[] = {
+      {.order = {0}}, {.order = {1}}, {.order = {2}}, {.order = {0, 1}}, {{3, 1}, true, {1, 1, 1}}};
   check_streams(*state, 5, uneven, false);
 }
 

@@ -15,8 +15,9 @@
 enum { WIDEST = 256, THREADS = 3 };
 
 static const PinnStream line[] = {{.order = {0}}, {.order = {1}}, {.order = {2}}};
-static const PinnStream space[] = {{.order = {0}},       {.order = {1, 0, 0}}, {.order = {0, 1, 0}},
-                                   {.order = {0, 0, 1}}, {.order = {1, 0, 1}}, {{2, 2, 0}, true, {1, 1, 1}}};
+static const PinnStream space[] = {{.order = {0}},       {.order = {1, 0, 0}},
+                                   {.order = {0, 1, 0}}, {.order = {0, 0, 1}},
+                                   {.order = {1, 0, 1}}, {{2, 2, 0}, true, {1, 1, 1}}};
 
 enum { VALUE, LINE, SPACE, JET_SET_COUNT };
 
