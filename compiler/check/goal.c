@@ -105,7 +105,7 @@ void check_expectation(Checker *c, const Item *item) {
                              "an error cannot be measured relative to zero");
     diag_help(diag, "write `within %g absolute`", expectation.tolerance);
   }
-  if (!item->absolute && expectation.tolerance >= 1) {
+  if (item->tolerance && !item->absolute && expectation.tolerance >= 1) {
     Diag *diag = diag_warning(c->diags, item->tolerance->span,
                               "this tolerance is relative, so even 0 would meet it");
     diag_help(diag, "write `%g` for a percentage, or add `absolute`", expectation.tolerance / 100);

@@ -165,6 +165,7 @@ static int probe_jet_set(JetSets *sets, Draft *d, int p) {
   bool busy = d->trained && (d->set == PINN_SET_DOMAIN || d->set == PINN_SET_ROWS || d->parent);
   bool shares = !probe->known && !busy && l->source->variable_count == 1;
   int index = shares ? l->networks[probe->network].jet_set : intern_list(sets, list);
+  // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): each network has a list.
   if (!probe->known && list.count > sets->lists[l->networks[probe->network].jet_set].count)
     l->networks[probe->network].jet_set = index;
   for (DraftInput *jet = d->inputs; jet < d->inputs + d->input_count; jet++)

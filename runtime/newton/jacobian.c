@@ -105,8 +105,8 @@ static void jacobian_keep_for_curvature(JacobianBuilder *jb, PinnPatch *patch) {
                                c < columns ? jb->tile->columns[c]
                                            : jb->tile->results[block->row_count + c - columns],
                                padded * sizeof *numbers);
-  double ones[PINN_TILE];
-  for (int k = 0; k < patch->count; k++) ones[k] = 1;
+  double ones[PINN_TILE] = {0};
+  for (int k = 0; k < jb->tile->count; k++) ones[k] = 1;
   patch->inputs = PINN_NEW(jb->arena, PinnPieces, block->input_count);
   for (int c = 0; c < 2 * block->curvature_count; c++) {
     int j = c % 2 ? block->curvatures[c / 2].second : block->curvatures[c / 2].first;

@@ -69,7 +69,8 @@ void pinn_broyden_add(PinnBroyden *broyden, const double *s, const double *y) {
   const double factors[] = {-1 / yhy, phi * yhy, tau / ys};
   for (size_t i = 0; i < n; i++) v[i] = s[i] / ys - hy[i] / yhy;
   memcpy(v + n, s, n * sizeof *s);
-  for (size_t i = 0; i < 3 * n; i++) broyden->right[i] = factors[i / n] * broyden->left[i];
+  for (size_t k = 0; k < 3; k++)
+    for (size_t i = k * n; i < (k + 1) * n; i++) broyden->right[i] = factors[k] * broyden->left[i];
   pinn_gram(broyden->pool, (int)n, (int)n, 3, 1 / broyden->scale, (PinnMatrix){broyden->left, n},
             (PinnMatrix){broyden->right, n}, (PinnMatrix){broyden->matrix, n}, false);
   broyden->scale /= tau;

@@ -46,6 +46,7 @@ struct PinnCurvature {
   double *g, *y, *direction;     // Padded to whole blocks. `y` is the newest, as it was rounded.
 };
 
+// NOLINTBEGIN(bugprone-macro-parentheses): `target` is an attribute.
 #define CURVATURE_DEFINE_KERNELS(measure, combine, target, lanes)                                  \
   target static void measure(size_t width, const float *pair, const double *g, const double *y,    \
                              CurvatureProducts *sums) {                                            \
@@ -75,6 +76,7 @@ struct PinnCurvature {
       *(Doubles *)(sum + i) += of_s * CURVATURE_WIDEN_##lanes(pair + i) +                          \
                                of_y * CURVATURE_WIDEN_##lanes(pair + width + i);                   \
   }
+// NOLINTEND(bugprone-macro-parentheses)
 
 // gcc makes one instruction of these, and several of __builtin_convertvector.
 #define CURVATURE_WIDEN_2(p) ((Doubles){(p)[0], (p)[1]})

@@ -101,6 +101,7 @@ const double *pinn_engine_gauss(PinnEngine *engine, int nodes) {
 }
 
 PinnNet *pinn_engine_net(const PinnEngine *engine, int segment, int network) {
+  // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): a state has at least one segment.
   return engine->nets[segment * engine->problem->network_count + network];
 }
 

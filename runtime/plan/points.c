@@ -125,7 +125,7 @@ double *pinn_block_values(PinnArena *arena, PinnEngine *engine, int b, int count
     PinnBatch *batches = PINN_NEW(arena, PinnBatch, engine->problem->block_count);
     int size = count - begin < most ? count - begin : most;
     batches[b] = pinn_batch_new(arena, block, size);
-    for (size_t c = 0; c < (size_t)block->coordinate_count; c++)
+    for (size_t c = 0; coordinates && c < (size_t)block->coordinate_count; c++)
       memcpy(batches[b].coordinates + c * size, coordinates + c * count + begin,
              size * sizeof(double));
     pinn_add_nodes(arena, engine, &rule, batches, b);
