@@ -7,9 +7,10 @@
 #include "newton/unknowns.h"
 #include "plan/loss.h"
 
-// As pinn_newton_matrix, for batches that are evaluated. NULL `factors` leave the curvature out.
-// With `factors`, the last gradient must have been of them, which leaves the integrals' in the
-// batches. Adds its multiplications to `cost`.
+// As pinn_newton_matrix, for batches that are evaluated. NULL `factors` leave the curvature out,
+// and that of a sampled block with only relations is always left out. With `factors`, the last
+// gradient must have been of them, which leaves the integrals' in the batches. Adds its
+// multiplications to `cost`.
 PinnBlocked *pinn_streamed_matrix(PinnArena *arena, const PinnUnknowns *unknowns,
                                   PinnBatch *batches, PinnPointTable stiffness,
                                   PinnPointTable factors, double *cost);

@@ -156,6 +156,8 @@ static bool march_advance(March *m, int *segment, double *length, const double *
   double tolerance = run->call->tolerance, aim = fmax(MARCH_AIM * tolerance, m->noise);
   double edge = run->state.breaks[*segment + (m->direction < 0)];
   double room = run->state.breaks[*segment + 1] - run->state.breaks[*segment], previous = INFINITY;
+  // Each further derivative has more rounding, and is integrated once more.
+  aim = fmax(aim, MARCH_AIM * tolerance * pow(3, pinn_highest_order(run->problem) - 2));
   // A segment that is short already gains nothing by halving, and rounding grows as it shrinks.
   if (room < 0.5 * *length) aim *= 30;
   *length = room / fmax(ceil(room / *length - 0.1), 1);

@@ -204,9 +204,8 @@ static bool refine_grade_ends(Refiner *rf) {
   PinnRun *run = rf->run;
   if (rf->graded) return false;
   const PinnState *state = &run->state;
-  int order = 2; // The higher it is, the more rounding there is on a short segment.
-  for (int o = 0; o < run->problem->output_count; o++)
-    if (run->problem->outputs[o].order > order) order = run->problem->outputs[o].order;
+  // The higher the order, the more rounding there is on a short segment.
+  double order = fmax(pinn_highest_order(run->problem), 2);
   double shortest = run->rate > REFINE_FAST ? 2 / run->rate : pow(1e-5, 1.0 / (order - 1));
   while (state->breaks[1] > shortest)
     pinn_segment_split(run->scratch, run->engine, 0, state->breaks[1] / 6);

@@ -171,3 +171,10 @@ int pinn_spare_constants(const PinnProblem *problem) {
                problem->blocks[b].rows[r].kind == PINN_ROW_ZERO;
   return count;
 }
+
+int pinn_highest_order(const PinnProblem *problem) {
+  int order = 0;
+  for (int o = 0; o < problem->output_count; o++)
+    if (problem->outputs[o].order > order) order = problem->outputs[o].order;
+  return order;
+}

@@ -111,4 +111,6 @@ int pinn_spare_constants(const PinnProblem *problem);
 // How many relations of this kind hold all along the axis, bounds included.
 int pinn_count_rows(const PinnProblem *problem, PinnRowKind kind);
 
+int pinn_highest_order(const PinnProblem *problem); // Of any output's derivatives.
+
 #endif

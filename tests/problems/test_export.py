@@ -54,10 +54,12 @@ def train(*arguments: object) -> None:
     assert done.returncode in (0, 1), done.stderr
 
 
-def export(folder: str, compiler: str = "cc") -> None:
+def export(folder: str, compiler: str = "cc") -> bool:
+    """Says whether `--single` warned of its error."""
     pinnc("emit", folder, "-o", "twice.c")
-    pinnc("emit", folder, "-o", "once.c", "--single")
+    single = pinnc("emit", folder, "-o", "once.c", "--single")
     call(compiler, *STRICT, write("main.c", READER), "twice.c", "once.c", "-lm", "-o", "reader")
+    return "warning" in single.stderr
 
 
 def exported(precision: str, points: Points) -> list[list[float]]:
@@ -110,8 +112,8 @@ def check_example(path: Path) -> None:
         train("here/drag_law.pinn", "-o", "here/drag_law.out")
         path = Path("here", path.name)
     train(path, "-o", "out")
-    export("out")
-    check_agreement("out")
+    warned = export("out")  # A field that is stopped early may have large weights.
+    check_agreement("out", single=stated_error("once.h") if warned else 1e-4)
 
 
 def check_text(text: str, compiler: str = "cc") -> None:

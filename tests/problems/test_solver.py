@@ -72,7 +72,7 @@ def check_any_units(name: str) -> None:
 
 # What the reason must say of each file in unsolvable/.
 REASONS = {
-    "blow_up": ["past t = 1;", "infinite"],
+    "blow_up": ["past t = 0.999", "infinite"],
     "contradictory_ends": ["misses by", "check that the relations agree"],
     "contradictory_small_weight": ["misses by", "check that the relations agree"],
     "insulated_with_source": ["misses by", "check that the relations agree"],

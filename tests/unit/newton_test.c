@@ -159,6 +159,14 @@ static void streamed_matrix_has_the_rows_curvature(void **state) {
   for (int i = 0; i < SPECIMEN_COUNT; i++) {
     plan_loss(p, SPECIMENS[i].text, SPECIMENS[i].segments, 1 + i % 3);
     Quadratic q = quadratic_new(p, true, true);
+    for (int b = 0; b < p->problem->block_count; b++) {
+      const PinnBlock *block = &p->problem->blocks[b];
+      bool left_out = pinn_is_sampled(block);
+      for (int r = 0; r < block->row_count; r++)
+        left_out &=
+            block->rows[r].kind == PINN_ROW_ZERO || block->rows[r].kind == PINN_ROW_NEGATIVE;
+      if (left_out) memset(q.factors[b], 0, entry_count(p, b) * sizeof(double));
+    }
     size_t count = q.unknowns.count;
     double cost = 0, got = 0;
     pinn_gradient_of_rows(pinn_gradient_new(p->arena, p->engine), q.factors, p->batches,
