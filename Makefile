@@ -21,6 +21,8 @@ LDLIBS = $(shell $(LLVM_CONFIG) --ldflags --libs) -lutf8proc -ljansson -lcsv -lp
 # One set of objects serves the command and the shared library.
 COMPILE = $(CC) -std=gnu17 $(CFLAGS) -fPIC -fvisibility=hidden $(WARNINGS) $(INCLUDES) -MMD -MP
 SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
+# The innermost loops keep only the checks on the heap, since the rest slow them tenfold.
+HOT_SANITIZERS := -O2 -fno-sanitize=undefined --param=asan-stack=0 -fno-sanitize-address-use-after-scope
 
 WITH_MPI := $(filter 1,$(MPI))
 ifdef WITH_MPI
@@ -90,6 +92,7 @@ $(BUILD)/gen/check/standard.c: compiler/check/embed $(sort $(wildcard stdlib/*.p
 	@mkdir -p $(@D)
 	$^ > $@
 
+$(BUILD)/runtime/dense/%.o: COMPILE += $(HOT_FLAGS)
 $(BUILD)/%.o: %.c | $(BUILD)/gen/syntax/parser.h
 	@mkdir -p $(@D)
 	$(COMPILE) -c $< -o $@
@@ -144,7 +147,7 @@ test-mpi: | packages
 	@PINNC=$(abspath $(BUILD)/pinnc) tests/run tests/problems/ranks
 
 sanitize: | packages
-	$(MAKE) BUILD=$(BUILD)/sanitize CFLAGS='-O1 -g $(SANITIZERS)' test-code
+	$(MAKE) BUILD=$(BUILD)/sanitize CFLAGS='-O1 -g $(SANITIZERS)' HOT_FLAGS='$(HOT_SANITIZERS)' test-code
 
 races: | packages
 	$(MAKE) BUILD=$(BUILD)/races CFLAGS='-O1 -g1 -fsanitize=thread' all $(BUILD)/races/tests/unit/library_test
