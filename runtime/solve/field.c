@@ -29,7 +29,7 @@ static const double FIELD_PLAIN_FIT_CHANGE = 0.02;
 static const double FIELD_AIM = 1e-3;
 // In multiplications, at the default tolerance and for each variable after the first: the effort on
 // a solved problem, and on any.
-static const double FIELD_EFFORT = 8e11, FIELD_MOST_EFFORT = 8e12;
+static const double FIELD_EFFORT = 1e12, FIELD_MOST_EFFORT = 8e12;
 
 typedef struct {
   PinnState state;

@@ -6,6 +6,7 @@
 
 enum { REFINE_APPROACH_STEPS = 8 };
 
+static const double REFINE_FREE_COST = 2e8; // Multiplications.
 static const double REFINE_MOST_PENALTY = 1e14;
 // Narrower corners than this slow Newton's method too much, so a goal with any is no more accurate.
 static const double REFINE_SWITCH_TOLERANCE = 2e-4;
@@ -108,7 +109,7 @@ static bool refine_rescale_objective(PinnRefiner *rf) {
 
 // Goes down the levels until the goal is within its tolerance, or makes no more progress.
 static void refine_levels(PinnRefiner *rf) {
-  double previous = INFINITY;
+  double previous = INFINITY, first_cost = rf->run->cost, good_cost = INFINITY;
   bool raised = false;
   for (int stuck = 0; stuck < 4;) {
     rf->loss.barrier = rf->gap;
@@ -120,9 +121,15 @@ static void refine_levels(PinnRefiner *rf) {
     if (rf->newton.end == PINN_NEWTON_UNFINISHED) continue;
     if (isinf(rf->best_excess) && !pinn_has_fit(rf->run->problem) && refine_rescale_objective(rf))
       continue;
+    bool thorough = rf->thorough;
     double excess = refine_consider(rf), tolerance = refine_goal_tolerance(rf),
            last_gap = 0.05 * tolerance / rf->inequalities;
     if (excess <= (pinn_has_switches(rf->run->problem) ? 1 : 0.3)) return;
+    if (rf->thorough && !thorough) continue;
+    // Once the goal is good enough, a better one is worth only so much work.
+    double cost = rf->run->cost - first_cost;
+    if (excess <= REFINE_GOAL_ALLOWANCE) good_cost = fmin(good_cost, cost);
+    if (cost > (rf->best_excess <= 1 ? 2 : 10) * good_cost + REFINE_FREE_COST) return;
     if (isinf(excess) && pinn_refine_is_rounded(rf))
       last_gap = fmin(last_gap, 0.002 * rf->run->call->tolerance);
     bool last = rf->gap <= 1.5 * last_gap;
@@ -132,7 +139,9 @@ static void refine_levels(PinnRefiner *rf) {
               rf->loss.penalty > 1e9);
     double lag = fmax(rf->errors.violation / enough,
                       rf->errors.exchange / (2 * rf->inequalities * fmax(rf->gap, last_gap)));
-    if (pinn_refine_coarse(rf, fmax(enough, rf->errors.violation), last)) continue;
+    // Where the relations hold already, the barrier falls first.
+    if ((last || isinf(excess)) && pinn_refine_coarse(rf, fmax(enough, rf->errors.violation), last))
+      continue;
     if (last && lag <= 1 && isfinite(excess) && !refine_for_goal(rf)) return;
     if (lag > 1 && lag * rf->gap > 0.1 * previous) {
       // A violation that a larger penalty did not lower at all comes from the segments.
