@@ -451,6 +451,16 @@ CASES = {
 }
 
 
+def test_phases_one_that_vanishes_costs_nothing() -> None:
+    said = run("""param t1 = 0.5
+        domain t in [0, t1, 1]
+        outputs y
+        equations y' = if(t < t1, 1e7, 1), y(0) = 0
+        goal minimize y(1)
+        expect goal = 1 within 1e-4""")
+    assert "shrinks to nothing" in said
+
+
 def test_phases_are_reported() -> None:
     run(STAGED)
     t1 = 20 / 1.1

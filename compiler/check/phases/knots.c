@@ -7,7 +7,7 @@
 #include <stdlib.h>
 
 // A phase keeps this share of its first length, since the equations are divided by its length.
-static const double MIN_PHASE = 1e-7;
+static const double MIN_PHASE = 1e-12;
 
 // ---- Those that are listed
 
