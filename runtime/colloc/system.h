@@ -71,7 +71,8 @@ typedef struct {
   // [cell][input]: the wave number at which the derivatives along it are PINN_SMOOTH_SHARE of an
   // equation.
   double (*smooth_rates)[PINN_MAX_CELL_INPUTS];
-  double *cell_weights;     // [cell]: multiplies those of its equalities and seams.
+  double *cell_weights; // [cell]: multiplies those of its equalities and seams.
+  bool strict; // As in PinnEngine. `importance` is then each cell's distance from a corner.
   const double *importance; // [cell]: a step's measure is its largest over the sizes, times this.
   const bool *pinned; // Or NULL. [output]: any constant may be added, which the factor forbids.
   PinnNormal *normal;

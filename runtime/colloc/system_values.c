@@ -42,10 +42,28 @@ static void system_return_to_joint(const PinnProblem *problem, const PinnBlock *
     }
 }
 
+// Beside a corner an output may overshoot the range of a table, and so is not held to that.
+static bool system_is_strict(const PinnSystem *s, int i) {
+  const int *cells = s->patches.patches[i].cells;
+  bool strict = s->strict;
+  for (int p = 0; strict && p < pinn_patch_block(s, i)->probe_count; p++)
+    strict = cells[p] < 0 || s->importance[cells[p]] >= PINN_CORNER_RADIUS;
+  return strict;
+}
+
+static void system_void_strays(const PinnProblem *problem, const PinnBlock *block,
+                               const PinnTile *tile) {
+  for (const PinnProbe *probe = block->probes; probe < block->probes + block->probe_count; probe++)
+    for (int i = probe->known ? 0 : pinn_network_inputs(problem, probe->network); i-- > 0;)
+      for (double *x = tile->columns[probe->column + i], *end = x + tile->count; x < end; x++)
+        if (!pinn_is_within(*x)) *x = NAN;
+}
+
 // Fills the columns that come before the jets, or else those that come after.
 static void system_fill_tiles(const PinnSystem *s, const PinnWorkspace *space, int thread, int i,
                               bool late) {
-  const PinnEngine *engine = s->model->engine;
+  PinnEngine own = *s->model->engine, *engine = &own;
+  own.strict |= system_is_strict(s, i);
   const PinnPatch *patch = &s->patches.patches[i];
   const PinnBlock *block = pinn_patch_block(s, i);
   PinnBatch batch = {.count = patch->padded,
@@ -60,6 +78,7 @@ static void system_fill_tiles(const PinnSystem *s, const PinnWorkspace *space, i
     if (!late) pinn_tile_start(engine, &tile, block, &batch, begin, patch->padded);
     if (!late) pinn_tile_locate(engine, &tile, block);
     if (!late && block->solid == PINN_JOINTS) system_return_to_joint(engine->problem, block, &tile);
+    if (!late && s->strict) system_void_strays(engine->problem, block, &tile);
     for (int p = 0; late && p < block->probe_count; p++)
       if (block->probes[p].late) pinn_tile_read_known(engine, &tile, block, p);
   }

@@ -108,6 +108,7 @@ void pinn_field_residuals(PinnFieldSolver *solver, const PinnFieldSolution *solu
   attempt->span = window.to - window.from;
   if (s) {
     s->importance = solution->reaches;
+    s->strict = true;
     s->merit.evaluate(&s->merit, field->x);
     pinn_system_weigh(scratch, s, (PinnWeighing){solver->sizes, solver->ranges, PINN_RICHER_TERMS},
                       NULL);

@@ -48,6 +48,20 @@ TWINS = {
         1e-7,
         "too narrow",
     ),
+    "a place beyond the domain": Twins(
+        "param a = 0.5\n"
+        + SQUARE
+        + "equations laplacian(u) = 0\nconstraints { u = x on boundary; u(a, 0.5) = k }",
+        0.98,
+        1.02,
+        "is not a number",
+    ),
+    "an output beyond a table": Twins(
+        BAR + "equations u' = k + interp([0, 1, 2], [0, 0.02, 0], u)\nconstraints u(x, 0) = x",
+        0.9,
+        1.2,
+        "is not a number",
+    ),
     "a contradiction under a level": Twins(
         BAR
         + """equations u' = 1
