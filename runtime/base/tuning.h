@@ -152,6 +152,14 @@ enum { PINN_MAX_THIN_WINDOWS = 20 };       // In a row, at the least width.
 enum { PINN_CRAWL_WINDOWS = 1000 };
 #define PINN_CRAWL_LENGTH 1e-3
 
+// ---- The integrals of `eval` and `expect`
+
+// Of the integral. Gauss's rule is exact to twice the degree, so the error is far less.
+#define PINN_QUADRATURE_ERROR 1e-8
+#define PINN_FAR_QUADRATURE_ERROR 1e-4 // For the last panel toward an infinite end.
+#define PINN_MIN_PANEL 0x1p-40         // Rounding moves the nodes of a narrower one.
+enum { PINN_MAX_ADDED_PANELS = 8192 }; // An integrand that is only rounding is never resolved.
+
 // ---- Phases, events and infinite ranges
 
 // Of the range. The barrier leaves about so much of a phase that has shrunk away.

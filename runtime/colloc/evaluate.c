@@ -1,7 +1,7 @@
 #include "colloc/evaluate.h"
 
 #include "colloc/phases.h"
-#include "colloc/points.h"
+#include "colloc/quadrature.h"
 
 #include <math.h>
 #include <string.h>
@@ -92,7 +92,7 @@ double *pinn_evaluate(PinnArena *arena, const PinnProblem *problem, const PinnSt
   PinnEngine *engine = evaluate_engine(arena, problem, state);
   const double *coordinates =
       variables && points ? evaluate_coordinates(arena, engine, variables, count, points) : NULL;
-  memcpy(values, pinn_block_values(arena, engine, block, (int)count, coordinates),
+  memcpy(values, pinn_query_values(arena, engine, block, (int)count, coordinates),
          size * sizeof *values);
   pinn_arena_rewind(arena, mark);
   return values;

@@ -38,9 +38,8 @@ static void nodes_on_panels(PinnEngine *engine, const PinnPanels *panels, double
   }
 }
 
-// Returns the limits of each owner's integral along the axis, as [2][owner].
-static double *nodes_limits(PinnArena *arena, PinnEngine *engine, const PinnBlock *block,
-                            const PinnBatch *owners) {
+double *pinn_integral_limits(PinnArena *arena, PinnEngine *engine, const PinnBlock *block,
+                             const PinnBatch *owners) {
   double *limits = PINN_NEW(arena, double, 2 * (size_t)owners->count);
   PinnTile *tile = engine->tiles;
   for (int begin = 0; begin < owners->count; begin += tile->count) {
@@ -160,7 +159,7 @@ static PinnBatch nodes_batch(PinnArena *arena, PinnEngine *engine, const PinnRul
                              const PinnBatch *owners) {
   const PinnBlock *block = &engine->problem->blocks[b];
   const PinnPanels *panels = block->parent < 0 ? &rule->integrals : &rule->nested;
-  const double *limits = nodes_limits(arena, engine, block, owners);
+  const double *limits = pinn_integral_limits(arena, engine, block, owners);
   NodesRule nodes = nodes_shared(arena, engine, rule, b, owners->count);
   bool shared = nodes.weights;
   size_t count = 0, inherited = owners->coordinate_count;

@@ -135,6 +135,7 @@ static void points_evaluate(PinnArena *arena, PinnEngine *engine, const PinnRule
     for (size_t c = 0; coordinates && c < (size_t)block->coordinate_count; c++)
       memcpy(batches[b].coordinates + c * size, coordinates + c * count + begin,
              size * sizeof(double));
+    for (int c = 0; rule->sums && c < b; c++) batches[c].sums = rule->sums[c];
     pinn_add_nodes(arena, engine, rule, batches, b);
     pinn_forward(engine, batches);
     for (size_t r = 0; r < (size_t)block->row_count; r++)
@@ -156,8 +157,17 @@ PinnBatch *pinn_strict_batches(PinnArena *arena, PinnEngine *engine, const PinnR
   return batches;
 }
 
+PinnPanels pinn_value_panels(PinnArena *arena, const PinnState *state) {
+  return pinn_panels(arena, state, 2, 1.0 / 32, 20);
+}
+
 double *pinn_block_values(PinnArena *arena, PinnEngine *engine, int b, int count,
                           const double *coordinates) {
+  return pinn_block_values_given(arena, engine, b, count, coordinates, NULL);
+}
+
+double *pinn_block_values_given(PinnArena *arena, PinnEngine *engine, int b, int count,
+                                const double *coordinates, double *const *sums) {
   const PinnBlock *block = &engine->problem->blocks[b];
   double *values = PINN_NEW(arena, double, (size_t)count * block->row_count);
   if (count && engine->pieces && points_has_integrals(block)) {
@@ -165,9 +175,9 @@ double *pinn_block_values(PinnArena *arena, PinnEngine *engine, int b, int count
     return values;
   }
   PinnArena start = *arena;
-  PinnRule rule = {.points = 40000, .extra_nodes = 20};
+  PinnRule rule = {.points = 40000, .extra_nodes = 20, .sums = sums};
   if (points_has_integrals(block)) {
-    rule.integrals = pinn_panels(arena, engine->state, 2, 1.0 / 32, 20);
+    rule.integrals = pinn_value_panels(arena, engine->state);
     rule.nested = pinn_nested_panels(arena, engine, 24);
   }
   points_evaluate(arena, engine, &rule, b, count, coordinates, values);

@@ -30,6 +30,7 @@ typedef struct {
   const double *spots; // [spot][variable]: where the data may hide a narrow feature.
   // In both. By default, points are Gauss's in one variable and Sobol's in several.
   PinnSampling sampling;
+  double *const *sums; // Or NULL. [block]: an integral that is known and needs no nodes, or NULL.
   uint64_t key;
   uint64_t shuffle; // If not 0, the key of the points' order.
 } PinnRule;
@@ -78,9 +79,20 @@ PinnBatch *pinn_training_batches(PinnArena *arena, PinnEngine *engine, const Pin
 PinnBatch *pinn_strict_batches(PinnArena *arena, PinnEngine *engine, const PinnRule *rule);
 
 // Computes the rows of an untrained block, as [row][point], at reference coordinates
-// [coordinate][count]. Its integrals are accurate for any solution.
+// [coordinate][count]. Its integrals are accurate if they vary no faster than the solution.
 double *pinn_block_values(PinnArena *arena, PinnEngine *engine, int block, int count,
                           const double *coordinates);
+
+// The same, given `sums` as in PinnRule.
+double *pinn_block_values_given(PinnArena *arena, PinnEngine *engine, int block, int count,
+                                const double *coordinates, double *const *sums);
+
+// The panels that those two take for an integral that is one number.
+PinnPanels pinn_value_panels(PinnArena *arena, const PinnState *state);
+
+// Returns the limits of each owner's integral along the axis, as [2][owner].
+double *pinn_integral_limits(PinnArena *arena, PinnEngine *engine, const PinnBlock *block,
+                             const PinnBatch *owners);
 
 // It may be infinite.
 double pinn_axis_length(PinnArena *scratch, PinnEngine *engine);

@@ -2,6 +2,7 @@
 
 #include "base/tuning.h"
 #include "colloc/evaluate.h"
+#include "colloc/quadrature.h"
 #include "verify/corners.h"
 #include "verify/spots.h"
 
@@ -157,7 +158,7 @@ static double audit_expect(PinnArena *arena, PinnEngine *engine, const PinnExpec
     points = pinn_domain_batch(arena, engine, &engine->problem->blocks[expect->block], &rule);
   }
   const double *left =
-      pinn_block_values(arena, engine, expect->block, points.count, points.coordinates);
+      pinn_query_values(arena, engine, expect->block, points.count, points.coordinates);
   const double *right = left + points.count;
   double error = 0, size = 0;
   for (int k = 0; k < points.count; k++) {

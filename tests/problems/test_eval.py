@@ -38,6 +38,30 @@ def test_eval_against_the_closed_form() -> None:
         assert_close(got[name], [form(t) for t in got["t"]], 1e-4)
 
 
+def test_eval_integrates_what_the_cells_do_not_resolve() -> None:
+    pinnc("run", write("a.pinn", "domain x in [0, 1]\noutputs u\nequations u' = 1, u(0) = 0\n"))
+    known = {
+        "exp(-((u - 0.3) / 1e-4)^2) * 1e4": math.sqrt(math.pi),
+        "if(u > 0.777, 1, 0)": 0.223,
+        "sin(2000 * u)^2": 0.5 - math.sin(4000) / 8000,
+        "1 / sqrt(u)": 2,
+        "abs(u - mean(abs(u - 0.3)))": (0.29**2 + 0.71**2) / 2,
+    }
+    asked = [f"integral({integrand})" for integrand in [*known, "1 / u"]]
+    _, *got, divergent = columns(pinnc("eval", "a.out", "--grid", 2, *asked).stdout).values()
+    assert_close([column[0] for column in got], list(known.values()), 1e-6)
+    assert math.isnan(divergent[0])
+
+
+def test_eval_of_an_integral_without_end() -> None:
+    text = "domain x in [0, inf]\noutputs y\nequations (1 + x) * y' = -y, y(0) = 1\n"
+    pinnc("run", write("a.pinn", text))
+    asked = ["integral(y^2)", "integral(y^1.5)", "integral(y)"]
+    _, *got, divergent = columns(pinnc("eval", "a.out", "--grid", 2, *asked).stdout).values()
+    assert_close([column[0] for column in got], [1, 2], 1e-3)
+    assert math.isnan(divergent[0])
+
+
 def test_eval_repeats_solution_csv() -> None:
     folder = solved_spring()
     want = columns(Path(folder, "solution.csv").read_text())
