@@ -64,12 +64,11 @@ static void marquardt_learn(Marquardt *m) {
 static double marquardt_solve(Marquardt *m, double damping) {
   size_t n = m->n;
   pinn_qr_clear(&m->qr);
-  for (size_t i = 0; i < n; i++) {
-    double *row = pinn_qr_rows(&m->qr, 1);
+  for (size_t i = 0; i < n; i++)
     for (size_t j = i; j <= n; j++)
-      if (j == n || !m->held[j]) row[j * PINN_QR_STRIDE] = m->r[i * (n + 1) + j];
+      if (j == n || !m->held[j]) m->qr.r[i * (n + 1) + j] = m->r[i * (n + 1) + j];
+  for (size_t i = 0; i < n; i++)
     pinn_qr_rows(&m->qr, 1)[i * PINN_QR_STRIDE] = sqrt(damping) * m->metric[i];
-  }
   if (m->settings.secant) {
     double *row = pinn_qr_rows(&m->qr, 1);
     for (size_t j = 0; j < n; j++) row[j * PINN_QR_STRIDE] = m->held[j] ? 0 : m->settings.secant[j];

@@ -24,4 +24,15 @@ double *pinn_qr_rows(PinnQr *qr, int count);
 // Returns R for the rows so far. It is 0 below its diagonal.
 double *pinn_qr_triangle(PinnQr *qr);
 
+// Rows that are 0 outside some columns. If they are many and narrow they get a triangle of their
+// own, whose rows alone then cost the full width.
+typedef struct {
+  PinnQr *whole, *qr; // The rows go to the second,
+  const int *places;  // which has their columns at these.
+  const int *columns; // The whole's.
+} PinnQrPart;
+
+PinnQrPart pinn_qr_part(PinnArena *arena, PinnQr *whole, int rows, int count, const int *columns);
+void pinn_qr_join(PinnQrPart part);
+
 #endif
