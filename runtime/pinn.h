@@ -309,6 +309,12 @@ typedef struct {
   int first, second;
 } PinnPair;
 
+// Some rows of a table, counted from 0 and rising. With no `rows` it stands for them all.
+typedef struct {
+  int count;
+  const int *rows;
+} PinnRowList;
+
 // Rows that are evaluated together over one set of points. The kernels are in double precision,
 // and read these columns: the coordinates (a parent's first), then the places of the probes, then,
 // from `first_input`, the inputs. The stages of a tile are therefore a map and a net for each
@@ -317,9 +323,10 @@ typedef struct {
   PinnSetKind set;
   unsigned variables; // For an integral, those of its parent's coordinates that it depends on.
   int parent;
-  int solid;      // For a boundary, or -1.
-  int across;     // For seams: the variable whose breaks they lie on.
-  int table_rows; // Where the block's own coordinate counts rows; else 0.
+  int solid;          // For a boundary, or -1.
+  int across;         // For seams: the variable whose breaks they lie on.
+  int table_rows;     // Where the block's own coordinate counts rows; else 0.
+  PinnRowList listed; // Outside these it has no points, or an integrand of 0.
   // Or NULL. out: 1 at the points that the block is for, else 0. It reads only the coordinates and
   // the known functions of them.
   PinnKernel *filter;
@@ -348,6 +355,14 @@ typedef struct {
   // row is 0 where that has its zero, if it is a switch, and else its extremum.
   int tie;
 } PinnBlock;
+
+static inline int pinn_listed_count(const PinnBlock *block) {
+  return block->listed.rows ? block->listed.count : block->table_rows;
+}
+
+static inline int pinn_listed_row(const PinnBlock *block, int k) {
+  return block->listed.rows ? block->listed.rows[k] : k;
+}
 
 // Block `block` has the two rows A and B of `A = B within tolerance`.
 typedef struct {

@@ -27,7 +27,8 @@ WRITTEN(PinnRow, 8);
 WRITTEN(PinnProbe, 32);
 WRITTEN(PinnInput, 16);
 WRITTEN(PinnPair, 8);
-WRITTEN(PinnBlock, 168);
+WRITTEN(PinnRowList, 16);
+WRITTEN(PinnBlock, 184);
 WRITTEN(PinnKnot, 24);
 WRITTEN(PinnPlane, 16);
 WRITTEN(PinnExpect, 32);
@@ -211,7 +212,7 @@ static void write_solid(Writer *w, const void *item) {
   close_braces(w);
 }
 
-static void write_joint(Writer *w, const void *item) { write_integer(w, NULL, *(const int *)item); }
+static void write_index(Writer *w, const void *item) { write_integer(w, NULL, *(const int *)item); }
 
 static void write_region(Writer *w, const PinnRegion *it) {
   new_line(w);
@@ -219,7 +220,7 @@ static void write_region(Writer *w, const PinnRegion *it) {
   INTEGER(first_variable), INTEGER(dimensions), INTEGER(solid_count), INTEGER(root);
   ARRAY(solids, PinnSolid, solid_count, write_solid);
   INTEGER(joint_count);
-  ARRAY(joints, int, joint_count, write_joint);
+  ARRAY(joints, int, joint_count, write_index);
   close_braces(w);
 }
 
@@ -349,6 +350,13 @@ static void write_pair(Writer *w, const void *item) {
   close_braces(w);
 }
 
+static void write_row_list(Writer *w, const char *field, const PinnRowList *it) {
+  open_braces(w, field);
+  INTEGER(count);
+  ARRAY(rows, int, count, write_index);
+  close_braces(w);
+}
+
 static void write_block(Writer *w, const void *item) {
   const PinnBlock *it = item;
   open_braces(w, NULL);
@@ -363,6 +371,7 @@ static void write_block(Writer *w, const void *item) {
   new_line(w);
   KERNEL(evaluate), KERNEL(curve), KERNEL(limits), KERNEL(filter);
   BITS(when), BITS(unless), INTEGER(tie), INTEGER(place_count);
+  write_row_list(w, "listed", &it->listed);
   ARRAY(places, double, place_count, write_number);
   ARRAY(probes, PinnProbe, probe_count, write_probe);
   ARRAY(inputs, PinnInput, input_count, write_input);

@@ -72,7 +72,8 @@ typedef struct {
   Span span;
   bool inequality;
   ExprId residual;
-  ExprId where; // A condition on domain variables, params, normals and rows, or EXPR_ONE.
+  ExprId where;       // A condition on domain variables, params, normals and rows, or EXPR_ONE.
+  PinnRowList listed; // It fails in the table's other rows, which can thus be passed over.
   // With several spatial variables. The relation then ranges over them all, and may read their
   // normals. `solid` is that of `on boundary of`, or -1, or PINN_JOINTS.
   bool on_boundary;
@@ -140,6 +141,7 @@ typedef struct {
   ExprId var;
   int count;
   const char *table;
+  PinnRowList listed; // A sum's term is 0 in the other rows.
 } RowVariable;
 
 // The graph's function `function` is output `slot` of known function `known`.

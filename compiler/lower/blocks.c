@@ -126,6 +126,7 @@ static void finish_block(Lowering *l, Draft *d, const int *jet_sets, PinnBlock *
                        .across = d->across,
                        .tie = d->tie,
                        .table_rows = d->table_rows,
+                       .listed = d->listed,
                        .trained = d->trained,
                        .coordinate_count = d->binding_count,
                        .first_input = columns.count,

@@ -39,6 +39,7 @@ struct Draft {
   PinnSetKind set;
   unsigned variables;
   int solid, across, table_rows, tie;
+  PinnRowList listed;
   Draft *parent;
   bool trained;
   bool clamps;  // Outputs are held within their bounds, as the user sees them.

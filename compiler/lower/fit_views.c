@@ -85,6 +85,7 @@ static Draft *add_view(Lowering *l, int term) {
   Draft *d = rows ? draft_over_rows(l, rows, false)
                   : draft_new(l, variables ? PINN_SET_DOMAIN : PINN_SET_ONE, variables, false);
   d->clamps = false;
+  if (rows) d->listed = r->listed;
   if (rows && !depends_on_param(l, r->where)) d->filter = draft_translate(l, d, r->where);
   FitView view = {.term = term, .block = &d->index, .variable = -1};
   ExprId values[PINN_VIEW_ROWS] = {residual};

@@ -2,10 +2,11 @@
 // over the whole region at once.
 #include "lower/draft.h"
 
-static int table_rows(const Lowering *l, ExprId var) {
+// Or NULL.
+static const RowVariable *counted_rows(const Lowering *l, ExprId var) {
   for (int i = 0; i < l->source->row_variable_count; i++)
-    if (l->source->row_variables[i].var == var) return l->source->row_variables[i].count;
-  return 0;
+    if (l->source->row_variables[i].var == var) return &l->source->row_variables[i];
+  return NULL;
 }
 
 // If `root` is a nest of integrals around the region's test or its boundary's mark, and the
@@ -61,7 +62,7 @@ static ExprId bind_nest(Lowering *l, Draft *d, ExprId integrand) {
   Expr e = expr_get(l->g, integrand), test;
   int inherited = d->parent ? d->parent->binding_count : 0;
   bool joins = e.op == OP_INTEGRAL && l->source->variable_count > 1 && !d->table_rows &&
-               !table_rows(l, e.operands[1]) &&
+               !counted_rows(l, e.operands[1]) &&
                d->binding_count - inherited < PINN_MAX_CELL_INPUTS &&
                region_integrand(l, integrand, &test) == EXPR_POISON;
   if (!joins) return integrand;
@@ -102,7 +103,8 @@ static ExprId bind_integral(Lowering *l, Draft *d) {
     }
     return draft_translate(l, d, bind_normal(l, d, test, bind_nest(l, d, integrand)));
   }
-  d->table_rows = table_rows(l, e.operands[1]);
+  const RowVariable *rows = counted_rows(l, e.operands[1]);
+  if (rows) d->table_rows = rows->count, d->listed = rows->listed;
   ExprId lower = e.operands[2], upper = d->table_rows ? EXPR_ONE : e.operands[3];
   bool along = !d->table_rows && follows_axis(l, &e);
   if (l->source->variable_count == 1 && !d->table_rows && (along || !l->axis.phase_count)) {

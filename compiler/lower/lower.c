@@ -12,6 +12,7 @@ typedef struct {
   unsigned variables;
   int solid;
   const RowVariable *rows;
+  PinnRowList listed;
   ExprId filter;
   uint64_t places;
   ExprList jumps; // As in Relation.
@@ -50,12 +51,13 @@ static Draft *group_draft(Groups *groups, Group key) {
   Lowering *l = groups->l;
   for (const Group *g = groups->groups; g && g < groups->groups + groups->count; g++)
     if (g->set == key.set && g->variables == key.variables && g->solid == key.solid &&
-        g->rows == key.rows && g->filter == key.filter && g->places == key.places &&
-        has_same_jumps(g->jumps, key.jumps))
+        g->rows == key.rows && g->listed.rows == key.listed.rows && g->filter == key.filter &&
+        g->places == key.places && has_same_jumps(g->jumps, key.jumps))
       return g->draft;
   key.draft =
       key.rows ? draft_over_rows(l, key.rows, true) : draft_new(l, key.set, key.variables, true);
   key.draft->solid = key.solid;
+  key.draft->listed = key.listed;
   key.draft->filter = draft_translate(l, key.draft, key.filter);
   double *places = PINN_NEW(l->arena, double, key.draft->place_count = key.jumps.count);
   for (int k = 0; k < key.jumps.count; k++) places[k] = axis_fixed_place(l, key.jumps.ids[k]);
@@ -86,6 +88,7 @@ static void add_row(Groups *groups, const Relation *r, PinnRowKind kind, int ter
     add_row(groups, &one, kind, term, expr_substitute(l->g, value, 1, &key.rows->var, &row));
   }
   if ((key.rows && key.variables) || r->where == EXPR_ZERO) return;
+  if (key.rows && !r->jump_count) key.listed = r->listed;
   if (key.set == PINN_SET_ONE) key.places = place_filter(l, value);
   // Panels along one variable keep all their points, and so must a set that params may move.
   bool filters = key.rows || (key.variables && l->source->variable_count > 1);

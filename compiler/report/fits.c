@@ -9,15 +9,15 @@ enum { MAX_ROWS = 1000, PLANE_POINTS = 101 * 101, FEW_ROWS = 200, POINTS = 500 }
 
 // Evenly spaced rows, or points of a line, as the block's coordinate.
 static Samples choose_rows(const Page *page, const FitView *fit) {
-  int rows = page->problem->blocks[*fit->block].table_rows;
+  const PinnBlock *view = &page->problem->blocks[*fit->block];
+  int rows = pinn_listed_count(view);
   Samples s = {.count = !rows ? POINTS : rows < MAX_ROWS ? rows : MAX_ROWS};
   s.along = PINN_NEW(page->arena, double, s.count);
   for (int k = 0; k < s.count; k++) {
     // An even stride could keep to one of several sensors that take turns.
     double jitter = fmod(k * k * M_SQRT2, 1);
-    s.along[k] = rows > MAX_ROWS ? floor((k + jitter) * rows / s.count)
-                 : rows          ? k
-                                 : k / (POINTS - 1.0);
+    int listed = rows > MAX_ROWS ? (int)((k + jitter) * rows / s.count) : k;
+    s.along[k] = rows ? pinn_listed_row(view, listed) : k / (POINTS - 1.0);
   }
   return s;
 }
@@ -112,7 +112,7 @@ static void put_fit(const Plotter *p, const FitView *fit) {
   Page *page = p->page;
   PinnArena *arena = page->arena;
   const char *label = page->problem->terms[fit->term].label;
-  int rows = page->problem->blocks[*fit->block].table_rows;
+  int rows = pinn_listed_count(&page->problem->blocks[*fit->block]);
   Samples s = choose_rows(page, fit);
   size_t count = s.count;
   const double *values = pinn_block_values(arena, p->engine, *fit->block, s.count, s.along);

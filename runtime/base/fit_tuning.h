@@ -20,6 +20,8 @@
 // A tangent's stiffness along the weights, and its relations' softness, where a param's stiffness
 // is 1. Singular values below this are rounding.
 #define PINN_TANGENT_DAMPING 1e-14
+#define PINN_TANGENT_LEAK                                                                          \
+  1e-11 // Of its largest entry. Central differences cannot see a smaller one.
 #define PINN_FIELD_STIFFENING 1e10 // In a field, a param's stiffness over a weight's.
 #define PINN_HELD_STIFFENING 1e22  // Times the least damping, it is far stiffer than any relation.
 #define PINN_NETWORK_PENALTY 1e5   // On one network, the relations' over the goal's.
@@ -77,8 +79,9 @@ enum { PINN_REGRESSION_STEPS = 2000, PINN_SHOOTING_STEPS = 60, PINN_SEARCH_STEPS
 #define PINN_SCOUT_COST 2e9
 #define PINN_SCOUT_COSTS 20
 enum { PINN_MAX_FIT_STARTS = 1000 };
-// A longer table is searched on a sample of about so many rows.
-enum { PINN_LONG_TABLE = 20000, PINN_SAMPLE_ROWS = 4000 };
+// A longer table is searched on a sample of about so many rows, and at least the last
+// number from each experiment, for the params that are its own.
+enum { PINN_LONG_TABLE = 20000, PINN_SAMPLE_ROWS = 4000, PINN_MIN_SAMPLE_ROWS = 32 };
 
 // ---- Ridges and profiles
 

@@ -199,18 +199,19 @@ static void cloud_find_kept(PinnArena *arena, PinnEngine *engine, const PinnBloc
   }
 }
 
-// A tile at a time, since each of many relations may keep only a few rows of one long table.
+// A tile at a time, since a filter may keep only a few rows of a long table.
 static PinnBatch cloud_rows(PinnArena *arena, PinnEngine *engine, const PinnBlock *block, int begin,
                             int end) {
   int *kept = NULL, count = block->filter ? 0 : end - begin;
   PinnBatch some = pinn_batch_new(arena, block, block->filter ? PINN_TILE : 0);
   for (int first = begin; block->filter && first < end; first += PINN_TILE) {
     int rows = end - first < PINN_TILE ? end - first : PINN_TILE;
-    for (int k = 0; k < rows; k++) some.coordinates[k] = first + k;
+    for (int k = 0; k < rows; k++) some.coordinates[k] = pinn_listed_row(block, first + k);
     cloud_find_kept(arena, engine, block, &some, rows, first, &kept, &count);
   }
   PinnBatch batch = pinn_batch_new(arena, block, count);
-  for (int k = 0; k < count; k++) batch.coordinates[k] = kept ? kept[k] : begin + k;
+  for (int k = 0; k < count; k++)
+    batch.coordinates[k] = pinn_listed_row(block, kept ? kept[k] : begin + k);
   return batch;
 }
 

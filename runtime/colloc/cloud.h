@@ -9,14 +9,14 @@
 PinnBatch pinn_cloud_batch(PinnArena *arena, PinnEngine *engine, const PinnBlock *block,
                            const PinnRule *rule);
 
-// The rows that pass the block's filter, grouped so that a tile seldom spans two segments. Within a
-// group they keep the table's order, since a long table is read slowly in any other.
+// The listed rows that pass the block's filter, grouped so that a tile seldom spans two segments.
+// Within a group they keep the table's order, since a long table is read slowly in any other.
 PinnBatch pinn_some_rows_batch(PinnArena *arena, PinnEngine *engine, const PinnBlock *block,
                                int begin, int count);
 
 static inline PinnBatch pinn_rows_batch(PinnArena *arena, PinnEngine *engine,
                                         const PinnBlock *block) {
-  return pinn_some_rows_batch(arena, engine, block, 0, block->table_rows);
+  return pinn_some_rows_batch(arena, engine, block, 0, pinn_listed_count(block));
 }
 
 // Says whether reference coordinates of all the variables are inside the domain's shape, if any.

@@ -13,6 +13,7 @@
 static const double ENGINE_PARALLEL_WORK = 1e5;
 
 enum { ENGINE_LEAST_TILE = 4, ENGINE_TILE_UNITS = 6000 };
+enum { ENGINE_TABLE_OUTPUTS = 4 }; // Tabulating Legendre units costs as much as so many outputs.
 
 static int engine_larger(int a, int b) { return a > b ? a : b; }
 
@@ -281,6 +282,28 @@ static void engine_run_cells(const PinnEngine *engine, PinnTile *tile, const Pin
                       &engine->problem->jet_sets[probe->jet_set], tile->count, inputs, tile->jets);
 }
 
+// The outputs' layers are apart, so of many a probe takes only those that it reads.
+static void engine_run_legendre(const PinnEngine *engine, PinnTile *tile, const PinnBlock *block,
+                                int p) {
+  const PinnProblem *problem = engine->problem;
+  const PinnProbe *probe = &block->probes[p];
+  const PinnJetSet *set = &problem->jet_sets[probe->jet_set];
+  const double *weights = pinn_weights(problem, engine->state, tile->segments[p], probe->network);
+  PinnShape shape = engine->state->shapes[probe->network];
+  if (shape.outputs <= ENGINE_TABLE_OUTPUTS * block->input_count) {
+    pinn_legendre_jets(&shape, weights, set, tile->count, tile->net_inputs, tile->jets);
+    return;
+  }
+  shape.outputs = 1;
+  for (const PinnInput *in = block->inputs; in < block->inputs + block->input_count; in++) {
+    if (in->kind != PINN_INPUT_JET || in->source != p || in->item >= problem->output_count)
+      continue;
+    size_t slot = problem->outputs[in->item].slot;
+    pinn_legendre_jets(&shape, weights + slot * pinn_legendre_units(&shape), set, tile->count,
+                       tile->net_inputs, tile->jets + slot * set->stream_count * PINN_TILE);
+  }
+}
+
 // Runs the probe's network, and returns d(network input) / d(reference coordinate) of each input.
 static void engine_run_net(const PinnEngine *engine, PinnTile *tile, const PinnBlock *block, int p,
                            double *stretch) {
@@ -296,11 +319,8 @@ static void engine_run_net(const PinnEngine *engine, PinnTile *tile, const PinnB
       if (!pinn_is_within(place[k])) input[k] = NAN;
     stretch[i] = factor;
   }
-  const PinnShape *shape = &engine->state->shapes[probe->network];
-  if (pinn_is_legendre(shape)) {
-    pinn_legendre_jets(
-        shape, pinn_weights(engine->problem, engine->state, tile->segments[p], probe->network),
-        &engine->problem->jet_sets[probe->jet_set], count, tile->net_inputs, tile->jets);
+  if (pinn_is_legendre(&engine->state->shapes[probe->network])) {
+    engine_run_legendre(engine, tile, block, p);
     return;
   }
   pinn_pass_forward(pinn_tile_pass(engine, tile, p, probe->jet_set),

@@ -108,10 +108,13 @@ static NodesRule nodes_product(PinnArena *arena, NodesRule rule, size_t own, Nod
   return product;
 }
 
-static NodesRule nodes_line(PinnArena *arena, PinnEngine *engine, int rows, int across) {
+static NodesRule nodes_line(PinnArena *arena, PinnEngine *engine, const PinnBlock *block,
+                            int across) {
+  int rows = pinn_listed_count(block);
   NodesRule line = {rows, PINN_NEW(arena, double, across + PINN_MAX_NODES),
                     PINN_NEW(arena, double, across + PINN_MAX_NODES)};
-  for (int k = 0; k < rows; k++) line.coordinates[k] = k, line.weights[k] = 1;
+  for (int k = 0; k < rows; k++)
+    line.coordinates[k] = pinn_listed_row(block, k), line.weights[k] = 1;
   if (rows) return line;
   int parts = (across + PINN_MAX_NODES - 1) / PINN_MAX_NODES;
   PinnPanels panels = pinn_panels(arena, engine->state, parts, 1, (across + parts - 1) / parts);
@@ -138,11 +141,11 @@ static NodesRule nodes_surface(PinnArena *arena, PinnEngine *engine, int b, int 
 static NodesRule nodes_shared(PinnArena *arena, PinnEngine *engine, const PinnRule *rule, int b,
                               int owners) {
   const PinnProblem *problem = engine->problem;
-  int rows = problem->blocks[b].table_rows,
+  int rows = pinn_listed_count(&problem->blocks[b]),
       across = rows ? rows : nodes_across(problem, rule, b, owners), own = 1;
   if (!rows && problem->variable_count <= 1) return (NodesRule){0};
   if (problem->blocks[b].set == PINN_SET_SURFACE) return nodes_surface(arena, engine, b, across);
-  NodesRule line = nodes_line(arena, engine, rows, across), shared = line;
+  NodesRule line = nodes_line(arena, engine, &problem->blocks[b], across), shared = line;
   if (problem->blocks[b].set == PINN_SET_REGION) {
     PinnCubature cubature = pinn_region_cubature(arena, &problem->region, across);
     own = problem->region.dimensions;

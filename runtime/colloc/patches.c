@@ -323,10 +323,11 @@ static void patches_divide(PartSearch s) {
 }
 
 static void patches_add_rows(BlockPoints *bp) {
-  PinnPartRule rule = {.count = bp->block->table_rows};
+  PinnPartRule rule = {.count = pinn_listed_count(bp->block)};
   rule.coordinates = PINN_NEW(bp->patcher->arena, double, pinn_padded(rule.count));
   rule.weights = PINN_NEW(bp->patcher->arena, double, rule.count);
-  for (int k = 0; k < rule.count; k++) rule.coordinates[k] = k, rule.weights[k] = 1;
+  for (int k = 0; k < rule.count; k++)
+    rule.coordinates[k] = pinn_listed_row(bp->block, k), rule.weights[k] = 1;
   patches_add_rule(bp, rule, 1, 1);
 }
 

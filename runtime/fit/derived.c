@@ -4,6 +4,8 @@
 #include "base/random.h"
 #include "net/net.h"
 
+#include <math.h>
+
 const PinnProblem *pinn_restart_params(PinnArena *arena, const PinnProblem *problem,
                                        const double *starts) {
   PinnProblem *copy = pinn_duplicate(arena, problem, 1, sizeof *copy);
@@ -167,10 +169,10 @@ double *pinn_holding_params(PinnArena *arena, const PinnHolding *holding, const 
 
 // ---- Sampling tables
 
-static bool derived_is_long(const PinnProblem *problem, size_t rows) {
+static bool derived_is_long(const PinnProblem *problem, int rows) {
   bool fitted = false;
   for (const PinnBlock *b = problem->blocks; b < problem->blocks + problem->block_count; b++)
-    for (int r = 0; b->trained && (size_t)b->table_rows == rows && r < b->row_count; r++) {
+    for (int r = 0; b->trained && b->table_rows == rows && r < b->row_count; r++) {
       if (b->rows[r].term < 0 || problem->terms[b->rows[r].term].kind != PINN_FIT) return false;
       fitted = true;
     }
@@ -178,29 +180,27 @@ static bool derived_is_long(const PinnProblem *problem, size_t rows) {
 }
 
 // One row at random from each of equal stretches, since sensors may take turns.
-static const double *derived_sample(PinnArena *arena, const PinnKnown *column) {
-  double *cells = PINN_NEW(arena, double, PINN_SAMPLE_ROWS);
-  double stretch = (double)column->number_count / PINN_SAMPLE_ROWS;
-  for (int k = 0; k < PINN_SAMPLE_ROWS; k++)
-    cells[k] = column->numbers[(size_t)((k + pinn_uniform(0, k)) * stretch)];
-  return cells;
+static PinnRowList derived_sample(PinnArena *arena, const PinnBlock *block, double share) {
+  int all = pinn_listed_count(block), count = (int)fmax(share * all, PINN_MIN_SAMPLE_ROWS);
+  if (count >= all) return block->listed;
+  int *rows = PINN_NEW(arena, int, count);
+  for (int k = 0; k < count; k++)
+    rows[k] = pinn_listed_row(block, (int)((k + pinn_uniform(0, k)) * all / count));
+  return (PinnRowList){count, rows};
 }
 
 const PinnProblem *pinn_sample_tables(PinnArena *arena, const PinnProblem *problem) {
   PinnProblem *sample = pinn_duplicate(arena, problem, 1, sizeof *sample);
-  PinnKnown *knowns = pinn_duplicate(arena, problem->knowns, problem->known_count, sizeof *knowns);
   PinnBlock *blocks = pinn_duplicate(arena, problem->blocks, problem->block_count, sizeof *blocks);
-  bool any = false;
-  for (PinnKnown *known = knowns; known < knowns + problem->known_count; known++) {
-    if (known->kind != PINN_KNOWN_COLUMN || !derived_is_long(problem, known->number_count))
-      continue;
-    for (PinnBlock *block = blocks; block < blocks + problem->block_count; block++)
-      if ((size_t)block->table_rows == known->number_count) block->table_rows = PINN_SAMPLE_ROWS;
-    known->numbers = derived_sample(arena, known);
-    known->number_count = PINN_SAMPLE_ROWS;
-    any = true;
+  bool any = false, is_long = false;
+  for (int b = 0, rows = 0; b < problem->block_count; b++) {
+    if (!blocks[b].table_rows) continue;
+    if (blocks[b].table_rows != rows)
+      is_long = derived_is_long(problem, rows = blocks[b].table_rows);
+    if (is_long)
+      blocks[b].listed = derived_sample(arena, &blocks[b], (double)PINN_SAMPLE_ROWS / rows);
+    any |= is_long;
   }
-  sample->knowns = knowns;
   sample->blocks = blocks;
   sample->expect_count = 0;
   return any ? sample : NULL;

@@ -7,6 +7,7 @@
 
 #include <float.h>
 #include <stdlib.h>
+#include <string.h>
 
 size_t pinn_tangent_size(const PinnProblem *problem, const PinnState *state) {
   return state->segment_count * (pinn_network_offset(state, problem->network_count) + 1) +
@@ -49,6 +50,7 @@ typedef struct {
   double products, pairs; // Of neighbouring residuals, each over its term's root mean square.
   int piece_count, count; // The pieces that are waiting, and their points.
   MisfitPiece *pieces;
+  int column_count, *columns; // The tangents that may change those, and then the residuals' own.
 } Misfit;
 
 // Or NULL.
@@ -71,15 +73,14 @@ static void misfit_move(const Misfit *m, int j, double step) {
   pinn_engine_load_all(m->engine);
 }
 
-// Says whether tangent j may change a piece. With many experiments, few do.
-static bool misfit_reaches(const Misfit *m, int j, const MisfitPiece *piece) {
+// Says whether tangent j may change a view. With many experiments, few do.
+static bool misfit_reaches(const Misfit *m, int j, const PinnBlock *block) {
   const PinnState *state = &m->tangents->state;
   if (m->problem->field || !m->problem->cells) return true;
   size_t units = state->shapes->widths[0], cell = pinn_network_offset(state, 1);
   const double *change = m->tangents->changes + j * pinn_tangent_size(m->problem, state);
   const double *params = change + state->segment_count * cell,
                *breaks = params + m->problem->param_count;
-  const PinnBlock *block = misfit_view(m, piece->term);
   bool reaches = pinn_dot(state->segment_count, breaks, breaks) != 0;
   for (const PinnInput *in = block->inputs; !reaches && in < block->inputs + block->input_count;
        in++) {
@@ -98,7 +99,7 @@ static void misfit_changes(const Misfit *m, int j, double step, double *changes)
   misfit_move(m, j, step);
   for (const MisfitPiece *piece = m->pieces; piece < m->pieces + m->piece_count; piece++) {
     PinnArena mark = *m->arena;
-    const double *values = misfit_reaches(m, j, piece) ? misfit_values(m, piece) : piece->values;
+    const double *values = misfit_values(m, piece);
     for (int k = 0; k < piece->points.count; k++) *changes++ = values[k] - piece->values[k];
     pinn_arena_rewind(m->arena, mark);
   }
@@ -106,13 +107,14 @@ static void misfit_changes(const Misfit *m, int j, double step, double *changes)
 
 // Adds the waiting rows to the triangle. Beside a bound only one side may have a value.
 static void misfit_differentiate(Misfit *m) {
-  size_t count = m->count, q = m->tangents->count;
+  size_t count = m->count, q = m->column_count - 1;
   double *columns = pinn_reserve(m->arena, (q + 2) * count, sizeof *columns);
   double *last = columns + q * count, *roots = last + count;
-  for (size_t j = 0; j < q; j++) {
-    double *ahead = columns + j * count;
-    misfit_changes(m, (int)j, m->steps[j], ahead);
-    misfit_changes(m, (int)j, -m->steps[j], last);
+  for (size_t c = 0; c < q; c++) {
+    int j = m->columns[c];
+    double *ahead = columns + c * count;
+    misfit_changes(m, j, m->steps[j], ahead);
+    misfit_changes(m, j, -m->steps[j], last);
     for (size_t k = 0; k < count; k++) {
       double change = !isfinite(last[k])    ? ahead[k]
                       : !isfinite(ahead[k]) ? -last[k]
@@ -126,13 +128,15 @@ static void misfit_differentiate(Misfit *m) {
       last[at] = m->pieces[p].values[k];
       roots[at] = sqrt(misfit_weight(m, &m->pieces[p], k));
     }
+  PinnQrPart part = pinn_qr_part(m->arena, &m->qr, m->count, m->column_count, m->columns);
   for (size_t begin = 0; begin < count; begin += PINN_QR_ROWS) {
     size_t size = count - begin < PINN_QR_ROWS ? count - begin : PINN_QR_ROWS;
-    double *rows = pinn_qr_rows(&m->qr, (int)size);
-    for (size_t j = 0; j <= q; j++)
-      for (size_t k = 0; k < size; k++)
-        rows[j * PINN_QR_STRIDE + k] = roots[begin + k] * columns[j * count + begin + k];
+    double *rows = pinn_qr_rows(part.qr, (int)size);
+    for (size_t c = 0; c <= q; c++)
+      for (size_t k = 0, first = (size_t)part.places[c] * PINN_QR_STRIDE; k < size; k++)
+        rows[first + k] = roots[begin + k] * columns[c * count + begin + k];
   }
+  pinn_qr_join(part);
 }
 
 typedef struct {
@@ -191,14 +195,24 @@ static void misfit_add_piece(Misfit *m, int t, PinnBatch points) {
 }
 
 static void misfit_flush(Misfit *m, PinnArena mark) {
-  if (m->tangents->count) misfit_differentiate(m);
+  if (m->tangents->count && m->count) misfit_differentiate(m);
   pinn_arena_rewind(m->arena, mark);
   m->pieces = NULL;
   m->piece_count = m->count = 0;
 }
 
+// Only pieces that the same tangents reach wait together.
+static void misfit_choose_columns(Misfit *m, const PinnBlock *view, PinnArena mark) {
+  int count = 0, columns[m->tangents->count + 1];
+  for (int j = 0; j <= m->tangents->count; j++)
+    if (j == m->tangents->count || misfit_reaches(m, j, view)) columns[count++] = j;
+  if (count != m->column_count || memcmp(columns, m->columns, count * sizeof *columns) != 0)
+    misfit_flush(m, mark);
+  memcpy(m->columns, columns, count * sizeof *columns);
+  m->column_count = count;
+}
+
 static void misfit_add_views(Misfit *m) {
-  int most = (int)fmin(PINN_FIT_CHUNK_ROWS, PINN_FIT_CHUNK / (m->tangents->count + 1.0));
   PinnRule rule = {.domain = pinn_panels(m->arena, m->engine->state, 1,
                                          (double)PINN_PAD / PINN_FIT_POINTS, PINN_PAD),
                    .points = PINN_FIT_POINTS};
@@ -206,12 +220,15 @@ static void misfit_add_views(Misfit *m) {
   for (int t = 0; t < m->problem->term_count; t++) {
     const PinnBlock *block = misfit_view(m, t);
     if (!block) continue;
-    if (!block->table_rows)
+    misfit_choose_columns(m, block, mark);
+    int rows = pinn_listed_count(block),
+        most = (int)fmin(PINN_FIT_CHUNK_ROWS, (double)PINN_FIT_CHUNK / m->column_count);
+    if (!rows)
       misfit_add_piece(m, t,
                        block->variables ? pinn_domain_batch(m->arena, m->engine, block, &rule)
                                         : pinn_batch_new(m->arena, block, 1));
-    for (int begin = 0; begin < block->table_rows; begin += most) {
-      int count = block->table_rows - begin < most ? block->table_rows - begin : most;
+    for (int begin = 0; begin < rows; begin += most) {
+      int count = rows - begin < most ? rows - begin : most;
       misfit_add_piece(m, t, pinn_some_rows_batch(m->arena, m->engine, block, begin, count));
       if (m->count >= most) misfit_flush(m, mark);
     }
@@ -250,7 +267,8 @@ static double misfit_step(const Misfit *m, int j) {
   return PINN_TANGENT_STEP / (isfinite(ratio) ? fmax(sqrt(ratio), 1) : 1);
 }
 
-PinnMisfit pinn_misfit(PinnArena *arena, const PinnProblem *problem, const PinnTangents *tangents) {
+static PinnMisfit misfit_measure(PinnArena *arena, const PinnProblem *problem,
+                                 const PinnTangents *tangents, bool strict) {
   Misfit m = {arena,
               problem,
               tangents,
@@ -264,6 +282,8 @@ PinnMisfit pinn_misfit(PinnArena *arena, const PinnProblem *problem, const PinnT
   PinnArena mark = *arena;
   PinnState state = pinn_state_copy(arena, problem, &tangents->state);
   m.engine = pinn_engine_new(arena, problem, &state, PINN_DOUBLE, NULL);
+  m.engine->strict = strict;
+  m.columns = PINN_NEW(arena, int, tangents->count + 1);
   m.sums = PINN_NEW(arena, MisfitSums, problem->term_count);
   m.steps = PINN_NEW(arena, double, tangents->count);
   for (int j = 0; j < tangents->count; j++) m.steps[j] = misfit_step(&m, j);
@@ -272,4 +292,13 @@ PinnMisfit pinn_misfit(PinnArena *arena, const PinnProblem *problem, const PinnT
   m.out.triangle = pinn_qr_triangle(&m.qr);
   pinn_arena_rewind(arena, mark);
   return m.out;
+}
+
+PinnMisfit pinn_misfit(PinnArena *arena, const PinnProblem *problem, const PinnTangents *tangents) {
+  return misfit_measure(arena, problem, tangents, false);
+}
+
+PinnMisfit pinn_strict_misfit(PinnArena *arena, const PinnProblem *problem,
+                              const PinnState *state) {
+  return misfit_measure(arena, problem, &(PinnTangents){*state, 0, NULL}, true);
 }

@@ -27,4 +27,7 @@ void pinn_move_state(const PinnProblem *problem, const PinnTangents *tangents, i
 // J is found by central differences, a few rows at a time.
 PinnMisfit pinn_misfit(PinnArena *arena, const PinnProblem *problem, const PinnTangents *tangents);
 
+// With no tangents, and for the verdict: a place beyond the domain or a table gives NaN.
+PinnMisfit pinn_strict_misfit(PinnArena *arena, const PinnProblem *problem, const PinnState *state);
+
 #endif

@@ -46,7 +46,17 @@ static bool tangents_find_free(const PinnOptimiser *optimiser, const PinnDiscret
   return size > PINN_FREE_SHARE && size < INFINITY;
 }
 
-static void tangents_write(const PinnDiscrete *d, const double *step, double *change) {
+// The relations' softness lets a push move every unknown a little. Without that, a tangent leaves
+// alone the experiments that it has no part in.
+static void tangents_drop_leaks(const PinnDiscrete *d, double *step) {
+  double largest = 0;
+  for (int j = 0; j < d->nlp.n; j++) largest = fabs(step[j]) > largest ? fabs(step[j]) : largest;
+  for (int j = 0; j < d->nlp.n; j++)
+    step[j] = fabs(step[j]) < PINN_TANGENT_LEAK * largest ? 0 : step[j];
+}
+
+static void tangents_write(const PinnDiscrete *d, double *step, double *change) {
+  tangents_drop_leaks(d, step);
   const PinnElement *e = d->cells.space.element;
   int j = 0;
   for (int c = 0; c < d->scope.end * e->outputs; c++, change += e->units)

@@ -75,7 +75,7 @@ PinnDeep pinn_deep_race(PinnRun *run, const PinnState *start, int attempt) {
 static bool deep_may_grow(const PinnRun *run) {
   double most = PINN_FIELD_MAX_WEIGHTS, rows = 0;
   for (int b = 0; b < run->problem->block_count; b++)
-    rows += run->problem->blocks[b].trained * run->problem->blocks[b].table_rows;
+    rows += run->problem->blocks[b].trained * pinn_listed_count(&run->problem->blocks[b]);
   if (pinn_only_fits(run->problem) && rows > 0) most = fmin(most, rows / 2);
   return !run->problem->settings.depth &&
          (double)pinn_run_weight_count(run) * pow(PINN_DEEP_GROWTH, 2) <= most;

@@ -18,41 +18,56 @@ typedef struct {
   bool moved; // It has been linearised before.
 } Regressor;
 
-// Adds the rows that a tile has left in the engine.
-static void regression_add_rows(Regressor *rg, const PinnBlock *block, int r, int count) {
-  double *const *results = rg->engine->tiles->results;
+// Adds the rows that a tile has left in the engine. `ranks` [input] count the block's params.
+static void regression_add_rows(const Regressor *rg, const PinnBlock *block, int r, PinnQrPart part,
+                                const int *ranks) {
+  const PinnTile *tile = rg->engine->tiles;
   double root = sqrt(rg->run->problem->terms[block->rows[r].term].weight);
-  double *rows = pinn_qr_rows(&rg->qr, count);
+  double *rows = pinn_qr_rows(part.qr, tile->count);
   for (int s = 0; s < block->slope_count; s++) {
-    size_t j = block->inputs[block->slopes[s].second].source;
-    for (int k = 0; block->slopes[s].first == r && k < count; k++)
-      rows[j * PINN_QR_STRIDE + k] = root * pinn_finite(results[block->row_count + s][k]);
+    double *column = rows + (size_t)part.places[ranks[block->slopes[s].second]] * PINN_QR_STRIDE;
+    for (int k = 0; block->slopes[s].first == r && k < tile->count; k++)
+      column[k] = root * pinn_finite(tile->results[block->row_count + s][k]);
   }
-  for (int k = 0; k < count; k++)
-    rows[(size_t)(rg->qr.columns - 1) * PINN_QR_STRIDE + k] = root * results[r][k];
+  for (int k = 0; k < tile->count; k++)
+    rows[(size_t)(part.qr->columns - 1) * PINN_QR_STRIDE + k] = root * tile->results[r][k];
+}
+
+static void regression_add_block(Regressor *rg, int b, bool linearises) {
+  const PinnProblem *problem = rg->run->problem;
+  const PinnBlock *block = &problem->blocks[b];
+  PinnArena *scratch = rg->run->scratch, mark = *scratch;
+  PinnTile *tile = rg->engine->tiles;
+  int end = rg->batches[b].count, count = 0, *ranks = PINN_NEW(scratch, int, block->input_count),
+      *columns = PINN_NEW(scratch, int, block->input_count + 1);
+  for (int j = 0; j < block->input_count; j++)
+    if (block->inputs[j].kind == PINN_INPUT_PARAM)
+      columns[ranks[j] = count++] = block->inputs[j].source;
+  columns[count++] = problem->param_count;
+  PinnQrPart part = pinn_qr_part(scratch, &rg->qr, linearises * end, count, columns);
+  for (int begin = 0; begin < end; begin += tile->count) {
+    pinn_tile_run(rg->engine, tile, rg->batches, b, begin, end);
+    for (int r = 0; r < block->row_count; r++) {
+      int term = block->rows[r].term;
+      if (block->rows[r].kind != PINN_ROW_ZERO) continue;
+      rg->terms[term] +=
+          problem->terms[term].weight * pinn_dot(tile->count, tile->results[r], tile->results[r]);
+      if (linearises) regression_add_rows(rg, block, r, part, ranks);
+    }
+  }
+  pinn_qr_join(part);
+  double entries = (double)pinn_padded(end) * (block->slope_count + PINN_PAD);
+  rg->run->cost += PINN_COST_OF_ENTRY * entries + linearises * pow(part.qr->columns, 2) * end;
+  pinn_arena_rewind(scratch, mark);
 }
 
 static double regression_pass(Regressor *rg, bool linearises) {
   const PinnProblem *problem = rg->run->problem;
-  PinnTile *tile = rg->engine->tiles;
   double sum = 0;
   memset(rg->terms, 0, problem->term_count * sizeof *rg->terms);
-  for (int b = 0; b < problem->block_count; b++) {
-    const PinnBlock *block = &problem->blocks[b];
-    for (int begin = 0, end = rg->batches[b].count; begin < end; begin += tile->count) {
-      pinn_tile_run(rg->engine, tile, rg->batches, b, begin, end);
-      for (int r = 0; r < block->row_count; r++) {
-        int term = block->rows[r].term;
-        if (block->rows[r].kind != PINN_ROW_ZERO) continue;
-        rg->terms[term] +=
-            problem->terms[term].weight * pinn_dot(tile->count, tile->results[r], tile->results[r]);
-        if (linearises) regression_add_rows(rg, block, r, tile->count);
-      }
-    }
-    double entries = (double)pinn_padded(rg->batches[b].count) * (block->slope_count + PINN_PAD);
-    rg->run->cost +=
-        PINN_COST_OF_ENTRY * entries + linearises * pow(rg->qr.columns, 2) * rg->batches[b].count;
-  }
+  for (int b = 0; b < problem->block_count; b++)
+    if (rg->batches[b].count) regression_add_block(rg, b, linearises);
+  rg->run->cost += linearises * pow(rg->qr.columns, 3);
   for (int t = 0; t < problem->term_count; t++) sum += rg->terms[t];
   return isfinite(sum) ? sum : INFINITY;
 }
@@ -146,14 +161,14 @@ PinnResult pinn_solve_regression(PinnRun *run, PinnDescentStart start) {
     PinnMarquardt fine = {false, PINN_REGRESSION_GAIN, PINN_REGRESSION_NOISE, PINN_REGRESSION_STEPS,
                           NULL};
     rg.moved = false;
-    goal = pinn_marquardt(scratch, &squares, fine, x);
+    pinn_marquardt(scratch, &squares, fine, x);
     memcpy(state.params, x, problem.param_count * sizeof *x);
-    PinnMisfit misfit = pinn_misfit(scratch, &problem, &(PinnTangents){state, 0, NULL});
+    PinnMisfit misfit = pinn_strict_misfit(scratch, &problem, &state);
     result = pinn_run_result(run);
     result.state = state;
     result.residuals =
         pinn_duplicate(run->arena, misfit.residuals, problem.term_count, sizeof(PinnResidual));
-    result.statistics = goal < INFINITY ? regression_statistics(&rg, misfit) : NULL;
+    result.statistics = misfit.goal < INFINITY ? regression_statistics(&rg, misfit) : NULL;
     pinn_fit_conclude(run, &result, &misfit);
   }
   if (run->call->sensitivities && result.status == PINN_SOLVED)

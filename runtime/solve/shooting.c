@@ -112,7 +112,8 @@ static PinnResult shooting_result(Shooter *sh, const double *x) {
   if (shooting_differentiate(sh))
     result.statistics =
         pinn_misfit_statistics(run->arena, run->scratch, run->problem, sh->fit, &sh->misfit);
-  pinn_fit_conclude(run, &result, &sh->misfit);
+  PinnMisfit left = pinn_strict_misfit(run->scratch, run->problem, &result.state);
+  pinn_fit_conclude(run, &result, &left);
   return result;
 }
 

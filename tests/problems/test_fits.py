@@ -2,6 +2,7 @@
 
 import functools
 import math
+import operator
 import random
 import statistics
 from collections.abc import Callable, Iterable, Sequence
@@ -172,6 +173,47 @@ def test_fit_of_experiments_by_a_column_with_gaps() -> None:
         goal fit y[o.run](o.t) = o.y""")
     assert_alike(found["params"].values(), [1, 1 / 2, 1 / 3], 1e-6)
     assert found["fit"]["rows"] == 36 and "2 rows are left out" in found["summary"]
+
+
+def test_fit_of_many_long_experiments() -> None:
+    """Each level is a mean, and the shared slope is that of the pooled regression."""
+    runs, times, noise = range(1, 41), [k / 600 for k in range(600)], random.Random(1)
+    rows = [(run, t, noise.gauss(run + 2 * t, 0.1)) for t in times for run in runs]
+    table("run,t,y", rows)
+    slope, _ = statistics.linear_regression([row[1] for row in rows], [row[2] for row in rows])
+    levels = [statistics.fmean(y - slope * t for _, t, y in rows[run - 1 :: 40]) for run in runs]
+    squares = math.fsum((levels[run - 1] + slope * t - y) ** 2 for run, t, y in rows)
+    error = math.sqrt(squares / (len(rows) - 41) / len(rows) / statistics.pvariance(times))
+    for text in (
+        "goal fit a[o.run] + b * o.t = o.y",
+        "domain t in [0, 1]\noutputs y[40]\nequations y' = b, y(0) = a\ngoal fit y[o.run](o.t) = o.y",
+    ):
+        found = fit("param b = 1, a[40] = 1\n" + text)
+        assert_alike([*found["params"].values(), found["goal"]], [slope, *levels, squares], 1e-6)
+        assert_alike([found["param_errors"]["b"]], [error], 1e-5)
+
+
+def test_fit_of_many_coupled_params_has_their_errors() -> None:
+    """The cosines are orthogonal on these rows, and `c[1]` is in each term."""
+    times = [(k + 0.5) / 200 for k in range(200)]
+    y = readings(decay, times)
+    found = fit("param c[50] = 0\ngoal fit sum((c[1] + c[k]) * cos(k * pi * o.t), k, 1, 50) = o.y")
+    cosines = ([math.cos(k * math.pi * t) / 100 for t in times] for k in range(1, 51))
+    first, *rest = (math.fsum(map(operator.mul, y, cosine)) for cosine in cosines)
+    assert_close(list(found["params"].values()), [first / 2, *(c - first / 2 for c in rest)], 1e-9)
+    unit = found["fit"]["deviation"] / 10
+    assert_alike(found["param_errors"].values(), [unit / 2] + [unit * math.sqrt(1.25)] * 49, 1e-9)
+
+
+def test_fit_does_not_read_beyond_a_table_or_the_domain() -> None:
+    readings(lambda t: t + 0.2)
+    for text in (
+        "goal fit interp([0, END], [0, END], o.t + d) = o.y",
+        "domain t in [0, END]\noutputs y\nequations y' = 1, y(0) = 0\ngoal fit y(o.t + d) = o.y",
+    ):
+        assert_alike([fit("param d = 0\n" + text.replace("END", "3.3"))["params"]["d"]], [0.2], 0.1)
+        refused = fit("param d = 0\n" + text.replace("END", "3.1"), status=1)
+        assert "not a number in row 12" in refused["reason"]
 
 
 def test_fit_of_a_long_table_uses_every_row() -> None:

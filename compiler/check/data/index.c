@@ -1,7 +1,7 @@
 // A column as an index, as in `S[obs.run]`.
 //
 // The item is chosen by a balanced tree of comparisons. A relation that so chooses among unknowns
-// becomes one for each value, which reads only its own and keeps the derivatives sparse.
+// becomes one for each value, which reads only its own unknowns and its own rows.
 #include "check/core/live.h"
 #include "check/data/table.h"
 
@@ -9,6 +9,17 @@ static void add_gap(Checker *c, Data *data, Column *column, int row, TableGap ga
   if (!column->gaps) column->gaps = PINN_NEW(c->arena, TableGap, data->row_count);
   column->gaps[row] = gap;
   data->gap_count++;
+}
+
+static PinnRowList *list_rows(Checker *c, const Data *data, const double *cells, int count) {
+  PinnRowList *lists = PINN_NEW(c->arena, PinnRowList, count + 1);
+  int **rows = PINN_NEW(c->arena, int *, count + 1);
+  for (int row = 0; row < data->row_count; row++) {
+    int value = (int)cells[row];
+    PINN_PUSH(c->arena, rows[value], lists[value].count, row);
+    lists[value].rows = rows[value];
+  }
+  return lists;
 }
 
 // NULL past a limit.
@@ -35,7 +46,8 @@ static RowIndex *find_index(Checker *c, Data *data, ExprId written, int count, c
     if (!sound) cells[row] = 1;
   }
   column.value = data_function(c, data, "index", cells);
-  PINN_PUSH(c->arena, data->indices, data->index_count, (RowIndex){written, count, false, column});
+  PINN_PUSH(c->arena, data->indices, data->index_count,
+            (RowIndex){written, count, false, column, list_rows(c, data, cells, count)});
   return &data->indices[data->index_count - 1];
 }
 
@@ -80,6 +92,8 @@ static void split(Checker *c, const RowIndex *index, const int *rows, Relation *
                   expr_binary(c->graph, OP_EQUAL, index->column.value, expr_const(c->graph, low)));
     part.term.label =
         pinn_format(c->arena, "%s for %s = %d", part.term.label, index->column.name, low);
+    if (!part.listed.rows || index->lists[low].count < part.listed.count)
+      part.listed = index->lists[low];
     index_add_relation(c, part);
     return;
   }

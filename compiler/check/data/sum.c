@@ -9,7 +9,7 @@ static ExprId known_sum(Checker *c, const Data *data, ExprId expr) {
   return values ? expr_const(c->graph, (double)sum) : EXPR_POISON;
 }
 
-ExprId data_sum(Checker *c, Data *data, ExprId expr, bool mean) {
+ExprId data_sum(Checker *c, Data *data, ExprId expr, bool mean, PinnRowList listed) {
   if (expr == EXPR_POISON || data->broken || !avoids_gaps(c, expr)) return EXPR_POISON;
   if (!data->row_count) {
     check_error(c, c->item_span, "no column of `%s` is used, so its rows are not known",
@@ -23,7 +23,7 @@ ExprId data_sum(Checker *c, Data *data, ExprId expr, bool mean) {
   } else if (!(check_holds(c, expr) & ~(HOLDS_ROW | HOLDS_KNOWN)) && !data_of(c, expr, 1)) {
     sum = known_sum(c, data, expr);
   } else {
-    ExprId var = data_new_row_variable(c, data, HOLDS_LOCAL);
+    ExprId var = data_new_row_variable(c, data, HOLDS_LOCAL, listed);
     ExprId term = check_substitute(c, expr, 1, &data->row, &var);
     sum = expr_integral(c->graph, term, var, EXPR_ZERO, count);
   }

@@ -104,13 +104,13 @@ static void read_columns(Checker *c, Data *data, Span span) {
   pinn_arena_free(&scratch);
 }
 
-ExprId data_new_row_variable(Checker *c, const Data *data, unsigned holdings) {
+ExprId data_new_row_variable(Checker *c, const Data *data, unsigned holdings, PinnRowList listed) {
   Problem *p = c->problem;
   ExprId var = check_new_variable(c, "row", holdings);
   int count = p->row_variable_count;
   PINN_PUSH(c->arena, c->tables->by_row_variable, count, data);
   PINN_PUSH(c->arena, p->row_variables, p->row_variable_count,
-            (RowVariable){var, data->row_count, data->name});
+            (RowVariable){var, data->row_count, data->name, listed});
   return var;
 }
 
@@ -140,7 +140,7 @@ Value data_declare(Checker *c, const Item *item) {
 }
 
 ExprId data_function(Checker *c, Data *data, const char *name, const double *cells) {
-  if (!data->row) data->row = data_new_row_variable(c, data, HOLDS_ROW);
+  if (!data->row) data->row = data_new_row_variable(c, data, HOLDS_ROW, (PinnRowList){0});
   PinnKnown known = {.kind = PINN_KNOWN_COLUMN,
                      .name = pinn_format(c->arena, "%s.%s", data->name, name),
                      .inputs = 1,

@@ -24,6 +24,7 @@ typedef struct {
   int count;
   bool picks_unknown;
   Column column;
+  PinnRowList *lists; // [value]: the rows that have it.
 } RowIndex;
 
 typedef struct Data {
@@ -54,7 +55,7 @@ Data *data_of(Checker *c, ExprId expr, int skip);
 bool has_one_table(Checker *c, ExprId expr, Span span);
 // A known function of the table's row.
 ExprId data_function(Checker *c, Data *data, const char *name, const double *cells);
-ExprId data_new_row_variable(Checker *c, const Data *data, unsigned holdings);
+ExprId data_new_row_variable(Checker *c, const Data *data, unsigned holdings, PinnRowList listed);
 // The value in each row of what depends on nothing else. NULL past a limit.
 double *data_values(Checker *c, const Data *data, ExprId expr);
 const char *data_row_text(Checker *c, const Data *data, double row); // "on line 3 of `obs.csv`"
@@ -70,8 +71,8 @@ const Column **gaps_reached(Checker *c, const Data *data, ExprId expr);
 
 // ---- sum.c
 
-// The sum of `expr` over the rows, or with `mean` the mean.
-ExprId data_sum(Checker *c, Data *data, ExprId expr, bool mean);
+// The sum of `expr` over the rows, or with `mean` the mean. It is 0 outside those `listed`.
+ExprId data_sum(Checker *c, Data *data, ExprId expr, bool mean, PinnRowList listed);
 
 // ---- index.c
 

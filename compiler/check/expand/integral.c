@@ -122,7 +122,8 @@ static unsigned listed_variables(Checker *c, const Scope *scope, int count, Ast 
 
 static ExprId sum_part(Checker *c, const Ast *call, ExprId term, Data *data, bool mean) {
   const Data *other = data_of(c, term, 0);
-  if (!other || expr_depends(c->graph, term, data->row)) return data_sum(c, data, term, mean);
+  if (!other || expr_depends(c->graph, term, data->row))
+    return data_sum(c, data, term, mean, (PinnRowList){0});
   Diag *diag =
       check_error(c, call->span, "this goes over the rows of `%s`, but reads those of `%s`",
                   data->name, other->name);

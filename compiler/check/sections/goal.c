@@ -55,7 +55,7 @@ static ExprId goal_value(Checker *c, const Relation *relation, bool lone) {
   bool squared = kind == PINN_REACH || kind == PINN_FIT;
   ExprId value = squared ? mean_square(c, relation) : relation->residual;
   Data *data = data_of(c, value, 0);
-  if (data) value = data_sum(c, data, value, false);
+  if (data) value = data_sum(c, data, value, false, relation->listed);
   return expr_mul(c->graph, expr_const(c->graph, lone && !data ? 1 : relation->term.weight), value);
 }
 
