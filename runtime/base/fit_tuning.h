@@ -58,6 +58,9 @@ enum { PINN_REGRESSION_STEPS = 2000, PINN_SHOOTING_STEPS = 60, PINN_SEARCH_STEPS
 #define PINN_FORWARD_COST 1e8             // A forward solve may always cost so much.
 #define PINN_SAME_GOAL 1e-4               // Goals that differ by a smaller share are one minimum.
 #define PINN_NEAR_GOAL 1e-2 // A rough descent that ends so near has found the best again.
+// So has any start that comes within a standard error of it, and this share, in each param.
+#define PINN_BASIN_SHARE 0.1
+#define PINN_SIGNIFICANT 4 // With a lower F, a fit explains little more than it would of noise.
 // The residuals are suspect if neighbours correlate by so many standard deviations, or if they are
 // this share of the data's own variation. Beyond the third they are plainly not noise.
 #define PINN_SUSPECT_SERIAL 1.5
@@ -68,9 +71,9 @@ enum { PINN_REGRESSION_STEPS = 2000, PINN_SHOOTING_STEPS = 60, PINN_SEARCH_STEPS
 #define PINN_SIGN_FLIPS 0.2               // The share of those that have the other sign.
 // For each degree of doubt, the search ends once so many starts have found the best again and it
 // has cost so many multiplications; or at so many first attempts, if that is above the last limit.
-#define PINN_AGREEMENTS 2, 6, 12
-#define PINN_MIN_SEARCH_COSTS 1e7, 3e7, 1e9
-#define PINN_SEARCH_ATTEMPTS 0, 1, 4
+#define PINN_AGREEMENTS 2, 6, 12, 12
+#define PINN_MIN_SEARCH_COSTS 1e7, 3e7, 1e9, 1e9
+#define PINN_SEARCH_ATTEMPTS 0, 1, 1, 4
 #define PINN_MAX_SEARCH_COST 2e9
 #define PINN_SEARCH_COSTS 4 // One start may cost so many first attempts,
 #define PINN_START_COST 2e8 // or this.

@@ -14,7 +14,13 @@ typedef struct {
   int agreements; // Further starts that have found it again.
 } FitSearch;
 
-typedef enum { FIT_NO_DOUBT, FIT_SOME_DOUBT, FIT_GRAVE_DOUBT, FIT_FAILED } FitDoubt;
+typedef enum {
+  FIT_NO_DOUBT,
+  FIT_SOME_DOUBT,
+  FIT_GRAVE_DOUBT,
+  FIT_INSIGNIFICANT,
+  FIT_FAILED
+} FitDoubt;
 
 static void fit_trace(PinnRun *run, const char *action, const char *why, double goal) {
   const PinnHost *host = run->call->host;
@@ -29,6 +35,8 @@ static FitDoubt fit_doubt(const PinnProblem *problem, const PinnResult *result) 
   if (!s || s->unexplained < PINN_EXACT_SHARE) return FIT_NO_DOUBT;
   bool doubts = s->serial * sqrt(s->rows) > PINN_SUSPECT_SERIAL;
   if (doubts && s->unexplained > PINN_SUSPECT_SHARE) return FIT_FAILED;
+  double ratio = (1 / s->unexplained - 1) * s->freedom / problem->param_count; // Fisher's F.
+  if (s->unexplained > PINN_SUSPECT_SHARE && ratio < PINN_SIGNIFICANT) return FIT_INSIGNIFICANT;
   if (pinn_is_suspect(s)) return FIT_GRAVE_DOUBT;
   for (int i = 0; i < problem->param_count; i++) doubts |= s->estimates[i].kind != PINN_DETERMINED;
   return doubts ? FIT_SOME_DOUBT : FIT_NO_DOUBT;
@@ -66,6 +74,7 @@ static PinnResult fit_solve(const PinnFitter *fitter, const PinnProblem *problem
                             const PinnState *from) {
   PinnTrial *trial = pinn_trial_begin(fitter->run->arena, fitter->run, problem, fitter->budget);
   trial->call.tolerance = fmax(trial->call.tolerance, fitter->tolerance);
+  trial->call.basin = fitter->basin;
   PinnResult result = fitter->solve(&trial->run, from, 0);
   pinn_trial_end(trial);
   fit_add_steps(fitter->run, &trial->run);
@@ -75,6 +84,7 @@ static PinnResult fit_solve(const PinnFitter *fitter, const PinnProblem *problem
 static PinnResult fit_descend(const PinnFitter *fitter, const PinnProblem *problem,
                               PinnDescentStart start) {
   PinnTrial *trial = pinn_trial_begin(fitter->run->arena, fitter->run, problem, fitter->budget);
+  trial->call.basin = fitter->basin;
   double began = pinn_now();
   PinnResult result = fitter->descend(&trial->run, start);
   trial->run.seconds[PINN_NEWTON] = pinn_now() - began;
@@ -139,17 +149,33 @@ static void fit_confirm(FitSearch *search) {
     search->best = result;
 }
 
+// Only where the params decide the outputs does their place tell one minimum from another.
+static PinnBasin *fit_basin(const FitSearch *search) {
+  const PinnResult *best = &search->best;
+  PinnArena *arena = search->fitter.run->arena;
+  if (!search->fitter.descend || best->status != PINN_SOLVED || !best->statistics) return NULL;
+  double *radii = PINN_NEW(arena, double, search->problem->param_count);
+  for (int i = 0; i < search->problem->param_count; i++) {
+    const PinnEstimate *estimate = &best->statistics->estimates[i];
+    if (estimate->kind != PINN_DETERMINED) return NULL;
+    radii[i] = fmin(estimate->error, PINN_BASIN_SHARE * fabs(best->state.params[i]));
+  }
+  return pinn_duplicate(arena, &(PinnBasin){best->state.params, radii, false}, 1,
+                        sizeof(PinnBasin));
+}
+
 static void fit_try(FitSearch *search, const double *start, bool descends) {
-  PinnRun *run = search->fitter.run;
+  PinnFitter fitter = search->fitter;
+  PinnRun *run = fitter.run;
   PinnArena mark = *run->arena;
+  fitter.basin = fit_basin(search);
   double rival = !search->feasible                    ? INFINITY
                  : search->best.status == PINN_SOLVED ? (1 - PINN_SAME_GOAL) * search->best.goal
                                                       : (1 + PINN_NEAR_GOAL) * search->best.goal;
   PinnResult result =
-      descends
-          ? fit_descend(&search->fitter, search->problem, (PinnDescentStart){start, true, rival})
-          : fit_solve(&search->fitter, pinn_restart_params(run->arena, search->problem, start),
-                      NULL);
+      descends ? fit_descend(&fitter, search->problem, (PinnDescentStart){start, true, rival})
+               : fit_solve(&fitter, pinn_restart_params(run->arena, search->problem, start), NULL);
+  if (fitter.basin && fitter.basin->reached) result = search->best;
   bool feasible = fit_is_feasible(search, &result, descends);
   if (!descends && !feasible) result.goal = NAN;
   bool better = fit_consider(search, &result, feasible);

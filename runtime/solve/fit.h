@@ -48,8 +48,8 @@ PinnResult pinn_shoot(PinnRun *run, PinnDescentStart start);
 
 // ---- trial.c, for those
 
-// Counts a step to where the terms of the goal are these, and says whether another may follow.
-bool pinn_fit_step(PinnRun *run, const double *terms);
+// Counts a step to these params and terms of the goal, and says whether another may follow.
+bool pinn_fit_step(PinnRun *run, const double *params, const double *terms);
 
 // Completes and judges a result that has its state, the residuals of its relations, and any
 // statistics.
@@ -64,6 +64,7 @@ typedef struct {
   bool direct;          // `descend` is the only solver, or the only one that can afford the rows.
   double budget;        // Of one solve.
   double tolerance;     // Of one solve, if it is above the user's.
+  PinnBasin *basin;     // Or NULL.
 } PinnFitter;
 
 // Fits again from `near`, with some of `params` held and the others for starts. The result has all

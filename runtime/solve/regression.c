@@ -86,7 +86,7 @@ static double *regression_triangle(Regressor *rg) {
 
 static const double *regression_linearise(void *context) {
   Regressor *rg = context;
-  if (rg->moved && !pinn_fit_step(rg->run, rg->terms)) return NULL;
+  if (rg->moved && !pinn_fit_step(rg->run, rg->engine->state->params, rg->terms)) return NULL;
   rg->moved = true;
   return regression_triangle(rg);
 }

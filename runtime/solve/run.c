@@ -38,6 +38,13 @@ bool pinn_run_may_continue(PinnRun *run) {
   return false;
 }
 
+void pinn_run_visit(PinnRun *run, const double *params) {
+  PinnBasin *basin = run->call->basin;
+  for (int i = 0; basin && i < run->problem->param_count; i++)
+    if (!(fabs(params[i] - basin->centre[i]) <= basin->radii[i])) return;
+  if (basin) run->call->cancelled = basin->reached = true;
+}
+
 void pinn_run_allow_headway(PinnRun *run) {
   if (isinf(run->call->deadline) || run->call->cancelled) return;
   run->call->deadline = fmax(run->call->deadline, pinn_now() + PINN_GRACE_SECONDS);

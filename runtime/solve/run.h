@@ -11,6 +11,12 @@
 
 enum { PINN_SPARE_ARENAS = 5 };
 
+// A box of params about a fit's known minimum. A run that enters it would only find that again.
+typedef struct {
+  const double *centre, *radii;
+  bool reached;
+} PinnBasin;
+
 // What all the runs of one call share.
 typedef struct {
   const PinnProblem *problem;
@@ -21,6 +27,7 @@ typedef struct {
   PinnBookmark bookmark;
   double deadline; // By pinn_now, or infinite.
   long *steps_left;
+  PinnBasin *basin; // Or NULL.
   atomic_bool cancelled;
 } PinnCall;
 
@@ -85,6 +92,9 @@ bool pinn_run_checkpoint_is_due(const PinnRun *run);
 // Counts and reports a step whose loss has the parts `run->terms`. Returns false to stop.
 bool pinn_run_step(PinnRun *run, PinnStage stage, double loss, bool checkpoints);
 bool pinn_run_may_continue(PinnRun *run);
+
+// Cancels the call if a step has brought the params into its basin.
+void pinn_run_visit(PinnRun *run, const double *params);
 
 // Puts the deadline off, if need be, so that a run which has spent its time on resuming gets on.
 void pinn_run_allow_headway(PinnRun *run);

@@ -78,7 +78,8 @@ static bool shooting_differentiate(Shooter *sh) {
 static const double *shooting_linearise(void *context) {
   Shooter *sh = context;
   PinnRun *run = sh->run;
-  if ((sh->moved && !pinn_fit_step(run, sh->misfit.terms)) || !shooting_differentiate(sh))
+  if ((sh->moved && !pinn_fit_step(run, sh->params, sh->misfit.terms)) ||
+      !shooting_differentiate(sh))
     return NULL;
   sh->moved = true;
   const PinnCells *cells = &sh->solver->best.candidate.cells;

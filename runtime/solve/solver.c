@@ -41,6 +41,7 @@ static void solver_stepped(void *context, PinnStage stage, const PinnNlp *nlp) {
   double now = pinn_now();
   run->seconds[stage] += now - solver->clock;
   solver->clock = now;
+  pinn_run_visit(run, d->cells.params);
   pinn_run_step(run, stage, pinn_discrete_terms(d, run->terms), false);
   if (!d->scope.window && solver->problem->cells && pinn_run_checkpoint_is_due(run))
     pinn_solver_checkpoint(solver);

@@ -43,10 +43,12 @@ void pinn_trial_end(PinnTrial *trial) {
     if (parent->spare + i != trial->run.arena)
       pinn_arena_rewind(parent->spare + i, trial->marks[i + 1]);
   parent->cost += trial->run.cost;
-  if (trial->call.cancelled) parent->call->cancelled = true;
+  if (trial->call.cancelled && !(trial->call.basin && trial->call.basin->reached))
+    parent->call->cancelled = true;
 }
 
-bool pinn_fit_step(PinnRun *run, const double *terms) {
+bool pinn_fit_step(PinnRun *run, const double *params, const double *terms) {
+  pinn_run_visit(run, params);
   double goal = 0;
   for (int t = 0; t < run->problem->term_count; t++) goal += run->terms[t] = terms[t];
   return pinn_run_step(run, PINN_NEWTON, goal, false) && pinn_run_has_newton_steps(run) &&

@@ -162,6 +162,13 @@ def test_fit_names_a_runaway_or_brings_it_back_with_the_other_sign() -> None:
     assert_alike([fit(text.format(""))["params"]["k"]], [-50], 0.1)
 
 
+def test_fit_that_explains_nothing_searches_on() -> None:
+    """Every wrong frequency leaves the same goal, so starts that agree on it prove nothing."""
+    readings(lambda t: 2 * math.sin(7 * t), [k / 4 for k in range(1, 81)])
+    found = fit("param a = 1, w = 1\ngoal fit a * sin(w * o.t) = o.y")
+    assert found["fit"]["deviation"] < 0.03
+
+
 def test_fit_of_experiments_by_a_column_with_gaps() -> None:
     rows = [[run, t, run * math.exp(-t / run)] for t in TIMES for run in (1, 2, 3)]
     table("run,t,y", [*rows, [2, 1, "NA"], ["", 1, 5]])
