@@ -123,6 +123,19 @@
 #define PINN_SADDLE_ESCAPE 0.3        // Of the sizes.
 #define PINN_MAX_FIELD_GROWTH 1e8 // Of the sizes, in one round. The goal then has no best value.
 
+// ---- Families
+
+#define PINN_FAMILY_DAMPING                                                                        \
+  0.1 // The proximal step's mu. One cell's relations are a little stiffer.
+// Rough multipliers of that step. A locked corner or layer leaves several times more on one cell.
+#define PINN_ROUGH_ADJOINT 2e-3
+// The residual of a whole step. Its square is far below the least sigma, so the goal decides.
+#define PINN_FAMILY_ERROR 2e-4
+#define PINN_FAMILY_FILTER 1e-6 // A mu that such a residual passes, and no other.
+#define PINN_FAMILY_SHARE 0.03  // Of a change. A step that keeps more of it follows a family.
+// Of an output's size, below which that then never falls. It may be a constant that is yet to move.
+#define PINN_FAMILY_SIZE 0.1
+
 // ---- Landmarks
 
 #define PINN_FEATURE_DEPTH 4        // The argument of exp or tanh changes by this across a feature,

@@ -223,7 +223,7 @@ static void normal_add(const NormalTile *t, NormalRows a, NormalRows b) {
 
 static int normal_test_count(const NormalTile *t, int r) {
   bool equality = pinn_patch_block(t->s, t->own->index)->rows[r].kind == PINN_ROW_ZERO;
-  return equality ? t->s->tables[t->own->index].test_count : 0;
+  return equality ? t->s->tables[t->own->index].tests.count : 0;
 }
 
 // Adds the rows' low moments to those of the tiles before, which are [test][unknown].
@@ -232,10 +232,10 @@ static void normal_add_moments(const NormalTile *t, NormalRows rows, double *mom
   const PinnPatchTable *table = &t->s->tables[t->own->index];
   double tests[NORMAL_DEPTH][PINN_MAX_TESTS];
   for (int k = 0; k < t->count; k++)
-    for (int j = 0; j < table->test_count; j++)
+    for (int j = 0; j < table->tests.count; j++)
       tests[k][j] = sqrt((PINN_MOMENT_WEIGHT * PINN_MOMENT_WEIGHT - 1) * patch->shares[t->at + k]) *
-                    table->tests[2 * j * patch->padded + t->at + k];
-  pinn_gram(NULL, table->test_count, rows.end - rows.begin, t->count, 1,
+                    table->tests.values[2 * j * patch->padded + t->at + k];
+  pinn_gram(NULL, table->tests.count, rows.end - rows.begin, t->count, 1,
             (PinnMatrix){*tests, PINN_MAX_TESTS}, pinn_matrix_from(rows.matrix, 0, rows.begin),
             (PinnMatrix){moments + rows.begin, rows.matrix.stride}, false);
 }

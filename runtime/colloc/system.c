@@ -166,29 +166,44 @@ typedef struct {
 
 static void system_widen(size_t *room, size_t needed) { *room = needed > *room ? needed : *room; }
 
-// By Gram and Schmidt, from 1 and each coordinate. One that the others nearly give is left out.
-static void system_add_tests(PinnSystem *s, int i) {
-  const PinnPatch *patch = &s->patches.patches[i];
-  PinnPatchTable *table = &s->tables[i];
+// Makes the last of the tests orthonormal to the others, by Gram and Schmidt, and counts it. One
+// that they nearly give is left out.
+static bool system_keep_test(const PinnPatch *patch, PinnTests *tests) {
   size_t padded = patch->padded;
-  int coordinates = __builtin_popcount(pinn_patch_block(s, i)->variables);
-  table->tests = pinn_reserve(s->arena, 2 * padded * (coordinates + 1), sizeof(double));
-  for (int c = -1; c < coordinates; c++) {
-    double *test = table->tests + 2 * padded * table->test_count, *weighted = test + padded,
-           squares[2] = {0, 0};
-    for (size_t k = 0; k < padded; k++)
-      test[k] = c < 0 ? 1 : patch->coordinates[c * padded + k] - patch->coordinates[c * padded];
-    for (int pass = 0; pass < 2; pass++) {
-      for (const double *other = table->tests; pass && other < test; other += 2 * padded)
-        pinn_axpy(padded, -pinn_dot(padded, other + padded, test), other, test);
-      for (size_t k = 0; k < padded; k++) weighted[k] = patch->shares[k] * test[k];
-      squares[pass] = pinn_dot(padded, test, weighted);
-    }
-    if (!(squares[1] > PINN_DEPENDENT_TEST * squares[0])) continue;
-    double factor = 1 / sqrt(squares[1]);
-    for (size_t k = 0; k < 2 * padded; k++) test[k] *= factor;
-    table->test_count++;
+  double *test = tests->values + 2 * padded * tests->count, *weighted = test + padded,
+         squares[2] = {0, 0};
+  for (int pass = 0; pass < 2; pass++) {
+    for (const double *other = tests->values; pass && other < test; other += 2 * padded)
+      pinn_axpy(padded, -pinn_dot(padded, other + padded, test), other, test);
+    for (size_t k = 0; k < padded; k++) weighted[k] = patch->shares[k] * test[k];
+    squares[pass] = pinn_dot(padded, test, weighted);
   }
+  if (!(squares[1] > PINN_DEPENDENT_TEST * squares[0])) return false;
+  double factor = 1 / sqrt(squares[1]);
+  for (size_t k = 0; k < 2 * padded; k++) test[k] *= factor;
+  return ++tests->count;
+}
+
+// Each is an earlier one times a coordinate, as in Arnoldi's method.
+PinnTests pinn_patch_tests(PinnArena *arena, const PinnSystem *s, int i, int degree) {
+  const PinnPatch *patch = &s->patches.patches[i];
+  size_t padded = patch->padded;
+  int coordinates = __builtin_popcount(pinn_patch_block(s, i)->variables), most = 1;
+  for (int c = 1; c <= coordinates; c++) most = most * (degree + c) / c;
+  PinnTests tests = {0, pinn_reserve(arena, 2 * padded * most, sizeof(double))};
+  int degrees[most], lasts[most]; // Of each, and its last coordinate.
+  for (size_t k = 0; k < padded; k++) tests.values[k] = 1;
+  degrees[0] = lasts[0] = 0;
+  system_keep_test(patch, &tests);
+  for (int j = 0; j < tests.count; j++)
+    for (int c = lasts[j]; degrees[j] < degree && c < coordinates; c++) {
+      const double *x = patch->coordinates + c * padded, *earlier = tests.values + 2 * padded * j;
+      for (size_t k = 0; k < padded; k++)
+        tests.values[2 * padded * tests.count + k] = earlier[k] * (x[k] - x[0]);
+      degrees[tests.count] = degrees[j] + 1, lasts[tests.count] = c;
+      system_keep_test(patch, &tests);
+    }
+  return tests;
 }
 
 static void system_add_table(PinnSystem *s, int i, SystemRoom *room) {
@@ -202,7 +217,8 @@ static void system_add_table(PinnSystem *s, int i, SystemRoom *room) {
   table->weights = system_ones(s->arena, block->row_count);
   table->losses = PINN_NEW(s->arena, double, 2 * block->row_count);
   table->drifts = table->losses + block->row_count;
-  if (s->trains && (block->set == PINN_SET_ONE || pinn_is_sampled(block))) system_add_tests(s, i);
+  if (s->trains && (block->set == PINN_SET_ONE || pinn_is_sampled(block)))
+    table->tests = pinn_patch_tests(s->arena, s, i, 1);
   if (s->model->traits.has_goal) {
     table->shifts = PINN_NEW(s->arena, double, block->row_count *padded);
     table->estimates = PINN_NEW(s->arena, double, block->row_count *padded);

@@ -17,6 +17,12 @@
 
 enum { PINN_MAX_TESTS = PINN_MAX_CELL_INPUTS + 1, PINN_MAX_ROW_CELLS = 8 };
 
+// Polynomials on a patch's points, orthonormal in their shares.
+typedef struct {
+  int count;
+  double *values; // [test][2][point]: each, and each times the shares.
+} PinnTests;
+
 // What was last computed at a patch's points. Each column has `padded` numbers.
 typedef struct {
   double *columns;                         // As PinnBlock lays them out.
@@ -26,9 +32,7 @@ typedef struct {
   double *losses; // [row]: the sum of share * r^2, or its part of the objective.
   double *drifts; // [row]: what its low moments add to that.
   double merit;
-  int test_count;
-  double
-      *tests; // [test][2][point]: the low polynomials, orthonormal in the shares; and times those.
+  PinnTests tests; // Of the low moments.
 } PinnPatchTable;
 
 typedef struct {
@@ -132,6 +136,9 @@ static inline double *pinn_patch_result(const PinnSystem *s, int patch, int resu
   return s->tables[patch].results + (size_t)result * s->patches.patches[patch].padded;
 }
 
+// Those up to a total degree.
+PinnTests pinn_patch_tests(PinnArena *arena, const PinnSystem *s, int patch, int degree);
+
 // A pass over a probe's jets, of which input j has the column `inputs + j * padded`, from `at` on.
 // With `chosen` it has only the inputs for which that is true.
 PinnCellPass pinn_probe_pass(const PinnSystem *s, const PinnWorkspace *space, int patch, int probe,
@@ -178,6 +185,11 @@ double pinn_system_evaluate(PinnMerit *merit, const double *x);
 void pinn_system_linearise(PinnMerit *merit, double *gradient);
 void pinn_system_multiply(PinnMerit *merit, const double *v, double *product);
 void pinn_system_predict(PinnMerit *merit, const double *step);
+
+// Shows each patch that is no integrand the changes of its rows along v, as [row][padded].
+typedef void PinnChangeVisitor(void *context, int patch, double *rows);
+void pinn_system_visit_changes(PinnSystem *s, const double *v, PinnChangeVisitor *visit,
+                               void *context);
 
 // For an integral that the last stage reads. The first writes the matrix's column for it, as if it
 // were an unknown, and leaves the part along the integrals in `adjoints`.

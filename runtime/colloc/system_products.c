@@ -168,16 +168,30 @@ static void system_gather(const PinnSystem *s, size_t first, size_t count, doubl
   }
 }
 
+static void system_push_sums(PinnSystem *s, const double *v) {
+  const int *stages = s->patches.stages;
+  memset(s->adjoints, 0, 2 * (size_t)s->patches.sum_count * sizeof *s->adjoints);
+  for (int stage = 0; v && stage + 1 < s->patches.stage_count; stage++) {
+    pinn_system_run(s, stages[stage], stages[stage + 1], system_push_integrand, NULL, v);
+    system_gather(s, s->merit.n, s->patches.sum_count, s->tangents);
+  }
+}
+
+void pinn_system_visit_changes(PinnSystem *s, const double *v, PinnChangeVisitor *visit,
+                               void *context) {
+  system_push_sums(s, v);
+  for (int i = s->patches.stages[s->patches.stage_count - 1]; i < s->patches.count; i++) {
+    system_push(s, s->spaces, i, v);
+    visit(context, i, s->spaces->rows);
+  }
+}
+
 // Runs a job on each stage from the last, after finding the integrals' changes along v unless that
 // is NULL.
 static void system_sweep(PinnSystem *s, const double *v, PinnItemJob *job, PinnItemJob *seam_job) {
   const int *stages = s->patches.stages, last = s->patches.stage_count - 1;
   size_t sums = s->patches.sum_count;
-  memset(s->adjoints, 0, 2 * sums * sizeof *s->adjoints);
-  for (int stage = 0; v && stage < last; stage++) {
-    pinn_system_run(s, stages[stage], stages[stage + 1], system_push_integrand, NULL, v);
-    system_gather(s, s->merit.n, sums, s->tangents);
-  }
+  system_push_sums(s, v);
   for (int stage = last; stage >= 0; stage--) {
     pinn_system_run(s, stages[stage], stages[stage + 1], job, stage == last ? seam_job : NULL, v);
     system_gather(s, s->merit.n, sums, s->adjoints);

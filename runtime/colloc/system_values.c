@@ -89,12 +89,12 @@ double pinn_patch_project(const PinnSystem *s, int i, const double *column, doub
   const PinnPatchTable *table = &s->tables[i];
   double weight = PINN_MOMENT_WEIGHT * PINN_MOMENT_WEIGHT - 1, moments[PINN_MAX_TESTS], squares = 0;
   size_t padded = patch->padded;
-  for (int j = 0; j < table->test_count; j++) {
-    moments[j] = pinn_dot(padded, table->tests + (2 * j + 1) * padded, column);
+  for (int j = 0; j < table->tests.count; j++) {
+    moments[j] = pinn_dot(padded, table->tests.values + (2 * j + 1) * padded, column);
     squares += weight * moments[j] * moments[j];
   }
-  for (int j = 0; to && j < table->test_count; j++)
-    pinn_axpy(padded, weight * moments[j], table->tests + 2 * j * padded, to);
+  for (int j = 0; to && j < table->tests.count; j++)
+    pinn_axpy(padded, weight * moments[j], table->tests.values + 2 * j * padded, to);
   return squares;
 }
 

@@ -10,10 +10,7 @@
 
 // ---- The weakest mode
 
-// The sum over the cells of a mode's mean squares over the sizes. It also finds the
-// `largest`, or without that counts only the outputs that have a derivative in time.
-static double certificate_mode_size(PinnFieldRound *round, double *mode,
-                                    PinnFieldSolution *largest) {
+double pinn_field_mode_size(PinnFieldRound *round, double *mode, PinnFieldSolution *largest) {
   PinnSystem *s = round->system;
   const PinnField *field = s->field;
   const PinnMoments *m = pinn_field_centre(s->arena, round, mode);
@@ -72,7 +69,7 @@ double pinn_field_probe(PinnFieldRound *round) {
     unknown |= round->krylov.failed;
     gain = sqrt(energy);
   }
-  double size = certificate_mode_size(round, mode, &round->solution), at[2] = {0, 0};
+  double size = pinn_field_mode_size(round, mode, &round->solution), at[2] = {0, 0};
   for (int i = 0; i < field->problem->param_count; i++) {
     double square =
         s->merit.metric[field->weight_count + i] * pow(mode[field->weight_count + i], 2);
@@ -88,11 +85,11 @@ double pinn_field_probe(PinnFieldRound *round) {
   }
   // A pressure's weak mode is no growth. No polynomial has a zero near all the last three times.
   bool weak = round->window &&
-              !(sqrt(certificate_mode_size(round, mode, NULL) / energy) <= PINN_GROWTH_GAIN);
+              !(sqrt(pinn_field_mode_size(round, mode, NULL) / energy) <= PINN_GROWTH_GAIN);
   static const double times[] = {1, 0, -0.35, -0.65};
   for (int i = 0; weak && i < 4; i++) {
     pinn_field_freeze(field, mode, times[i], other);
-    at[!i] = fmax(at[!i], certificate_mode_size(round, other, NULL));
+    at[!i] = fmax(at[!i], pinn_field_mode_size(round, other, NULL));
   }
   round->solver->run->cost += s->cost;
   s->cost = 0;

@@ -236,7 +236,8 @@ static const char *ending_reason(const FieldOutcome *out) {
         ending_unknown(out), ending_where(out, ", most of all near ", a->place.at));
   case PINN_FIELD_UNPROBED:
     return "the relations determine the outputs so weakly that showing the solution to be the only "
-           "one would take too much memory; check that every part of the boundary has a condition, "
+           "one would take too much memory or time; check that every part of the boundary has a "
+           "condition, "
            "or loosen `tolerance`";
   case PINN_FIELD_REGROWS:
     return pinn_format(out->arena,

@@ -97,6 +97,14 @@ typedef struct {
   int block; // Whose rows are the outputs, or -1.
 } FieldStart;
 
+double pinn_field_wave(const PinnFieldSolver *solver, int output, const double *place) {
+  uint64_t key = pinn_key(solver->run->key, output);
+  double phase = pinn_uniform(key, 0);
+  for (int v = 0; v < solver->problem->variable_count; v++)
+    phase += (2 * pinn_uniform(key, v + 1) - 1) * place[v];
+  return sin(2 * M_PI * phase);
+}
+
 // Where a guess has no value the output starts at its level. A member of an ensemble adds a wave.
 static void field_sample_start(const void *context, const PinnNetworkCell *cell, int count,
                                const double *const *places, double *values) {
@@ -115,14 +123,13 @@ static void field_sample_start(const void *context, const PinnNetworkCell *cell,
                            : pinn_block_values(spare, start->engine, start->block, count, points);
   for (int o = 0; o < problem->output_count; o++)
     for (int k = 0; problem->outputs[o].network == network && k < count; k++) {
-      uint64_t key = pinn_key(solver->run->key, o);
       double value = rows && isfinite(rows[o * count + k]) ? rows[o * count + k]
                                                            : solver->run->state.around[o];
-      double phase = pinn_uniform(key, 0);
-      for (int v = 0; solver->variety != 0 && v < problem->variable_count; v++)
-        phase += (2 * pinn_uniform(key, v + 1) - 1) * points[v * count + k];
-      values[problem->outputs[o].slot * PINN_TILE + k] =
-          value + solver->variety * solver->run->sizes[o] * sin(2 * M_PI * phase);
+      double place[PINN_MAX_CELL_INPUTS];
+      for (int v = 0; v < problem->variable_count; v++) place[v] = points[v * count + k];
+      if (solver->variety != 0)
+        value += solver->variety * solver->run->sizes[o] * pinn_field_wave(solver, o, place);
+      values[problem->outputs[o].slot * PINN_TILE + k] = value;
     }
   pinn_arena_rewind(spare, mark);
 }

@@ -19,7 +19,7 @@ typedef enum {
   PINN_FIELD_UNBOUNDED,  // The goal falls without limit.
   PINN_FIELD_AT_SADDLE,
   PINN_FIELD_LEFT_OPEN, // The weakest mode's gain grows with the terms.
-  PINN_FIELD_UNPROBED,  // Finding that mode needs a factor that would not fit in memory.
+  PINN_FIELD_UNPROBED,  // Finding that mode, or a family, would take too much memory or time.
   PINN_FIELD_REGROWS,   // An output that is lost in its error should grow again.
   PINN_FIELD_DRIFTED,   // The two chains of a march have parted.
   PINN_FIELD_DEAD_END,  // A march could not go on.
@@ -82,6 +82,9 @@ void pinn_field_reset_sizes(PinnFieldSolver *solver);
 
 // Says whether the system on these meshes, with `more` terms, would fit in memory.
 bool pinn_field_fits(PinnFieldSolver *solver, const PinnFieldMesh *meshes, int more);
+
+// A random wave of size 1, with under a period along each coordinate of `place`.
+double pinn_field_wave(const PinnFieldSolver *solver, int output, const double *place);
 
 // The projection of the run's starting function, or of `from` unless that is NULL.
 PinnField *pinn_field_start(PinnArena *arena, PinnFieldSolver *solver, const PinnFieldMesh *meshes,
@@ -158,6 +161,20 @@ PinnOutcome pinn_field_descend(PinnFieldRound *round, double tolerance);
 // Those of a trained fit. It spoils the round's factor and multipliers.
 PinnStatistics *pinn_field_statistics(PinnArena *arena, PinnFieldRound *round);
 
+// ---- field_family.c
+
+typedef struct {
+  PinnField *field; // The same function, on cells that resolve the solutions near it,
+  bool resolved;    // unless those would cost too much.
+  // The first cells or sizes hid other solutions, with the same params and unknown functions.
+  bool open;
+  PinnFieldSolution mode; // Then only its `weakest` and `weak_place` are set.
+} PinnFamily;
+
+// Under a goal, it gives back their first sizes to the unknowns that the cells may have held.
+// Otherwise it keeps the cells, and looks only where there is a time or a constant output.
+PinnFamily pinn_field_find_family(PinnFieldSolver *solver, PinnField *field);
+
 // ---- field_locking.c
 
 // A copy of a system's metric, with that of the params and unknown functions so many times larger.
@@ -168,6 +185,10 @@ double *pinn_field_held_metric(const PinnSystem *system, double times);
 double pinn_field_locked_step(PinnFieldRound *round);
 
 // ---- field_certificate.c
+
+// The sum over the cells of a mode's mean squares over the sizes. It also finds where it is
+// `largest`, or without that counts only the outputs that have a derivative in time.
+double pinn_field_mode_size(PinnFieldRound *round, double *mode, PinnFieldSolution *largest);
 
 // Seeks the weakest mode, and returns how many times larger it is at a window's end than halfway,
 // or 1 if the window resolves it.

@@ -378,7 +378,7 @@ PinnRemesh pinn_refine_field(PinnArena *arena, const PinnFieldModel *model, Pinn
   for (int c = 0; c < how.solution->field->cell_count; c++) {
     HpEnd ends[PINN_MAX_CELL_INPUTS] = {{0, 0, 0}};
     hp_read_ends(&m, how, c, ends);
-    hp_adapt_cell(&m, how, c, ends, !how.window);
+    hp_adapt_cell(&m, how, c, ends, !how.window && !how.keeps_terms);
   }
   m.out.changed |= m.out.shorten < 1;
   return m.out;

@@ -31,6 +31,7 @@ typedef struct {
   double mark;          // Cells with a larger one are refined.
   double threshold;     // Terms that are far below it are dropped.
   bool window;
+  bool keeps_terms; // None are dropped, since another function needs them.
 } PinnRefinement;
 
 // Along each input in which a marked cell's highest weights are large, it gets more terms if they

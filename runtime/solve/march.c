@@ -177,9 +177,9 @@ static bool march_try(March *m, MarchTrial *trial) {
   }
   if (round->worst > threshold) {
     double mark = fmax(PINN_WINDOW_MARK * threshold, PINN_FIELD_MARK_SHARE * round->worst);
-    PinnRemesh remesh =
-        pinn_refine_field(m->now, solver->model,
-                          (PinnRefinement){&round->solution, round->errors, mark, threshold, true});
+    PinnRemesh remesh = pinn_refine_field(
+        m->now, solver->model,
+        (PinnRefinement){&round->solution, round->errors, mark, threshold, .window = true});
     m->attempt.costly = !pinn_field_fits(solver, remesh.meshes, PINN_RICHER_TERMS);
     if (!remesh.changed || m->attempt.costly) m->attempt.ending = PINN_FIELD_DEAD_END;
     if (remesh.shorten < 1) march_foresee_sizes(m, round);
@@ -250,7 +250,7 @@ static void march_advance(March *m, const MarchTrial *trial, const PinnField *ri
   PinnRemesh next =
       pinn_plan_window(m->now, solver->model,
                        (PinnRefinement){&trial->solution, trial->errors,
-                                        PINN_WINDOW_MARK * threshold, threshold, true});
+                                        PINN_WINDOW_MARK * threshold, threshold, .window = true});
   m->meshes = next.meshes;
   m->length *= next.shorten;
   PinnArena *old = m->before;

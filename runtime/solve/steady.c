@@ -15,6 +15,7 @@ typedef struct {
   double ahead;                     // What another round and a certificate will cost.
   double share;                     // The last certificate's.
   double sigma;                     // The last round's.
+  bool probed;                      // For a family.
   int rescales, stalls, conflicts;
 } Steady;
 
@@ -65,7 +66,7 @@ static bool steady_refine(Steady *st, const PinnFieldSolution *solution, const d
                           double threshold) {
   PinnFieldSolver *solver = st->solver;
   PinnRefinement how = {solution, errors, fmax(threshold, PINN_FIELD_MARK_SHARE * st->worst),
-                        threshold, false};
+                        threshold, .window = false};
   PinnArena *scratch = solver->run->scratch;
   PinnRemesh remesh = pinn_refine_field(scratch, solver->model, how);
   solver->best.costly = !pinn_field_fits(solver, remesh.meshes, PINN_RICHER_TERMS);
@@ -103,6 +104,17 @@ static bool steady_follow_growth(Steady *st, const PinnSystem *system) {
   if (!remesh.changed || !pinn_field_fits(solver, remesh.meshes, PINN_RICHER_TERMS)) return false;
   steady_use(st, pinn_field_remesh(solver->run->arena, solver, st->field, remesh.meshes));
   return true;
+}
+
+// Looks for solutions that the cells hide. Under a goal it takes the cells that show them.
+static PinnFamily steady_find_family(Steady *st) {
+  PinnFieldModel *model = st->solver->model;
+  PinnFamily family = pinn_field_find_family(st->solver, st->field);
+  st->probed = true;
+  if (family.field != st->field) st->marked_worst = INFINITY;
+  steady_use(st, family.field);
+  if (family.open && model->controlled) model->controlled = false, model->inverse = true;
+  return family;
 }
 
 // Says whether the indicators have stopped falling, though the cost has gone on rising.
@@ -207,17 +219,19 @@ static void steady_release(Steady *st, bool descends) {
 }
 
 // The params are held until the cells resolve a solution. They decide it if the relations then
-// hold, and have no weak mode.
-static void steady_hold(Steady *st, PinnFieldRound *round, bool last) {
+// hold, and have no weak mode. Says whether the run must end, for a family that it cannot resolve.
+static bool steady_hold(Steady *st, PinnFieldRound *round, bool last) {
   pinn_field_trace(st->solver, "continue", st->field,
                    "the params are held, and an indicator is %.1e", st->worst);
   if (!last && st->worst > PINN_FROZEN_ERROR && !steady_is_stuck(st) &&
       steady_refine(st, &round->solution, round->errors, PINN_FROZEN_ERROR))
-    return;
-  st->held = pinn_field_copy(st->solver->run->arena, st->field, 0);
+    return false;
   bool suits = st->worst <= PINN_VISCOUS_ERROR && pinn_field_may_descend(st->solver->problem);
   if (suits) pinn_field_probe(round);
-  steady_release(st, suits && round->solution.gain < PINN_DAMPED_GAIN);
+  PinnFamily family = steady_find_family(st);
+  st->held = pinn_field_copy(st->solver->run->arena, st->field, 0);
+  steady_release(st, suits && !family.open && round->solution.gain < PINN_DAMPED_GAIN);
+  return !family.resolved;
 }
 
 static bool steady_round(Steady *st, int count) {
@@ -248,7 +262,7 @@ static bool steady_round(Steady *st, int count) {
   bool holds = solver->model->frozen && !solver->descends;
   if (holds && last && st->worst > PINN_VISCOUS_ERROR && solver->run->budget > 0)
     return steady_end(st, &attempt, PINN_FIELD_UNFINISHED); // A search has other starts to try.
-  if (holds) return steady_hold(st, round, last), false;
+  if (holds) return steady_hold(st, round, last) && steady_end(st, &attempt, PINN_FIELD_UNPROBED);
   if (solver->descends && round->outcome == PINN_EXHAUSTED) st->marked_worst = INFINITY;
   bool rescales = round->stale && !last && st->rescales++ < PINN_MAX_FIELD_RESCALES;
   st->conflicts = round->conflicts ? st->conflicts + !rescales : 0;
@@ -265,6 +279,13 @@ static bool steady_round(Steady *st, int count) {
   PinnField *before = st->field;
   if (!steady_survey(st, NULL, false, &attempt)) return steady_end(st, &attempt, PINN_FIELD_UNSEEN);
   if (st->field != before) return false;
+  if (!st->probed) {
+    PinnFamily family = steady_find_family(st);
+    if (!family.resolved) return steady_end(st, &attempt, PINN_FIELD_UNPROBED);
+    if (solver->model->traits.has_goal && (family.open || st->field != before)) return false;
+    attempt.unknown = family.mode.weakest, attempt.place = family.mode.weak_place;
+    if (family.open) return steady_end(st, &attempt, PINN_FIELD_LEFT_OPEN);
+  }
   round->rough = 0;
   if (solver->model->controlled || round->krylov.last > PINN_ROUGH_STEP_SHARE * threshold)
     pinn_field_train(run->arena, round, PINN_ROUGH_STEP_SHARE * threshold);

@@ -315,15 +315,46 @@ def test_a_goal_may_choose_a_param_that_makes_a_corner_jump() -> None:
 
 
 def test_a_goal_may_choose_a_side_that_jumps_at_two_corners() -> None:
-    """The best is mean(v) / mean(v^2), for the series v that a = 1 gives. Its mean is 1 / 4."""
-    text = """param a = 0.5
+    """The best is mean(v) / mean(v^2), for the series v that a level of 1 gives."""
+    text = """outputs u
     equations laplacian(u) = 0
-    constraints u = a on boundary where x = 1
     constraints u = 0 on boundary where x < 1
     goal minimize integral((u - 1)^2)
-    expect a = 1.8778267 within 1e-5
+    expect u(1, 0.5) = 1.8778267 within 1e-4
     """
-    pinnc("run", write("a.pinn", SQUARE + "outputs u\n" + text), *QUICK)
+    for side in (
+        "param a = 0.5\nconstraints u = a",
+        "param a = 0\nconstraints u = a",
+        "constraints diff(u, y) = 0",
+    ):
+        pinnc("run", write("a.pinn", f"{SQUARE}{text}{side} on boundary where x = 1\n"), *QUICK)
+
+
+def test_a_goal_may_choose_a_solution_that_one_cell_cannot_hold() -> None:
+    decay = """outputs u
+    equations u' = -200 * u
+    goal minimize integral((u - 1)^2)
+    expect u = 2 * exp(-200 * t) within 1e-4
+    """
+    pinnc("run", write("a.pinn", BAR + decay), *QUICK)
+    layer = """outputs u, f
+    equations 1e-6 * laplacian(u) = u, laplacian(f) = 0
+    constraints dn(f) = 0 on boundary, u = f on boundary where x = 1
+    constraints dn(u) = 0 on boundary where x < 1
+    goal minimize integral((f - 1)^2 + u^2)
+    expect f(0.5, 0.5) = 1 / (1 + 5e-4) within 1e-6
+    """
+    pinnc("run", write("b.pinn", SQUARE + layer), *QUICK)
+
+
+def test_a_forgotten_first_value_is_refused_though_a_corner_suggests_one() -> None:
+    text = """outputs u, f(t)
+    equations u' = diff(u, x, 2), f' = -f
+    constraints u(x, 0) = 0, u(0, t) = f, u(1, t) = 0
+    """
+    pinnc("run", write("a.pinn", BAR + text), *QUICK, status=1)
+    assert "leave `f` open" in result("a.out")["reason"]
+    check_solved(BAR + text + "constraints f(0) = 1\nexpect f = exp(-t) within 1e-5")
 
 
 def test_one_network_states_how_far_it_holds_a_coefficient_from_the_optimum() -> None:
