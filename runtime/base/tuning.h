@@ -152,6 +152,19 @@ enum { PINN_MAX_THIN_WINDOWS = 20 };       // In a row, at the least width.
 enum { PINN_CRAWL_WINDOWS = 1000 };
 #define PINN_CRAWL_LENGTH 1e-3
 
+// Square windows. With the certificate's two more nodes they fill a kernel's vectors.
+enum { PINN_SQUARE_NODES = 14 };
+enum { PINN_MAX_SQUARE_FACTORS = 5 }; // They cost less than those of least squares.
+enum { PINN_STEPS_PER_FACTOR = 4 };   // That cost about as much as a new one.
+enum { PINN_SQUARE_FAILURES = 2 };    // On one window, after which least squares has its turn.
+#define PINN_UNSOLVED_ERROR 1e-2      // What a failure counts for, in shortening the window.
+#define PINN_MAX_BLUR 1e-5            // A longer step is not put down to rounding,
+#define PINN_BLUR_MARGIN 10           // nor one that is so many times a probe of it.
+#define PINN_MAX_RESIDUAL_RATIO 1e4   // To the step. A derivative's is 200 times its value's.
+// Where rounding of the outputs' sizes moves them by less, none is open. It is 1e-5 of what least
+// squares would call so.
+#define PINN_REGULAR_SIZE 1e-7
+
 // ---- The integrals of `eval` and `expect`
 
 // Of the integral. Gauss's rule is exact to twice the degree, so the error is far less.

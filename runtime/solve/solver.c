@@ -5,6 +5,7 @@
 #include "base/tuning.h"
 #include "colloc/costates.h"
 #include "colloc/phases.h"
+#include "colloc/square.h"
 
 #include <limits.h>
 
@@ -34,15 +35,19 @@ static bool solver_allows_check(void *context, PinnStage stage) {
          pinn_run_may_continue(solver->run) && pinn_take_step(solver->run->call->steps_left);
 }
 
+void pinn_solver_count_step(PinnSolver *solver, PinnStage stage, double loss) {
+  double now = pinn_now();
+  solver->run->seconds[stage] += now - solver->clock;
+  solver->clock = now;
+  pinn_run_step(solver->run, stage, loss, false);
+}
+
 static void solver_stepped(void *context, PinnStage stage, const PinnNlp *nlp) {
   PinnSolver *solver = context;
   PinnRun *run = solver->run;
   const PinnDiscrete *d = (const PinnDiscrete *)nlp;
-  double now = pinn_now();
-  run->seconds[stage] += now - solver->clock;
-  solver->clock = now;
   pinn_run_visit(run, d->cells.params);
-  pinn_run_step(run, stage, pinn_discrete_terms(d, run->terms), false);
+  pinn_solver_count_step(solver, stage, pinn_discrete_terms(d, run->terms));
   if (!d->scope.window && solver->problem->cells && pinn_run_checkpoint_is_due(run))
     pinn_solver_checkpoint(solver);
 }
@@ -448,8 +453,9 @@ PinnSolver *pinn_solver_new(PinnRun *run, const PinnState *from) {
       !pinn_runs_stage(&problem->settings, PINN_LBFGS))
     solver->origin = NAN;
   if (isnan(solver->origin)) return solver;
-  solver->element = pinn_element(run->arena, problem, traits, PINN_RADAU_NODES,
-                                 nodes > PINN_WINDOW_NODES ? nodes : PINN_WINDOW_NODES);
+  if (nodes < PINN_WINDOW_NODES) nodes = PINN_WINDOW_NODES;
+  if (pinn_is_square(&solver->model)) nodes = PINN_SQUARE_NODES;
+  solver->element = pinn_element(run->arena, problem, traits, PINN_RADAU_NODES, nodes);
   solver->start = pinn_transfer(run->arena, problem, &solver->start,
                                 (PinnSpace){solver->start.space.mesh, solver->element});
   return solver;

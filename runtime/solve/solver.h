@@ -129,6 +129,9 @@ PinnDescent pinn_solver_descent(const PinnSolver *solver, bool first);
 // The trainer's `allows`, without Newton's method.
 bool pinn_allows_first_order(void *solver, PinnStage stage);
 
+// Records a step of the trainer, whose terms of the loss are in the run's.
+void pinn_solver_count_step(PinnSolver *solver, PinnStage stage, double loss);
+
 void pinn_solver_checkpoint(PinnSolver *solver);
 
 // ---- initial.c

@@ -8,6 +8,7 @@
 
 #include "base/tuning.h"
 #include "colloc/phases.h"
+#include "colloc/square.h"
 #include "net/legendre.h"
 #include "verify/events.h"
 
@@ -32,12 +33,14 @@ typedef struct {
   int direction;
   bool resumes, explicit;
   const PinnElement *element;
+  PinnSquare *square;          // Or NULL.
   WindowTrack *tracks, *trial; // [output]: before the present window, and with it.
   double *now;                 // [output]: the sizes for the present window.
   double *seen;  // [output]: its largest in any window that was solved, accurate or not.
   double length; // That the next window should have.
   double ideal;  // That the last should have had, or 0 if a feature cut it short.
   int thin;      // Windows in a row that had the least width.
+  int failures;  // Of Newton's method alone, on the present window.
 } Windows;
 
 static PinnCells windows_cells(const Windows *w) {
@@ -145,9 +148,7 @@ static void windows_measure(Windows *w, const PinnDiscrete *d, const double *noi
                    fmax(PINN_UNBORN_SHARE * drives[o], PINN_MIN_SIZE_SHARE * w->seen[o]);
     if (w->trial[o].envelope > floor) w->trial[o].born = true;
     if (!w->trial[o].born) w->now[o] = floor;
-    double rounding = DBL_EPSILON * w->trial[o].envelope;
-    for (int k = 0, j = d->offsets[o]; noise && k < w->element->used[o]; k++, j++)
-      rounding = fmax(rounding, fabs(noise[j]) * d->nlp.scales[j]);
+    double rounding = fmax(DBL_EPSILON * w->trial[o].envelope, noise ? noise[o] : 0);
     w->now[o] = fmax(fmax(w->now[o], PINN_NOISE_MARGIN * rounding / solver->effort.threshold),
                      PINN_MIN_SIZE);
   }
@@ -171,33 +172,62 @@ static bool windows_is_explicit(const PinnProblem *problem) {
   return true;
 }
 
-// Solves the front window, and returns its error.
-static PinnIndicator windows_solve(Windows *w, int cell, bool curved) {
+// Starts the front window's weights, and its sizes.
+static void windows_guess(Windows *w, const PinnCells *cells, int cell, bool jumps, bool curved) {
   PinnSolver *solver = w->solver;
-  PinnArena *scratch = solver->run->scratch;
-  PinnCells cells = windows_cells(w);
-  const double *ends = cells.space.mesh.breaks[0] + cell;
-  bool first = w->high - w->low == 1;
-  bool jumps =
-      (cells.events && cells.events[cell]) || pinn_is_knot(solver->problem, ends[w->direction < 0]);
-  curved &= !jumps;
-  windows_extrapolate(w, &cells, cell, curved);
-  PinnDiscrete *d =
-      pinn_discrete_new(scratch, &solver->model, &cells,
-                        pinn_window_scope(&cells.space.mesh, w->origin - w->low, cell));
-  const double *last =
-      first ? solver->start_sizes
-            : w->sizes + (size_t)(w->low + cell - w->direction) * w->element->outputs;
+  windows_extrapolate(w, cells, cell, curved && !jumps);
+  const double *last = w->high - w->low == 1 ? solver->start_sizes
+                                             : w->sizes + (size_t)(w->low + cell - w->direction) *
+                                                              w->element->outputs;
   memcpy(w->now, last, w->element->outputs * sizeof *last);
   // What was 0 may jump to any size.
   for (int o = 0; jumps && o < w->element->outputs; o++)
     w->now[o] = fmax(w->now[o], fmax(w->seen[o], solver->start_sizes[o]));
+}
+
+static double windows_tolerance(const Windows *w) {
+  return PINN_STEP_SHARE * w->solver->effort.threshold;
+}
+
+// The error of a window that has been measured, and is `distance` from its solution.
+static PinnIndicator windows_indicate(Windows *w, const PinnDiscrete *d, double distance,
+                                      bool converged) {
+  const double *ends = d->cells.space.mesh.breaks[0] + d->scope.first;
+  for (int o = 0; o < w->element->outputs && distance <= windows_tolerance(w); o++)
+    w->seen[o] = fmax(w->seen[o], w->trial[o].envelope);
+  PinnIndicator indicator = *pinn_indicate(
+      w->solver->run->scratch, d, (PinnScaling){w->now, NULL, ends[1] - ends[0], false}, NULL);
+  indicator.error = fmax(indicator.error, converged ? distance : distance * PINN_NOISE_MARGIN);
+  return indicator;
+}
+
+// [output]: the most by which rounding may have moved a weight.
+static const double *windows_noise(const Windows *w, const PinnDiscrete *d) {
+  const double *step = pinn_probe(&w->solver->trainer, d, PINN_PROBE_ROUNDING);
+  double *noise = PINN_NEW(w->solver->run->scratch, double, w->element->outputs);
+  for (int o = 0, j = 0; o < w->element->outputs; o++)
+    for (int k = 0; k < w->element->used[o]; k++, j++)
+      noise[o] = fmax(noise[o], fabs(step[j]) * d->nlp.scales[j]);
+  return noise;
+}
+
+static PinnIndicator windows_least_squares(Windows *w, PinnCells *cells, int cell, bool curved) {
+  PinnSolver *solver = w->solver;
+  PinnArena *scratch = solver->run->scratch;
+  const double *ends = cells->space.mesh.breaks[0] + cell;
+  bool first = w->high - w->low == 1;
+  bool jumps = (cells->events && cells->events[cell]) ||
+               pinn_is_knot(solver->problem, ends[w->direction < 0]);
+  windows_guess(w, cells, cell, jumps, curved);
+  PinnDiscrete *d =
+      pinn_discrete_new(scratch, &solver->model, cells,
+                        pinn_window_scope(&cells->space.mesh, w->origin - w->low, cell));
   PinnScaling scaling = {w->now, NULL, ends[1] - ends[0], false};
   bool finite = d->nlp.evaluate(&d->nlp, d->x), converged = false;
-  if (!finite && curved) return windows_solve(w, cell, false);
+  if (!finite && curved && !jumps) return windows_least_squares(w, cells, cell, false);
   pinn_rescale(scratch, d, &scaling);
   PinnDescent descent = pinn_solver_descent(solver, first && !solver->run->steps[PINN_ADAM]);
-  descent.tolerance = PINN_STEP_SHARE * solver->effort.threshold;
+  descent.tolerance = windows_tolerance(w);
   // An algebraic output may start far from its value.
   if (w->explicit || !(first || jumps)) descent.max_factors = PINN_MAX_WINDOW_FACTORS;
   double violation = INFINITY;
@@ -210,20 +240,49 @@ static PinnIndicator windows_solve(Windows *w, int cell, bool curved) {
     converged = outcome == PINN_CONVERGED ||
                 (outcome == PINN_STALLED && solver->model.traits.equations > w->element->outputs);
     double before = pinn_violation(&d->nlp);
-    windows_measure(w, d,
-                    solver->kkt.cost > cost ? pinn_probe(&solver->trainer, d, PINN_PROBE_ROUNDING)
-                                            : NULL);
+    windows_measure(w, d, solver->kkt.cost > cost ? windows_noise(w, d) : NULL);
     pinn_rescale(scratch, d, &scaling);
     violation = pinn_violation(&d->nlp);
     if (violation <= descent.tolerance || violation < PINN_STALE_SCALE * before) break;
   }
   solver->now.violation = pinn_worst_violation(d);
   if (!finite) return (PinnIndicator){INFINITY, NAN, 0, -1, -1, false};
-  for (int o = 0; o < w->element->outputs && violation <= descent.tolerance; o++)
-    w->seen[o] = fmax(w->seen[o], w->trial[o].envelope);
-  PinnIndicator indicator = *pinn_indicate(scratch, d, scaling, NULL);
-  indicator.error = fmax(indicator.error, converged ? violation : violation * PINN_NOISE_MARGIN);
-  return indicator;
+  return windows_indicate(w, d, violation, converged);
+}
+
+// Solves the square system that has been entered, and measures it. Says whether it converged.
+static bool windows_newton(Windows *w, bool may_stray) {
+  PinnSolver *solver = w->solver;
+  double tolerance = windows_tolerance(w);
+  for (int k = 0; k < PINN_MAX_SQUARE_FACTORS && solver->trainer.allows(solver, PINN_NEWTON); k++) {
+    PinnSquareOutcome outcome =
+        pinn_square_descend(w->square, w->now, tolerance, &solver->kkt.cost);
+    if (outcome > (may_stray ? PINN_SQUARE_STRAYED : PINN_SQUARE_SLOW)) return false;
+    pinn_solver_count_step(solver, PINN_NEWTON, pinn_square_terms(w->square, solver->run->terms));
+    if (outcome != PINN_SQUARE_SOLVED) continue;
+    double before = pinn_square_distance(w->square, w->now);
+    windows_measure(w, pinn_square_discrete(w->square), pinn_square_noise(w->square));
+    double distance = pinn_square_distance(w->square, w->now);
+    solver->now.violation = (PinnViolation){distance, -1, 0, NAN};
+    if (distance <= tolerance || distance < PINN_STALE_SCALE * before) return true;
+  }
+  return false;
+}
+
+// Solves the front window, and returns its error. Where Newton's method alone fails, a shorter
+// window is the likeliest cure, unless it is the `last` try or the start may be far off.
+static PinnIndicator windows_solve(Windows *w, int cell, bool last) {
+  PinnCells cells = windows_cells(w);
+  PinnScope scope = pinn_window_scope(&cells.space.mesh, w->origin - w->low, cell);
+  if (w->square) windows_guess(w, &cells, cell, false, true);
+  if (w->square && pinn_square_enter(w->square, &cells, scope, false)) {
+    if (windows_newton(w, w->explicit))
+      return windows_indicate(w, pinn_square_discrete(w->square), w->solver->now.violation.size,
+                              true);
+    if (!last && w->explicit && w->failures++ < PINN_SQUARE_FAILURES)
+      return (PinnIndicator){PINN_UNSOLVED_ERROR, NAN, 0, -1, -1, false};
+  }
+  return windows_least_squares(w, &cells, cell, true);
 }
 
 static void windows_accept(Windows *w, int cell) {
@@ -263,6 +322,7 @@ static bool windows_advance(Windows *w) {
   int moves = 0;           // Of the front, to an event.
   double error = INFINITY; // Of the last try.
   int cell = windows_push(w);
+  w->failures = 0;
   w->breaks[w->low + cell + (w->direction < 0)] = edge;
   double room = fabs(end - edge), threshold = solver->effort.threshold,
          least = 2 * pinn_min_width(edge);
@@ -272,12 +332,12 @@ static bool windows_advance(Windows *w) {
        solver->trainer.allows(solver, PINN_NEWTON) || solver->trainer.allows(solver, PINN_LBFGS);) {
     *windows_front(w) = front;
     double length = fabs(front - edge);
+    bool thin = length <= 1.5 * least;
     PinnArena mark = *scratch;
-    PinnIndicator indicator = windows_solve(w, cell, true);
+    PinnIndicator indicator = windows_solve(w, cell, thin);
     pinn_arena_rewind(scratch, mark);
     solver->now.unknown = indicator.output;
     double factor = pow(0.3 * threshold / indicator.error, 1.0 / w->element->nodes);
-    bool thin = length <= 1.5 * least;
     if (indicator.error <= threshold || (thin && solver->now.violation.size <= threshold)) {
       PinnEventHistory history;
       PinnOccurrence found = windows_find_event(w, cell, extends, &history);
@@ -443,7 +503,7 @@ static const double *windows_nominal(const Windows *w) {
 
 void pinn_solve_by_windows(PinnSolver *solver, const PinnCells *from, bool resumes) {
   const PinnProblem *problem = solver->problem;
-  PinnArena *arena = solver->run->arena;
+  PinnArena *arena = solver->run->arena, mark = *solver->run->scratch;
   size_t outputs = problem->output_count;
   Windows w = {.solver = solver,
                .resumes = resumes,
@@ -465,6 +525,8 @@ void pinn_solve_by_windows(PinnSolver *solver, const PinnCells *from, bool resum
     w.length = fmin(1.0 / PINN_FIRST_CELLS, w.element->nodes / (PINN_LAYER_NODES * solver->rate));
     w.length = fmax(w.length, 2 * pinn_min_width(solver->origin));
     w.ideal = 0;
+    if (!problem->settings.adam.named && !problem->settings.lbfgs.named)
+      w.square = pinn_square_new(solver->run->scratch, &solver->model, w.element);
     WindowsCall call = {&w, from, false};
     if (solver->now.ending != PINN_CERTIFIED) {
       windows_push(&w);
@@ -476,6 +538,7 @@ void pinn_solve_by_windows(PinnSolver *solver, const PinnCells *from, bool resum
     }
     windows_level_off(&w);
   }
+  pinn_arena_rewind(solver->run->scratch, mark);
   windows_publish(&w);
   solver->now.candidate.nominal = windows_nominal(&w);
 }

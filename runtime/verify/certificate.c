@@ -2,6 +2,7 @@
 
 #include "base/random.h"
 #include "base/tuning.h"
+#include "colloc/square.h"
 #include "fit/tangents.h"
 #include "verify/edges.h"
 #include "verify/events.h"
@@ -180,14 +181,35 @@ static PinnSecondMarch *certificate_resume(Certifier *ct) {
   return second;
 }
 
+// Says whether Newton's method alone solves a window, and finds no output open. It then adds the
+// probe of rounding. Otherwise it puts the candidate's weights back.
+static bool certificate_newton(Certifier *ct, PinnSquare *square, const PinnCells *cells,
+                               PinnScope scope) {
+  const PinnOptimiser *optimiser = ct->optimiser;
+  if (!square || !pinn_square_enter(square, cells, scope, true)) return false;
+  const double *sizes =
+      ct->candidate->scaling.sizes + (size_t)scope.first * ct->model->problem->output_count;
+  PinnSquareOutcome outcome = PINN_SQUARE_SLOW;
+  for (int k = 0; k < PINN_MAX_SQUARE_FACTORS && outcome == PINN_SQUARE_SLOW &&
+                  optimiser->allows(optimiser->context, PINN_NEWTON);
+       k++)
+    outcome =
+        pinn_square_descend(square, sizes, PINN_STEP_SHARE * ct->tolerance, &optimiser->kkt->cost);
+  if (outcome == PINN_SQUARE_SOLVED && pinn_square_add_noise(square)) return true;
+  PinnCells own = {ct->candidate->cells.space, cells->weights, NULL, NULL};
+  own.space.element = cells->space.element;
+  pinn_cell_transfer(&ct->candidate->cells, &own, scope.first);
+  return false;
+}
+
 // Solves one window, and again for as long as its event moves.
-static void certificate_window(Certifier *ct, PinnFollower *follower, const PinnCells *cells,
-                               int cell) {
+static void certificate_window(Certifier *ct, PinnSquare *square, PinnFollower *follower,
+                               const PinnCells *cells, int cell) {
   PinnArena *scratch = ct->optimiser->scratch, mark = *scratch;
   PinnFollowing following = PINN_EVENT_MOVED;
   while (following == PINN_EVENT_MOVED && ct->out.finding == PINN_CHECKED) {
-    certificate_satisfy(ct, cells,
-                        pinn_window_scope(&cells->space.mesh, ct->candidate->origin, cell));
+    PinnScope scope = pinn_window_scope(&cells->space.mesh, ct->candidate->origin, cell);
+    if (!certificate_newton(ct, square, cells, scope)) certificate_satisfy(ct, cells, scope);
     if (ct->out.finding == PINN_CHECKED)
       following = pinn_follow_cell(scratch, ct->model, follower, cells, cell,
                                    PINN_EVENT_SHARE * PINN_THRESHOLD_SHARE * ct->tolerance);
@@ -204,22 +226,25 @@ static void certificate_march(Certifier *ct, double hopeless) {
   PinnSecondMarch *second = certificate_resume(ct);
   PinnCells cells = ct->out.better;
   int count = cells.space.mesh.intervals[0], origin = candidate->origin;
-  double *ranges = PINN_NEW(scratch, double, problem->output_count), square = 0;
+  double *ranges = PINN_NEW(scratch, double, problem->output_count), mean = 0;
+  PinnSquare *square = NULL;
   for (int o = 0; o < problem->output_count; o++)
     ranges[o] = certificate_spread(&candidate->cells, o).range;
   PinnFollower follower = pinn_follower_new(scratch, &candidate->cells, &cells);
   for (int first = second->windows, i = first; i < count && ct->out.finding == PINN_CHECKED; i++) {
     int cell = origin + i < count ? origin + i : count - 1 - i;
     if (i == first && i) pinn_cell_transfer(&candidate->cells, &ct->out.better, cell);
-    if (cell < origin && cells.space.element->kind != PINN_MIRRORED_NODES)
+    bool turns = cell < origin && cells.space.element->kind != PINN_MIRRORED_NODES;
+    if (turns)
       cells.space.element = pinn_element(scratch, problem, &ct->model->traits, PINN_MIRRORED_NODES,
                                          cells.space.element->nodes);
-    certificate_window(ct, &follower, &cells, cell);
+    if (i == first || turns) square = pinn_square_new(scratch, ct->model, cells.space.element);
+    certificate_window(ct, square, &follower, &cells, cell);
     for (int o = 0; o < problem->output_count && ct->out.finding == PINN_CHECKED; o++) {
       double size =
           fmax(ranges[o], candidate->scaling.sizes[(size_t)cell * problem->output_count + o]);
       if (problem->outputs[o].order &&
-          certificate_difference(ct, cell, o, &square) > hopeless * size) {
+          certificate_difference(ct, cell, o, &mean) > hopeless * size) {
         ct->out.finding = PINN_DIVERGED;
         ct->out.unknown = o;
       }
