@@ -133,7 +133,7 @@ static void close_integrator(Integrator *in) {
 static bool attempt(Integrator *in, void (*body)(Integrator *, void *), void *context) {
   jmp_buf escape;
   in->system->path->arena->escape = &escape;
-  if (setjmp(escape) || !open_integrator(in)) return false;
+  if (setjmp(escape)) return false;
   body(in, context);
   return true;
 }
@@ -147,7 +147,7 @@ void integrator_with(System *system, void (*body)(Integrator *, void *), void *c
   jmp_buf *outer = arena->escape;
   bool whole = attempt(in, body, context);
   arena->escape = outer;
-  close_integrator(in);
+  if (in->context) close_integrator(in);
   if (!whole) pinn_arena_fail(arena);
 }
 
@@ -156,6 +156,7 @@ void integrator_with(System *system, void (*body)(Integrator *, void *), void *c
 void integrator_forget(Integrator *in) { in->running = false; }
 
 void integrator_restart(Integrator *in, Accuracy accuracy) {
+  if (!in->context && !open_integrator(in)) pinn_arena_fail(in->system->path->arena);
   in->accuracy = accuracy;
   in->running = false;
   in->panel = NULL;

@@ -137,14 +137,57 @@ static const double *sample_solution(void *context, int count, const double *pla
                        path->plan->derivatives_block, count, places);
 }
 
-static Places find_breaks(const Path *path) {
+// The ends of the segments that have some length in what is replayed.
+typedef struct {
+  const Path *path;
+  Places cuts;
+  int *segments; // [panel]
+} Breaks;
+
+static Breaks find_breaks(const Path *path) {
   const PinnState *state = &path->result->state;
-  Places cuts = {0};
+  Breaks b = {path,
+              {0, PINN_NEW(path->arena, double, state->segment_count + 1)},
+              PINN_NEW(path->arena, int, state->segment_count)};
   for (int s = 0; s <= state->segment_count; s++) {
     double at = fmin(fmax(pinn_axis_at(&path->axis, state->breaks[s]), path->begin), path->end);
-    if (!s || at > cuts.at[cuts.count - 1]) PINN_PUSH(path->arena, cuts.at, cuts.count, at);
+    if (s && !(at > b.cuts.at[b.cuts.count - 1])) continue;
+    if (s) b.segments[b.cuts.count - 1] = s - 1;
+    b.cuts.at[b.cuts.count++] = at;
   }
-  return cuts;
+  return b;
+}
+
+// Says whether each output is just its network, and that a polynomial of the variable.
+static bool is_polynomial(const Path *path) {
+  const PinnProblem *problem = &path->plan->problem;
+  for (const PinnOutput *o = problem->outputs; o < problem->outputs + problem->output_count; o++)
+    if (o->squash || isfinite(o->lower) || isfinite(o->upper)) return false;
+  return pinn_is_legendre(path->result->state.shapes) && !pinn_axis_is_infinite(&path->axis);
+}
+
+// A derivative's weight k is (2k + 1) times the sum of the weights k + 1, k + 3 and so on.
+static void read_cell(void *context, int panel, double *weights) {
+  const Breaks *b = context;
+  const Path *path = b->path;
+  const PinnState *state = &path->result->state;
+  int terms = state->shapes->widths[0];
+  const double *own = state->weights + (size_t)b->segments[panel] * state->shapes->outputs * terms;
+  double stretch = 2 / (b->cuts.at[panel + 1] - b->cuts.at[panel]);
+  for (int o = 0; o < path->problem->output_count; o++, own += terms, weights += terms) {
+    double scale = state->scale[o];
+    for (int k = 0; k < terms; k++) weights[k] = scale * own[k];
+    weights[0] += state->around[o];
+    for (int c = path->first_column[o] + 1; c < path->first_column[o + 1]; c++, weights += terms) {
+      double sum = 0, other = 0;
+      for (int k = terms - 1; k >= 0; k--) {
+        weights[terms + k] = (2 * k + 1) * stretch * sum;
+        double next = other + weights[k];
+        other = sum;
+        sum = next;
+      }
+    }
+  }
 }
 
 // A difference that the solver's own estimate of the error covers does not contradict it.
@@ -180,9 +223,13 @@ static bool fit_solution(Path *path) {
     sizes[c] = fmin(fabs(path->result->state.scale[o]), output->upper - output->lower) /
                pow(path->end - path->begin, column_order(path, c));
   }
+  Breaks breaks = find_breaks(path);
   const Series *series = path->solution =
-      series_fit(path->arena, sample_solution, path, path->column_count, find_breaks(path), sizes,
-                 SERIES_ACCURACY);
+      is_polynomial(path)
+          ? series_convert(path->arena, read_cell, &breaks, path->column_count, breaks.cuts,
+                           path->result->state.shapes->widths[0], SERIES_ACCURACY)
+          : series_fit(path->arena, sample_solution, path, path->column_count, breaks.cuts, sizes,
+                       SERIES_ACCURACY);
   for (int c = 0; series && c < path->column_count; c++) {
     double least = column_order(path, c) ? sizes[c - 1] / (path->end - path->begin)
                                          : least_variation(path, path->outputs[c], sizes[c]);

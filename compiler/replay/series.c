@@ -1,10 +1,14 @@
 #include "replay/series.h"
 
+#include "linalg/vector.h"
+#include "net/legendre.h"
+
 #include <float.h>
 #include <math.h>
 #include <stdlib.h>
 
 enum { MAX_HALVINGS = 14, SPARE_PANELS = 4096, PANELS_PER_CUT = 32 };
+enum { LANES = 8 }; // Of the widest vector. A converted panel has as many places for its range.
 
 // A tail below this share of the range, which halving does not shrink, is rounding noise.
 static const double NOISE = 1e-6;
@@ -19,7 +23,8 @@ typedef struct {
   Series *series;
   const double *least_range;
   double accuracy;
-  double cosines[SERIES_TERMS][SERIES_TERMS]; // [node][term], with the nodes rising.
+  double nodes[SERIES_TERMS];                   // Rising.
+  double transform[SERIES_TERMS][SERIES_TERMS]; // [node][term]
 } Fitter;
 
 static double *node_places(const Fitter *f, int count, const Pending *pending) {
@@ -27,7 +32,7 @@ static double *node_places(const Fitter *f, int count, const Pending *pending) {
   for (int p = 0; p < count; p++)
     for (int k = 0; k < SERIES_TERMS; k++)
       places[p * SERIES_TERMS + k] =
-          pending[p].begin + (pending[p].end - pending[p].begin) * (1 + f->cosines[k][1]) / 2;
+          pending[p].begin + (pending[p].end - pending[p].begin) * (1 + f->nodes[k]) / 2;
   return places;
 }
 
@@ -42,26 +47,65 @@ static bool widen_ranges(Series *series, size_t count, const double *values) {
   return true;
 }
 
+// c[m][n] = a[m][k] b[k][n], where n is a multiple of LANES.
+static void multiply(int m, int n, int k, const double *a, size_t a_stride, const double *b,
+                     double *c) {
+  pinn_vector_ops(PINN_DOUBLE)
+      ->multiply(&(PinnProduct){m, n, k, a, a_stride, 1, b, n, c, n, false, NULL, 0});
+}
+
+// Leaves out the last terms of each series, while they are negligible.
+static void truncate_panel(PinnArena *arena, const Series *series, Panel *panel, double accuracy) {
+  int *terms = pinn_reserve(arena, series->column_count, sizeof *terms);
+  for (int c = 0; c < series->column_count; c++) {
+    const double *a = panel_series(panel, c);
+    double range = series->most[c] - series->least[c], level = fabs(a[0]);
+    double negligible = 0.01 * accuracy * (range < level ? range : level);
+    int count = panel->stride;
+    while (count > 1 && fabs(a[count - 1]) <= negligible) count--;
+    terms[c] = count;
+  }
+  panel->terms = terms;
+}
+
 // Fills the panel's series, and returns the largest of their last terms, over each one's range.
 static double fit_panel(const Fitter *f, Panel *panel, const double *values, size_t stride) {
   const Series *series = f->series;
-  double *all = PINN_NEW(f->arena, double, (size_t)series->column_count *SERIES_TERMS), tail = 0;
-  int *terms = PINN_NEW(f->arena, int, series->column_count);
-  for (size_t c = 0; c < (size_t)series->column_count; c++) {
-    double *a = all + c * SERIES_TERMS, range = series->most[c] - series->least[c];
-    double sums[SERIES_TERMS] = {0};
-    for (int k = 0; k < SERIES_TERMS; k++)
-      for (int j = 0; j < SERIES_TERMS; j++) sums[j] += f->cosines[k][j] * values[c * stride + k];
-    double negligible = 0.01 * f->accuracy * fmin(range, fabs(sums[0]) / SERIES_TERMS);
+  double *all = pinn_reserve(f->arena, (size_t)series->column_count * SERIES_TERMS, sizeof *all);
+  multiply(series->column_count, SERIES_TERMS, SERIES_TERMS, values, stride, *f->transform, all);
+  panel->stride = SERIES_TERMS;
+  panel->coefficients = all;
+  truncate_panel(f->arena, series, panel, f->accuracy);
+  double tail = 0;
+  for (int c = 0; c < series->column_count; c++) {
+    const double *last = panel_series(panel, c) + SERIES_TERMS - 3;
+    tail = fmax(tail, fmax(fmax(fabs(last[0]), fabs(last[1])), fabs(last[2])) /
+                          fmax(series->most[c] - series->least[c], f->least_range[c]));
+  }
+  return tail;
+}
+
+static Series *series_new(PinnArena *arena, int column_count) {
+  Series *series = PINN_NEW(arena, Series, 1);
+  *series = (Series){.column_count = column_count,
+                     .least = PINN_NEW(arena, double, column_count),
+                     .most = PINN_NEW(arena, double, column_count)};
+  for (int c = 0; c < column_count; c++) series->most[c] = -(series->least[c] = INFINITY);
+  return series;
+}
+
+// The cosines of j times a node's angle follow Chebyshev's recurrence.
+static void find_transform(Fitter *f) {
+  for (int k = 0; k < SERIES_TERMS; k++) {
+    double x = f->nodes[k] = cos(M_PI * (SERIES_TERMS - k - 0.5) / SERIES_TERMS);
+    double before = x, now = 1;
     for (int j = 0; j < SERIES_TERMS; j++) {
-      a[j] = sums[j] * ((j ? 2.0 : 1.0) / SERIES_TERMS);
-      if (!j || fabs(a[j]) > negligible) terms[c] = j + 1;
-      if (j >= SERIES_TERMS - 3) tail = fmax(tail, fabs(a[j]) / fmax(range, f->least_range[c]));
+      f->transform[k][j] = now * ((j ? 2.0 : 1.0) / SERIES_TERMS);
+      double next = 2 * x * now - before;
+      before = now;
+      now = next;
     }
   }
-  panel->coefficients = all;
-  panel->terms = terms;
-  return tail;
 }
 
 static int compare_panels(const void *a, const void *b) {
@@ -71,15 +115,9 @@ static int compare_panels(const void *a, const void *b) {
 
 Series *series_fit(PinnArena *arena, SeriesSampler *sample, void *context, int column_count,
                    Places cuts, const double *least_range, double accuracy) {
-  Series *series = PINN_NEW(arena, Series, 1);
-  *series = (Series){.column_count = column_count,
-                     .least = PINN_NEW(arena, double, column_count),
-                     .most = PINN_NEW(arena, double, column_count)};
-  for (int c = 0; c < column_count; c++) series->most[c] = -(series->least[c] = INFINITY);
+  Series *series = series_new(arena, column_count);
   Fitter f = {.arena = arena, .series = series, .least_range = least_range, .accuracy = accuracy};
-  for (int j = 0; j < SERIES_TERMS; j++)
-    for (int k = 0; k < SERIES_TERMS; k++)
-      f.cosines[k][j] = cos(j * M_PI * (SERIES_TERMS - k - 0.5) / SERIES_TERMS);
+  find_transform(&f);
   Pending *pending = NULL;
   int count = 0;
   for (int i = 1; i < cuts.count; i++)
@@ -113,6 +151,41 @@ Series *series_fit(PinnArena *arena, SeriesSampler *sample, void *context, int c
   return series;
 }
 
+// Returns [n][stride]: the series of each P_n, which is the sum over k <= n of a_k a_(n-k)
+// T_|n-2k|, with a_k = (2k - 1)!! / (2k)!!.
+static const double *legendre_series(PinnArena *arena, int terms, size_t stride) {
+  double *matrix = PINN_NEW(arena, double, terms *stride), a[PINN_MAX_TERMS] = {1};
+  for (int n = 0; n < terms; n++) {
+    if (n) a[n] = a[n - 1] * (2 * n - 1) / (2 * n);
+    for (int k = 0; k <= n; k++) matrix[n * stride + abs(n - 2 * k)] += a[k] * a[n - k];
+  }
+  return matrix;
+}
+
+Series *series_convert(PinnArena *arena, SeriesReader *read, void *context, int column_count,
+                       Places cuts, int terms, double accuracy) {
+  Series *series = series_new(arena, column_count);
+  size_t columns = column_count, stride = (size_t)(terms + LANES - 1) / LANES * LANES;
+  const double *matrix = legendre_series(arena, terms, stride);
+  _Alignas(64) double x[LANES], units[PINN_MAX_TERMS * LANES];
+  for (int k = 0; k < LANES; k++) x[k] = 2.0 * k / (LANES - 1) - 1;
+  pinn_legendre_tabulate(&(PinnLegendreTable){terms, 1, LANES, x, x, units, LANES});
+  double *weights = PINN_NEW(arena, double, columns *terms);
+  double *values = PINN_NEW(arena, double, columns *LANES);
+  series->panels = PINN_NEW(arena, Panel, series->panel_count = cuts.count - 1);
+  for (int p = 0; p < series->panel_count; p++) {
+    double *all = pinn_reserve(arena, columns * stride, sizeof *all);
+    read(context, p, weights);
+    multiply(column_count, (int)stride, terms, weights, terms, matrix, all);
+    multiply(column_count, LANES, terms, weights, terms, units, values);
+    if (!widen_ranges(series, LANES, values)) return NULL;
+    series->panels[p] = (Panel){cuts.at[p], cuts.at[p + 1], (int)stride, all, NULL};
+  }
+  for (int p = 0; p < series->panel_count; p++)
+    truncate_panel(arena, series, &series->panels[p], accuracy);
+  return series;
+}
+
 int count_below(int count, const double *places, double place) {
   int low = 0, high = count;
   while (low < high) {
@@ -141,7 +214,7 @@ void panel_values(const Panel *panel, int count, const int *columns, double plac
   double x = 2 * (place - panel->begin) / (panel->end - panel->begin) - 1;
   for (int i = 0; i < count; i++) {
     int column = columns ? columns[i] : i;
-    const double *a = panel->coefficients + (size_t)column * SERIES_TERMS;
+    const double *a = panel_series(panel, column);
     double b1 = 0, b2 = 0;
     for (int j = panel->terms[column] - 1; j > 0; j--) { // Clenshaw's recurrence.
       double b0 = (a[j] - b2) + 2 * x * b1;
@@ -159,7 +232,7 @@ double panel_value(const Panel *panel, int column, double place) {
 }
 
 double panel_magnitude(const Panel *panel, int column) {
-  const double *a = panel->coefficients + (size_t)column * SERIES_TERMS;
+  const double *a = panel_series(panel, column);
   double sum = 0;
   for (int j = 0; j < panel->terms[column]; j++) sum += fabs(a[j]);
   return sum;

@@ -10,7 +10,8 @@ enum { SERIES_TERMS = 24 };
 
 typedef struct {
   double begin, end;
-  const double *coefficients; // [column][SERIES_TERMS]
+  int stride;
+  const double *coefficients; // [column][stride]
   const int *terms;           // [column]: how many of them matter.
 } Panel;
 
@@ -36,6 +37,18 @@ int count_below(int count, const double *places, double place);
 // for no halving. Returns NULL if a function is not finite or varies too fast.
 Series *series_fit(PinnArena *arena, SeriesSampler *sample, void *context, int column_count,
                    Places cuts, const double *least_range, double accuracy);
+
+// Writes the Legendre series of each function on a panel, as [column][term].
+typedef void SeriesReader(void *context, int panel, double *weights);
+
+// The same for functions that are polynomials of `terms` terms between the cuts, with no sampling.
+// Their ranges are those of a few places in each panel.
+Series *series_convert(PinnArena *arena, SeriesReader *read, void *context, int column_count,
+                       Places cuts, int terms, double accuracy);
+
+static inline const double *panel_series(const Panel *panel, int column) {
+  return panel->coefficients + (size_t)column * panel->stride;
+}
 
 // The panel that holds `place`, or the nearest.
 const Panel *series_find(const Series *series, double place);

@@ -186,6 +186,11 @@ static void compile(System *s, const Matcher *m, const int *owners) {
   s->tape = path_tape(path, path->vars, roots.count, roots.ids);
   add_slopes(s, m, owners, false, &roots);
   s->jacobian = path_tape(path, path->vars, s->slope_count, roots.ids + s->count);
+  s->owners = PINN_NEW(arena, int, s->state_count);
+  for (int i = 0; i < s->state_count; i++) {
+    s->owners[i] = owners[s->states[i]] - 1;
+    s->chained |= column_order(path, s->states[i]) > 0;
+  }
   s->mass = linear_new(arena, s->count, s->top_slope_count, s->slopes);
   s->point = PINN_NEW(arena, double, path->vars.count);
   s->step = PINN_NEW(arena, double, path->column_count);

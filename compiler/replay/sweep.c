@@ -1,13 +1,15 @@
 // An integration that leaves the solution proves nothing by itself, since the system may amplify
 // the integrator's errors, or errors of the solution's that are within the promise. So:
 //
-// - From an exact start, the integration is repeated more accurately. If two of them leave the
+// - From an exact start, a glance that stays calm is enough. Otherwise CVODE integrates, and again
+//   more accurately. If two of them leave the
 //   solution together, they are the truth.
 // - From the solution's own state, a twin that starts a little apart measures the gain G. A
 //   solution within e of a true one cannot drift by more than (1 + G) e. If it has not, the
 //   integration takes up the solution's state again.
 #include "replay/sweep.h"
 
+#include "replay/glance.h"
 #include "replay/initial.h"
 #include "replay/integrator.h"
 #include "replay/jumps.h"
@@ -16,7 +18,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { RUNG_COUNT = 3, TWIN_STOPS = 4, MAX_SAMPLES = 50000, MIN_SLOTS = 50, MAX_SLOTS = 1000 };
+enum { GLANCE = -1, RUNG_COUNT = 3 };
+enum { TWIN_STOPS = 4, MAX_SAMPLES = 50000, MIN_SLOTS = 50, MAX_SLOTS = 1000 };
 
 // The promise is on the root mean square. At one place the error may be this many times more.
 static const double PEAK = 10;
@@ -36,6 +39,7 @@ typedef struct {
   System *system;
   const Path *path;
   Integrator *integrator;
+  Glance *glance;               // Or NULL. It takes the integrator's place, and must stay calm.
   int first, last;              // Stops.
   int count, *values, *columns; // The states that are outputs' values: their positions and columns.
   double *state, *other, *own;
@@ -79,7 +83,12 @@ static void read_state(const Sweeper *w, const Leg *leg, int side, double *state
 
 // Goes along a leg, and unless it is the integration's first, across any jump before it.
 static bool advance(Sweeper *w, Jumper *jumper, const Leg *leg, int side, double *state) {
-  if (jumper->legs++ && jumper_cross(jumper, leg, side, state)) integrator_forget(w->integrator);
+  bool jumps = jumper->legs++ && jumper_cross(jumper, leg, side, state);
+  if (w->glance) {
+    if (jumps) glance_forget(w->glance);
+    return glance_advance(w->glance, leg, state);
+  }
+  if (jumps) integrator_forget(w->integrator);
   return integrator_advance(w->integrator, leg, side, state);
 }
 
@@ -106,7 +115,8 @@ static Finding compare(Sweeper *w, const Leg *leg, int side, bool by_mean) {
   const Path *path = w->path;
   int stop = (int)(leg - path->legs) + side;
   double share = by_mean * (leg->ends[1] - leg->ends[0]) / (path->end - path->begin);
-  Finding f = {FINDING_AGREES, 0, PEAK * path->promise, leg->ends[side], 0};
+  double promise = (w->glance ? CALM : 1) * path->promise;
+  Finding f = {FINDING_AGREES, 0, PEAK * promise, leg->ends[side], 0};
   ReplaySample *samples = w->samples + (size_t)((stop - w->first) / w->stride) * w->count;
   int worst = 0, steady = -1;
   read_state(w, leg, side, w->own);
@@ -116,11 +126,11 @@ static Finding compare(Sweeper *w, const Leg *leg, int side, bool by_mean) {
     samples[k] = (ReplaySample){path->outputs[w->columns[k]], f.place, value, drift};
     w->squares[k] += share * drift * drift;
     if (!(drift <= samples[worst].drift)) worst = k;
-    if (w->squares[k] > path->promise * path->promise && drift > path->promise) steady = k;
+    if (w->squares[k] > promise * promise && drift > promise) steady = k;
   }
   f.drift = w->drifts[stop - w->first] = samples[worst].drift;
   if (f.drift <= f.allowed && steady < 0) return f;
-  if (f.drift <= f.allowed) worst = steady, f.allowed = path->promise;
+  if (f.drift <= f.allowed) worst = steady, f.allowed = promise;
   return (Finding){FINDING_DIFFERS, samples[worst].drift, f.allowed, f.place,
                    samples[worst].output};
 }
@@ -156,6 +166,19 @@ static Reach follow(Sweeper *w, int stop, const Leg *leg, int side, bool by_mean
 
 // ---- From an exact start
 
+static void begin_rung(Sweeper *w, int side, int rung) {
+  if (rung == GLANCE) {
+    w->glance = glance_new(w->system, side, CALM * w->path->promise);
+    return;
+  }
+  // Several solutions may leave a start, as for y' = sqrt(y) from 0. A nudge finds the others.
+  if (rung) kick(w, RUNGS[rung].relative * RUNGS[rung].least, w->state);
+  Accuracy accuracy = RUNGS[rung];
+  if (!rung) // Errors add up over a long way.
+    accuracy.relative *= fmin(1, fmax(1000.0 / w->path->solution->panel_count, 1e-2));
+  integrator_restart(w->integrator, accuracy);
+}
+
 // Goes from `place` to one end of the part. It fails at a pole, past which the answer is open.
 static Reach follow_exactly(Sweeper *w, double place, const double *start, int side, int rung) {
   int end = side ? w->last : w->first, stop = side ? w->first : w->last;
@@ -166,13 +189,9 @@ static Reach follow_exactly(Sweeper *w, double place, const double *start, int s
   Leg leg = *leg_from(w, stop, side);
   leg.ends[!side] = place;
   memcpy(w->state, start, w->system->state_count * sizeof *start);
-  // Several solutions may leave a start, as for y' = sqrt(y) from 0. A nudge finds the others.
-  if (rung) kick(w, RUNGS[rung].relative * RUNGS[rung].least, w->state);
-  Accuracy accuracy = RUNGS[rung];
-  if (!rung) // Errors add up over a long way.
-    accuracy.relative *= fmin(1, fmax(1000.0 / w->path->solution->panel_count, 1e-2));
-  integrator_restart(w->integrator, accuracy);
+  begin_rung(w, side, rung);
   Reach r = follow(w, stop, &leg, side, true);
+  w->glance = NULL;
   if (r.finding.kind == FINDING_AGREES && r.stop != end) r.stop = -1;
   return r;
 }
@@ -180,11 +199,11 @@ static Reach follow_exactly(Sweeper *w, double place, const double *start, int s
 static Finding judge_exactly(Sweeper *w, double place, const double *start, int side) {
   Finding verdict = {.kind = FINDING_FAILED};
   int left_at = -1;
-  for (int rung = 0; rung < RUNG_COUNT && !w->path->patience->halt; rung++) {
+  for (int rung = GLANCE; rung < RUNG_COUNT && !w->path->patience->halt; rung++) {
     Reach r = follow_exactly(w, place, start, side, rung);
     if (r.stop < 0) return (Finding){.kind = FINDING_FAILED};
     if (r.finding.kind == FINDING_AGREES) return r.finding;
-    if (r.finding.kind == FINDING_FAILED) continue;
+    if (r.finding.kind == FINDING_FAILED || rung == GLANCE) continue;
     if (r.stop == left_at && distance(w, w->state, w->other) < TOGETHER * r.finding.drift)
       return r.finding;
     verdict = r.finding;

@@ -52,9 +52,10 @@ bool system_rates(System *s, double place, const double *state, double *rates) {
 
 // ---- The implicit method's matrix
 //
-// In (I - gamma J) x = b, each state's x is its b plus gamma times the next column's x. So it is a
-// shift, which follows from b alone, plus gamma^k times the x of the top that is k columns on. The
-// linearised equations then give the tops' x, by a matrix with one row for each equation.
+// In (I - gamma J) x = b, each state's x is its b plus gamma times the next column's x. With w the
+// x of an output's last state, the top's is (w - b) / gamma, and that of the state k columns
+// before is gamma^k w plus a shift, which follows from b alone. The linearised equations then give
+// w, by a matrix with one row for each equation. For an output with no state, b is 0.
 
 bool system_linearise(System *s, double place, const double *state) {
   if (!solve_point(s, place, state)) return false;
@@ -74,20 +75,24 @@ bool system_factor(System *s, double gamma) {
   return linear_factor(s->iteration, s->entries);
 }
 
-// Fills the shifts of the states' columns, given those of the tops.
-static void shift_states(const System *s, const double *b) {
-  for (int i = s->state_count - 1; i >= 0; i--)
-    s->shifts[s->states[i]] = b[i] + s->gamma * s->shifts[s->states[i] + 1];
+static bool is_last_state(const System *s, int i) {
+  return s->states[i] + 1 == s->tops[s->owners[i]];
 }
 
 bool system_solve(System *s, double *x) {
-  for (int e = 0; e < s->count; e++) s->step[e] = s->shifts[s->tops[e]] = 0;
-  shift_states(s, x);
-  for (int k = s->top_slope_count; k < s->slope_count; k++)
-    s->step[s->slopes[k].first] -= s->slope_values[k] * s->shifts[s->along[k]];
+  const int *states = s->states;
+  double *shifts = s->shifts; // Times gamma: what b alone adds to each column's x.
+  for (int e = 0; e < s->count; e++) s->step[e] = 0;
+  for (int i = s->state_count - 1; i >= 0; i--)
+    if (is_last_state(s, i))
+      shifts[states[i] + 1] = -x[i], shifts[states[i]] = 0;
+    else
+      shifts[states[i]] = s->gamma * (x[i] + shifts[states[i] + 1]);
+  int count = s->chained ? s->slope_count : s->top_slope_count;
+  for (int k = 0; k < count; k++)
+    s->step[s->slopes[k].first] -= s->slope_values[k] * shifts[s->along[k]];
   if (!linear_solve(s->iteration, s->step)) return false;
-  for (int e = 0; e < s->count; e++) s->shifts[s->tops[e]] = s->step[e];
-  shift_states(s, x);
-  for (int i = 0; i < s->state_count; i++) x[i] = s->shifts[s->states[i]];
+  for (int i = s->state_count - 1; i >= 0; i--)
+    x[i] = is_last_state(s, i) ? s->step[s->owners[i]] : x[i] + s->gamma * x[i + 1];
   return true;
 }

@@ -14,8 +14,10 @@ typedef struct {
   int count, state_count, control_count;
   int *tops;      // [equation]: the column that it is solved for.
   int *states;    // Columns, rising within an output. The rate of each is the next column.
+  int *owners;    // [state]: the equation that is solved for its output.
   int *controls;  // Columns.
   bool remembers; // It reads the solution at other places.
+  bool chained;   // Some output has more than one state.
   bool linear;    // In the tops.
   bool constant;  // So are the derivatives along the tops.
   // The residuals' derivatives that are not always 0: first those along tops, then along states.

@@ -1,0 +1,122 @@
+#include "replay/glance.h"
+
+#include "replay/multistep.h"
+
+#include <math.h>
+
+enum { MAX_LEG_STEPS = 300 };
+
+// A step's error is this share of the aim, and less where the way is longer than so many panels.
+static const double STEP_SHARE = 1e-2, PLAIN_PANELS = 100;
+// Times a slow phase's length and a later rate: by how much its errors may grow.
+static const double SHIFT_GAIN = 3;
+static const double MIN_RELATIVE = 1e-13;
+// Of a state's magnitude in the panel: its floor.
+static const double LOCAL_SHARE = 0.1;
+// Of a state's size: the error that is allowed anyway, if the solution never has it any larger. One
+// that grows again is followed so much further down, though not below the second.
+static const double ABSOLUTE = 1e-14, LEAST_FLOOR = 1e-60;
+
+struct Glance {
+  System *system;
+  Multistep *method;
+  int side;
+  double *relatives, *floors; // [panel]; [panel][state]
+  const Leg *own, *last;      // The path's leg at hand, and the last before a landmark.
+  Leg wide;                   // What the system is shown.
+  bool running;
+  double plain; // A step's relative error, where no fast phase follows.
+  double reached;
+};
+
+// An error in a slow phase shifts all that follows in time, and a fast phase turns that into a
+// larger drift. So a panel's error is lower by the largest product, from there on, of a length and
+// a later rate. Leaves the states' magnitudes in place of their floors.
+static void plan_accuracy(Glance *g, double aim) {
+  const System *s = g->system;
+  const Series *series = s->path->solution;
+  double fastest = 0, gain = 1;
+  g->plain = STEP_SHARE * aim * fmin(1, PLAIN_PANELS / series->panel_count);
+  for (int k = 0; k < series->panel_count; k++) {
+    size_t p = g->side ? series->panel_count - 1 - k : k;
+    const Panel *panel = &series->panels[p];
+    double length = panel->end - panel->begin, change = 0;
+    gain = fmax(gain, SHIFT_GAIN * length * fastest);
+    g->relatives[p] = fmax(g->plain / gain, MIN_RELATIVE);
+    for (int i = 0; i < s->state_count; i++) {
+      int c = s->states[i];
+      double magnitude = g->floors[p * s->state_count + i] = panel_magnitude(panel, c);
+      double own = (magnitude - fabs(*panel_series(panel, c))) / s->path->sizes[c];
+      if (own > change && !column_order(s->path, c)) change = own;
+    }
+    fastest = fmax(fastest, change / length);
+  }
+}
+
+// A dip is a state's magnitude over the lesser of its largest ones before and after.
+static void plan_floors(Glance *g, int i) {
+  const System *s = g->system;
+  int count = s->path->solution->panel_count, peak = 0;
+  size_t step = s->state_count;
+  double *floors = g->floors + i, size = s->path->sizes[s->states[i]];
+  for (int p = 1; p < count; p++)
+    if (floors[p * step] > floors[peak * step]) peak = p;
+  double largest = 0;
+  for (int k = 0; k < count; k++) { // From each end toward the peak.
+    int p = k < peak ? k : count - 1 - (k - peak);
+    double magnitude = floors[p * step];
+    if (magnitude > largest || k == peak) largest = magnitude;
+    double dip = magnitude < largest ? magnitude / largest : 1;
+    floors[p * step] = LOCAL_SHARE * magnitude + (dip * ABSOLUTE / g->plain + LEAST_FLOOR) * size;
+  }
+}
+
+Glance *glance_new(System *system, int side, double aim) {
+  const Path *path = system->path;
+  size_t panels = path->solution->panel_count;
+  Glance *g = PINN_NEW(path->arena, Glance, 1);
+  *g = (Glance){system,
+                multistep_new(system),
+                side,
+                pinn_reserve(path->arena, panels, sizeof(double)),
+                pinn_reserve(path->arena, panels * system->state_count, sizeof(double)),
+                .own = path->legs + (side ? 0 : path->leg_count - 1)};
+  plan_accuracy(g, aim);
+  for (int i = 0; i < system->state_count; i++) plan_floors(g, i);
+  return g;
+}
+
+void glance_forget(Glance *g) { g->running = false; }
+
+// Steps may cross the solution's breaks, since there is no control to jump there.
+static bool start(Glance *g, double place, const double *state, StepLimits *limits) {
+  const Path *path = g->system->path;
+  const Leg *end = path->legs + (g->side ? path->leg_count - 1 : 0);
+  for (g->last = g->own; g->last != end && !g->last->sharp[g->side];) g->last += g->side ? 1 : -1;
+  g->wide.span[!g->side] = g->own->span[!g->side];
+  limits->stop = g->wide.span[g->side] = g->last->ends[g->side];
+  g->reached = place;
+  return g->running = multistep_start(g->method, place, state, limits);
+}
+
+bool glance_advance(Glance *g, const Leg *leg, double *state) {
+  System *s = g->system;
+  int side = g->side, ahead = side ? 1 : -1;
+  double to = leg->ends[side];
+  while (g->own->ends[side] != to) g->own += ahead;
+  size_t p = leg->panel - s->path->solution->panels;
+  StepLimits limits = {g->relatives[p], g->floors + p * s->state_count,
+                       g->own->ends[1] - g->own->ends[0], NAN};
+  g->wide.panel = leg->panel;
+  s->leg = &g->wide;
+  if ((!g->running || leg->sharp[!side]) && !start(g, leg->ends[!side], state, &limits))
+    return false;
+  // A step may pass the leg's end, but not the next one's.
+  limits.stop = g->own[g->own == g->last ? 0 : ahead].ends[side];
+  for (int steps = 0; (to - g->reached) * ahead > 0; steps++)
+    if (steps > MAX_LEG_STEPS || path_must_halt(s->path, 20 + 10L * s->state_count) ||
+        !multistep_step(g->method, &limits, &g->reached))
+      return false;
+  multistep_read(g->method, to, state);
+  return true;
+}
