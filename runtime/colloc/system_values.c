@@ -51,12 +51,18 @@ static bool system_is_strict(const PinnSystem *s, int i) {
   return strict;
 }
 
+// A block's own points are in the domain, though a solid's smooth face may bulge past its box.
 static void system_void_strays(const PinnProblem *problem, const PinnBlock *block,
                                const PinnTile *tile) {
   for (const PinnProbe *probe = block->probes; probe < block->probes + block->probe_count; probe++)
     for (int i = probe->known ? 0 : pinn_network_inputs(problem, probe->network); i-- > 0;)
-      for (double *x = tile->columns[probe->column + i], *end = x + tile->count; x < end; x++)
-        if (!pinn_is_within(*x)) *x = NAN;
+      for (int k = 0; k < tile->count; k++) {
+        double *place = &tile->columns[probe->column + i][k];
+        bool strays = !pinn_is_within(*place);
+        for (int c = 0; strays && c < block->coordinate_count; c++)
+          strays = *place != tile->columns[c][k];
+        if (strays) *place = NAN;
+      }
 }
 
 // Fills the columns that come before the jets, or else those that come after.
