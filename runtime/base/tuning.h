@@ -49,7 +49,9 @@ enum { PINN_WINDOW_NODES = 10 }; // The least. Each window has costs that do not
 // On a singular arc, a control's two highest degrees would have only the quadrature's error for
 // their curvature, and would chatter.
 #define PINN_AFFINE_DEFICIT 2
-enum { PINN_FIRST_CELLS = 4, PINN_FIRST_GOAL_CELLS = 10 }; // The second where controls may jump.
+// Most steps are taken on the first cells. A control that enters linearly needs more to show its
+// switches, and one that no goal decides has only half the degree.
+enum { PINN_FIRST_CELLS = 4, PINN_FIRST_SWITCHED_CELLS = 5, PINN_FIRST_FREE_CELLS = 10 };
 enum { PINN_NODES_PER_PARAM = 4 }; // Coarser cells could not tell the params apart.
 #define PINN_GUESS_ERROR 3e-2      // First cells are halved until they follow a guess so closely,
 enum { PINN_GUESS_HALVINGS = 4 };  // or this often, since it may jump.
@@ -57,7 +59,7 @@ enum { PINN_GUESS_HALVINGS = 4 };  // or this often, since it may jump.
 #define PINN_GRADING 4       // The ratio of neighbours' widths, toward a layer or a singularity.
 #define PINN_MAX_PARTS 4     // Into which a cell is split at once.
 #define PINN_MARK_SHARE 1e-3 // Errors this far below the worst may be only its pollution.
-#define PINN_TIGHT_MARK_SHARE 0.1 // Where all are below the threshold, the worst are split.
+#define PINN_TIGHT_MARK_SHARE 0.1 // The same under a goal, or where all are below the threshold.
 
 // ---- Edges and junctions
 
@@ -69,6 +71,8 @@ enum { PINN_GUESS_HALVINGS = 4 };  // or this often, since it may jump.
 #define PINN_JUMP_CONTRAST 5      // A jump at a break is this many times the tails beside it.
 #define PINN_STEP_TAIL 0.05       // Of a polynomial's range. A step's tail is more,
 #define PINN_STEP_RISE 0.3        // and so is the difference of its levels.
+#define PINN_PULSE_FOOT 0.2       // Both ends of a pulse are this near its level.
+#define PINN_STEP_MARGIN 0.01     // Of its cell. A step is placed no nearer to an end.
 #define PINN_MIN_CORNER 1e-3      // Of a control's size, over the stencil.
 #define PINN_CORNER_CONTRAST 1.5  // By which a corner exceeds what the sides' curvatures explain,
 #define PINN_CORNER_BEND 0.3 // of which the larger counts for this, since one side may be a bound.
@@ -205,9 +209,9 @@ enum { PINN_FIRST_HALVINGS = 7, PINN_MAX_DOUBLINGS = 20 };
 
 #define PINN_STEP_SHARE 1e-3    // Optimisers stop at steps of this share of the tolerance.
 #define PINN_BARRIER_SHARE 1e-3 // The last barrier, which bounds the goal's bias, is this share.
-#define PINN_FIT_BARRIER_SHARE 1e-8  // A fit's goal is far below its scale.
-#define PINN_ROUGH_BARRIER 1e-5      // The last barrier, while the cells are being chosen,
-#define PINN_ROUGH_BARRIER_SHARE 0.1 // or this share of the worst indicator, if less.
+#define PINN_FIT_BARRIER_SHARE 1e-8 // A fit's goal is far below its scale.
+#define PINN_ROUGH_BARRIER 1e-6     // The last barrier, while the cells are being chosen.
+#define PINN_NEARLY_CHOSEN 100 // Times the threshold. From such indicators, one refinement may do.
 #define PINN_WARM_BARRIER_SHARE 1e-3 // After that, this share is the first barrier on new cells.
 #define PINN_MIN_BARRIER 1e-14       // Slacks any smaller would be rounding.
 // The indicators' share. A goal's error is squared, and takes all.
@@ -319,16 +323,17 @@ enum { PINN_MAX_MULTIPLIER_ROUNDS = 40 };
 
 // ---- The interior point method. Most are Wächter and Biegler's, whose symbols are given.
 
-#define PINN_FIRST_BARRIER 0.1     // mu_0
-#define PINN_WARM_BARRIER 1e-6     // From a solution on another mesh.
-#define PINN_RESTART_BARRIER 1e-4  // After a solve that failed.
-#define PINN_RESTORED_BARRIER 1e-2 // The most after a restoration.
-#define PINN_BARRIER_ERROR 10      // kappa_epsilon
-#define PINN_BARRIER_KAPPA 0.2     // kappa_mu
-#define PINN_BARRIER_THETA 1.3     // theta_mu
-#define PINN_TO_BOUNDARY 0.99      // tau_min
-#define PINN_MAX_OFF_CENTRE 1e10   // kappa_Sigma
-#define PINN_BOUND_PUSH 10         // Times mu^1.5, this is kappa_1.
+#define PINN_FIRST_BARRIER 0.1      // mu_0
+#define PINN_WARM_BARRIER 1e-6      // From a solution on another mesh.
+#define PINN_VIOLATION_BARRIER 3e-3 // Times theta there, if that is more.
+#define PINN_RESTART_BARRIER 1e-4   // After a solve that failed.
+#define PINN_RESTORED_BARRIER 1e-2  // The most after a restoration.
+#define PINN_BARRIER_ERROR 10       // kappa_epsilon
+#define PINN_BARRIER_KAPPA 0.2      // kappa_mu
+#define PINN_BARRIER_THETA 1.3      // theta_mu
+#define PINN_TO_BOUNDARY 0.99       // tau_min
+#define PINN_MAX_OFF_CENTRE 1e10    // kappa_Sigma
+#define PINN_BOUND_PUSH 10          // Times mu^1.5, this is kappa_1.
 #define PINN_RELAXATION 1e-11
 #define PINN_MAX_FIRST_MULTIPLIER 1e3 // lambda_max
 #define PINN_MIN_DUAL_DAMPING 1e-12   // delta_c
@@ -340,6 +345,8 @@ enum { PINN_UNDAMPED_TRIALS = 3 };  // While it stays wrong, one step in so many
 #define PINN_FIRST_CONVEXITY 1e-6   // delta_w, after a short step.
 #define PINN_NOISY_CURVATURE 1e-6   // A negative curvature below this is no saddle.
 #define PINN_MAX_THETA 3            // theta_max
+#define PINN_FUNNEL_RATIO 0.9       // By which that falls with each step that lowers theta,
+#define PINN_MIN_FUNNEL 0.01        // down to this.
 #define PINN_MIN_THETA 1e-4         // theta_min
 #define PINN_FILTER_MARGIN 1e-5     // gamma_theta and gamma_phi
 #define PINN_SWITCH_PHI 2.3         // s_phi
@@ -347,9 +354,10 @@ enum { PINN_UNDAMPED_TRIALS = 3 };  // While it stays wrong, one step in so many
 #define PINN_MIN_INTERIOR_STEP 1e-5 // Below this share of the longest, restoration begins,
 #define PINN_RESTORED 1e-3          // and goes on until this share of the squares is left.
 #define PINN_NEARLY_FEASIBLE 1e-7
-#define PINN_TINY_CHANGE 1e-11 // In theta or phi. Rounding may be as large.
-#define PINN_NOISY_STEP 1e-3   // Rounding may keep steps as long as this.
-#define PINN_DAMPED_SHARE 1e-2 // Of a random step, which only the damping resists.
+#define PINN_TINY_CHANGE 1e-11    // In theta or phi. Rounding may be as large.
+#define PINN_MIN_CONTRACTION 0.01 // Two steps cannot show that later ones shrink faster.
+#define PINN_NOISY_STEP 1e-3      // Rounding may keep steps as long as this.
+#define PINN_DAMPED_SHARE 1e-2    // Of a random step, which only the damping resists.
 enum { PINN_MAX_UNDAMPED_STEPS = 12 };
 // Of the violation, which a step leaves where the Jacobian is singular.
 #define PINN_SINGULAR_SHARE 1e-3

@@ -188,7 +188,8 @@ static bool interior_improves(InteriorPoint point, InteriorPoint on) {
 }
 
 // Near feasibility a step that promises more descent than violation must pass Armijo's test. Any
-// other must lower one measure, and its start joins the filter.
+// other must lower one measure, and its start joins the filter. One that lowers the violation also
+// narrows the funnel, max_theta, or the goal could run away time after time.
 static bool interior_accepts(Interior *ip, InteriorPoint point, double alpha, double slope) {
   if (!(point.theta <= ip->max_theta)) return false;
   for (int i = 0; i < ip->filter_count; i++)
@@ -198,6 +199,8 @@ static bool interior_accepts(Interior *ip, InteriorPoint point, double alpha, do
     return point.phi <=
            ip->at.phi + PINN_ARMIJO * alpha * slope + 16 * DBL_EPSILON * (1 + fabs(ip->at.phi));
   if (!interior_improves(point, ip->at)) return false;
+  if (point.theta < ip->at.theta)
+    ip->max_theta = fmax(fmax(PINN_FUNNEL_RATIO * ip->max_theta, ip->at.theta), PINN_MIN_FUNNEL);
   PINN_PUSH(ip->optimiser->scratch, ip->filter, ip->filter_count, ip->at);
   return true;
 }
@@ -280,6 +283,16 @@ static void interior_move(Interior *ip, double alpha) {
   }
 }
 
+// Under a barrier far below the violation, the boundary would cut each step short.
+static double interior_least_barrier(const PinnNlp *nlp) {
+  double theta = 0;
+  for (int i = 0; i < nlp->m; i++) {
+    double c = nlp->constraints[i];
+    theta += fmin(nlp->weights[i], 1) * (interior_has_slack(nlp, i) ? fmax(c, 0) : fabs(c));
+  }
+  return PINN_VIOLATION_BARRIER * fmin(theta, 1);
+}
+
 // Gives slacks and multipliers that are centred. Where there is an estimate y, they keep y - s as
 // y + c has it. The equalities' multipliers are otherwise those of least squares.
 static bool interior_start(Interior *ip, bool estimated) {
@@ -292,6 +305,7 @@ static bool interior_start(Interior *ip, bool estimated) {
     x[j] = fmin(fmax(x[j], nlp->lower[j] + room), nlp->upper[j] - room);
   }
   if (!nlp->evaluate(nlp, x)) return false;
+  if (estimated) mu = ip->iterate->barrier = fmax(mu, interior_least_barrier(nlp));
   for (int i = 0; i < nlp->m; i++) {
     if (!estimated) lambda[i] = 0;
     if (!interior_has_slack(nlp, i)) continue;
@@ -394,6 +408,12 @@ static double interior_multiplier_step(const Interior *ip) {
   return largest;
 }
 
+// What is left after a step on the factor of the `last`. Such steps contract by about twice the
+// ratio of the first two.
+static double interior_remainder(double size, double last) {
+  return size * fmax(2 * size / last, PINN_MIN_CONTRACTION);
+}
+
 // So short a step is not counted. The multipliers' part of it may still be long, and is taken whole
 // so that the Lagrangian is stationary, though an inequality's may then fall just below 0.
 static PinnOutcome interior_finish(Interior *ip) {
@@ -438,7 +458,7 @@ static PinnOutcome interior_run(const PinnOptimiser *optimiser, PinnNlp *nlp, Pi
     interior_linearise(&ip);
     if (whole && iterate->barrier <= settings.barrier && iterate->damping <= PINN_NOISY_CURVATURE) {
       interior_solve(&ip); // The last factor may show that no other is needed.
-      if (pinn_step_size(nlp, ip.step) <= settings.tolerance / 10 &&
+      if (interior_remainder(pinn_step_size(nlp, ip.step), last) <= settings.tolerance / 10 &&
           interior_multiplier_step(&ip) <= sqrt(settings.tolerance))
         return interior_finish(&ip);
     }

@@ -74,6 +74,7 @@ PinnEdges pinn_break_at_edges(PinnLoop *loop, const PinnRound *round, const bool
 void pinn_sharpen(const PinnCells *cells, const PinnMesh *old, const PinnEdge *step) {
   const double *breaks = cells->space.mesh.breaks[0], *ends = old->breaks[0] + step->cell;
   for (int c = pinn_locate(&cells->space.mesh, ends, 1, false); breaks[c] < ends[1]; c++) {
+    if (step->returns && breaks[c] < step->place) continue;
     double *weights = pinn_cell_weights(cells, c, step->output);
     for (int k = 0; k < cells->space.element->used[step->output]; k++)
       weights[k] = k ? 0 : step->levels[breaks[c] >= step->place];

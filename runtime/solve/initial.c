@@ -302,15 +302,23 @@ static void initial_slack_sizes(PinnSolver *solver) {
   }
 }
 
+static int initial_cell_count(const PinnSolver *solver) {
+  const PinnTraits *traits = &solver->model.traits;
+  if (!traits->has_goal) return traits->isolated ? PINN_FIRST_CELLS : PINN_FIRST_FREE_CELLS;
+  if (traits->has_fit && traits->equations == solver->problem->output_count)
+    return PINN_FIRST_CELLS;
+  bool switched = traits->smooths;
+  for (int o = 0; o < solver->problem->output_count; o++)
+    switched |= traits->affine[o] && traits->has_inequalities;
+  return switched ? PINN_FIRST_SWITCHED_CELLS : PINN_FIRST_CELLS;
+}
+
 // Sets the start's sizes, and returns the problem at the start, on even cells.
 static PinnDiscrete *initial_begin(Initial *in, const double *params) {
   PinnSolver *solver = in->solver;
   const PinnProblem *problem = solver->problem;
   PinnArena *arena = solver->run->arena, *scratch = solver->run->scratch;
-  const PinnTraits *traits = &solver->model.traits;
-  bool plain = traits->isolated || (traits->has_fit && traits->equations == problem->output_count);
-  plain |= traits->has_goal && !traits->has_inequalities && !traits->smooths;
-  int count = plain ? PINN_FIRST_CELLS : PINN_FIRST_GOAL_CELLS;
+  int count = initial_cell_count(solver);
   count = (int)fmax(count, ceil((double)problem->settings.points / solver->element->nodes));
   double told =
       (double)PINN_NODES_PER_PARAM * problem->param_count / fmax(problem->output_count, 1);

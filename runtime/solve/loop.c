@@ -15,6 +15,11 @@ static bool loop_end(PinnLoop *loop, PinnEnding ending, const char *why) {
   return true;
 }
 
+// Of the worst error. One that is less may be only its pollution.
+static double loop_mark_share(const PinnLoop *loop) {
+  return loop->solver->model.traits.has_goal ? PINN_TIGHT_MARK_SHARE : PINN_MARK_SHARE;
+}
+
 // A coarse mesh may leave a problem without a solution, and so may an error in a small value that
 // grows again. So a failed solve is refined and deepened too, for as long as that helps.
 static bool loop_after_failure(PinnLoop *loop, const PinnRound *round) {
@@ -24,8 +29,8 @@ static bool loop_after_failure(PinnLoop *loop, const PinnRound *round) {
                        ? 0
                        : loop->failures + 1;
   loop->least_violation = fmin(loop->least_violation, violation);
-  double share = solver->model.traits.has_goal ? PINN_TIGHT_MARK_SHARE : PINN_MARK_SHARE;
-  bool coarse = round->worst > fmax(solver->effort.threshold, share * fmin(violation, 1));
+  bool coarse =
+      round->worst > fmax(solver->effort.threshold, loop_mark_share(loop) * fmin(violation, 1));
   // Another random start is cheaper than finer cells.
   if (loop->start == PINN_RANDOM_START && violation > PINN_PROMISE) loop->failures = PINN_PATIENCE;
   if (loop->failures < PINN_PATIENCE && (coarse || round->outcome == PINN_EXHAUSTED)) {
@@ -75,9 +80,9 @@ static bool loop_continue(PinnLoop *loop, const PinnRound *round, bool last) {
     pinn_trace(solver, "narrow",
                pinn_format(solver->run->scratch, "switches are smoothed over %.1e", *width));
     *width *= PINN_NARROWING;
-  } else if (loop->rough_barrier > 0) {
+  } else if (loop->rough) {
     pinn_trace(solver, "go on", "the cells will do for a lower barrier");
-    loop->rough_barrier = 0;
+    loop->rough = false;
   } else {
     return false;
   }
@@ -102,10 +107,7 @@ static bool loop_certify(PinnLoop *loop, const PinnRound *round, bool last) {
 // The barrier need be no lower than the cells' error, and new nodes break an inequality by about
 // that.
 static void loop_match_barrier(PinnLoop *loop, double worst) {
-  if (loop->rough_barrier > 0)
-    loop->rough_barrier =
-        fmin(loop->rough_barrier, fmax(PINN_ROUGH_BARRIER_SHARE * worst, PINN_WARM_BARRIER));
-  else
+  if (!loop->rough)
     loop->barrier =
         fmax(loop->solver->effort.barrier, fmin(loop->barrier, PINN_WARM_BARRIER_SHARE * worst));
 }
@@ -139,8 +141,10 @@ static bool loop_after_solution(PinnLoop *loop, const PinnRound *round, bool las
   if (!last && round->worst > threshold) {
     pinn_trace(solver, "refine",
                pinn_format(solver->run->scratch, "an indicator is %.1e", round->worst));
-    if (pinn_refine_cells(loop, round, fmax(threshold, PINN_MARK_SHARE * round->worst)))
+    if (pinn_refine_cells(loop, round, fmax(threshold, loop_mark_share(loop) * round->worst))) {
+      loop->rough &= round->worst > PINN_NEARLY_CHOSEN * solver->effort.threshold;
       return false;
+    }
   }
   return !loop_continue(loop, round, last) && loop_certify(loop, round, last);
 }
@@ -154,8 +158,7 @@ static bool loop_round(PinnLoop *loop, bool last) {
   PinnRound round = pinn_train_round(loop);
   if (round.outcome == PINN_NOT_FINITE)
     return loop_end(loop, PINN_NO_VALUE, "a relation is not a number");
-  bool holds = solver->now.violation.size <= solver->tolerance ||
-               (loop->converged && loop->rough_barrier > 0);
+  bool holds = solver->now.violation.size <= solver->tolerance || (loop->converged && loop->rough);
   if (round.outcome == PINN_STOPPED && (!holds || loop_is_easier(loop)))
     return loop_end(loop, PINN_INFEASIBLE, "no steps are left");
   if (round.outcome == PINN_STOPPED) return loop_certify(loop, &round, true);
@@ -221,7 +224,7 @@ void pinn_solve_at_once(PinnSolver *solver, PinnStartKind kind) {
                    .candidate = &solver->now.candidate,
                    .sizes = pinn_duplicate(run->arena, solver->start_sizes, count, sizeof(double)),
                    .barrier = warm ? PINN_WARM_BARRIER : PINN_FIRST_BARRIER,
-                   .rough_barrier = rough ? PINN_ROUGH_BARRIER : 0,
+                   .rough = rough,
                    .start = kind,
                    .first = !warm,
                    .least_violation = INFINITY,

@@ -17,7 +17,7 @@ typedef struct {
   PinnCandidate *candidate; // The solver's.
   double *sizes;            // [output, then param]
   double barrier, penalty;  // The next solve starts from these.
-  double rough_barrier;     // It ends at this while the cells are still being chosen. Else 0.
+  bool rough;               // The cells are still being chosen, so it ends at PINN_ROUGH_BARRIER.
   PinnStartKind start;
   bool first;            // Nothing has been solved yet.
   bool converged;        // The multipliers are those of a solution.

@@ -53,6 +53,7 @@ static PinnOutcome train_minimise(PinnLoop *loop, PinnDiscrete *d) {
     if (loop->converged) pinn_rescale_discounts(solver->run->scratch, d, iterate.lambda);
   }
   bool newton = pinn_runs_stage(settings, PINN_NEWTON);
+  double last = loop->rough ? PINN_ROUGH_BARRIER : solver->effort.barrier;
   PinnOutcome outcome = PINN_STOPPED;
   if (!newton || (loop->first && (settings->adam.named || settings->lbfgs.named))) {
     PinnOptimiser first_order = solver->trainer;
@@ -61,20 +62,16 @@ static PinnOutcome train_minimise(PinnLoop *loop, PinnDiscrete *d) {
                                         pinn_solver_descent(solver, loop->first));
   }
   if (newton) {
-    bool rough = loop->rough_barrier > solver->effort.barrier;
-    PinnInterior interior = {rough ? loop->rough_barrier : solver->effort.barrier,
-                             rough ? PINN_FIRST_ROUND_TOLERANCE : solver->tolerance,
+    PinnInterior interior = {last, loop->rough ? PINN_FIRST_ROUND_TOLERANCE : solver->tolerance,
                              loop->converged && !loop->candidate->exact ? PINN_MAX_WARM_STEPS
                                                                         : PINN_MAX_INTERIOR_STEPS,
-                             rough};
+                             loop->rough};
     outcome = pinn_interior_point(&solver->trainer, &d->nlp, &iterate, interior);
   }
   loop->converged = outcome == PINN_CONVERGED || outcome == PINN_SADDLE; // The certificate tells.
   loop->penalty = iterate.penalty;
-  loop->barrier =
-      loop->converged
-          ? pinn_warm_barrier(&solver->model, fmax(loop->rough_barrier, solver->effort.barrier))
-          : fmax(iterate.barrier, PINN_WARM_BARRIER);
+  loop->barrier = loop->converged ? pinn_warm_barrier(&solver->model, last)
+                                  : fmax(iterate.barrier, PINN_WARM_BARRIER);
   loop->candidate->barrier = solver->effort.barrier;
   bool useful = loop->converged || outcome == PINN_OUTGROWN || !newton;
   loop->candidate->multipliers = useful && iterate.lambda
@@ -109,7 +106,7 @@ static PinnDiscrete *train_free_junctions(PinnLoop *loop, PinnDiscrete *d) {
                                         loop->new_junctions);
   loop->new_count = 0;
   if (scope.junction_count == d->scope.junction_count) return d;
-  loop->rough_barrier = 0;
+  loop->rough = false;
   loop->barrier = fmin(loop->barrier, PINN_WARM_BARRIER);
   d = pinn_discrete_new(run->scratch, d->model, cells, scope);
   d->nlp.evaluate(&d->nlp, d->x);

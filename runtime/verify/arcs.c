@@ -33,7 +33,8 @@ static double arcs_junction(const ArcRow *row, int k, int sign) {
   if (!row->controlled || far < 0 || far >= row->count) return x[k];
   double root =
       x[next] - row->values[next] * (x[far] - x[next]) / (row->values[far] - row->values[next]);
-  if (beside && !(fabs(root - breaks[at]) > PINN_CORNER_REACH * fabs(x[far] - x[next])))
+  // A break is the better estimate only within the error of that extrapolation.
+  if (beside && !(fabs(root - breaks[at]) > PINN_CORNER_REACH * fabs(root - x[next])))
     return breaks[at];
   return fmin(fmax(root, fmin(x[k], x[next])), fmax(x[k], x[next]));
 }

@@ -123,7 +123,8 @@ static PinnEdge edges_step(const PinnModel *model, const PinnCells *cells, PinnS
                    NAN,
                    true,
                    (high - low) / scaling.sizes[(size_t)cell * model->problem->output_count + o],
-                   {0, 0}};
+                   {0, 0},
+                   false};
   if (edge.size < PINN_MIN_BOUND_JUMP ||
       pinn_cell_tail(cells, cell, o) < PINN_STEP_TAIL * (high - low))
     return (PinnEdge){0};
@@ -146,10 +147,40 @@ static PinnEdge edges_step(const PinnModel *model, const PinnCells *cells, PinnS
     return (PinnEdge){0};
   double matched =
       (*pinn_cell_weights(cells, cell, o) - edge.levels[1]) / (edge.levels[0] - edge.levels[1]);
-  if (matched > 0.01 && matched < 0.99 && (edge.levels[1] - edge.levels[0]) * rise > 0)
+  if (fabs(matched - 0.5) < 0.5 - PINN_STEP_MARGIN && (edge.levels[1] - edge.levels[0]) * rise > 0)
     share = matched;
   edge.place = ends[0] + (ends[1] - ends[0]) * share;
   return edge;
+}
+
+// A control that leaves a level and comes back to it within a cell stands for two steps, which keep
+// its mean and its first moment. Adds them if so, and says whether it has.
+static bool edges_add_pulse(PinnArena *arena, const PinnModel *model, const PinnCells *cells,
+                            int cell, int o, double size, PinnEdges *found) {
+  const PinnElement *e = cells->space.element;
+  double low = INFINITY, high = -INFINITY, first = 0, last = 0;
+  for (int k = 0; k < e->nodes; k++) {
+    last = edges_clip(&model->problem->outputs[o],
+                      pinn_cell_value(cells, cell, o, 0, 2 * e->rule[k] - 1));
+    if (!k) first = last;
+    low = fmin(low, last), high = fmax(high, last);
+  }
+  bool rises = first < (low + high) / 2;
+  double range = high - low, levels[] = {rises ? low : high, rises ? high : low};
+  if (range < PINN_MIN_JUMP * size || pinn_cell_tail(cells, cell, o) < PINN_STEP_TAIL * range ||
+      fmax(fabs(first - *levels), fabs(last - *levels)) > PINN_PULSE_FOOT * range)
+    return false;
+  const double *weights = pinn_cell_weights(cells, cell, o);
+  double area = weights[0] - *levels, reach = area / (levels[1] - levels[0]) / 2;
+  double centre = 0.5 + weights[1] / (6 * area);
+  if (!(reach > 0 && fabs(centre - 0.5) + reach < 0.5 - PINN_STEP_MARGIN)) return false;
+  const double *ends = cells->space.mesh.breaks[0] + cell;
+  for (int back = 0; back < 2; back++) {
+    double place = pinn_panel_place(ends[0], ends[1], back ? centre + reach : centre - reach);
+    PINN_PUSH(arena, found->edges, found->count,
+              (PinnEdge){o, cell, place, true, range / size, {levels[back], levels[!back]}, back});
+  }
+  return true;
 }
 
 // A control at the nodes of a cell and of its neighbours, as far as it is continuous.
@@ -206,7 +237,7 @@ static void edges_add_corners(PinnArena *arena, const PinnCells *cells, int cell
   EdgeStencil s;
   edges_stencil(cells, cell, o, size, &s);
   for (int i = 0; i < s.count; i++) {
-    PinnEdge edge = {o, cell, NAN, false, 0, {NAN, NAN}}, other = edge;
+    PinnEdge edge = {o, cell, NAN, false, 0, {NAN, NAN}, false}, other = edge;
     double contrast = edges_in_gap(&s, i, size, &edge);
     if (contrast > PINN_CORNER_CONTRAST && edge.place >= ends[0] && edge.place < ends[1] &&
         contrast > edges_in_gap(&s, i - 1, size, &other) &&
@@ -223,11 +254,14 @@ PinnEdges pinn_find_edges(PinnArena *arena, const PinnModel *model, const PinnCe
   for (int o = 0; o < outputs; o++) {
     if (!pinn_is_control(model, o)) continue;
     PinnEdge *steps = PINN_NEW(arena, PinnEdge, count + 2) + 1;
-    for (int c = 0; c < count; c++)
-      if (marked[c] && model->traits.affine[o])
+    for (int c = 0; c < count; c++) {
+      double size = scaling.sizes[(size_t)c * outputs + o];
+      if (!marked[c]) continue;
+      if (!model->traits.affine[o])
+        edges_add_corners(arena, cells, c, o, size, &found);
+      else if (!edges_add_pulse(arena, model, cells, c, o, size, &found))
         steps[c] = edges_step(model, cells, scaling, c, o);
-      else if (marked[c])
-        edges_add_corners(arena, cells, c, o, scaling.sizes[(size_t)c * outputs + o], &found);
+    }
     for (int c = 0; c < count; c++)
       if (steps[c].size > steps[c - 1].size && steps[c].size >= steps[c + 1].size)
         PINN_PUSH(arena, found.edges, found.count, steps[c]);

@@ -34,6 +34,7 @@ typedef struct {
   bool jumps;       // Else it is a corner.
   double size;      // Of the change that it makes over the cell, relative to the control's size.
   double levels[2]; // Before and after the jump of a control that enters linearly. Else NaN.
+  bool returns;     // It ends a pulse, which the edge before it begins.
 } PinnEdge;
 
 static inline bool pinn_is_step(const PinnEdge *edge) { return !isnan(*edge->levels); }

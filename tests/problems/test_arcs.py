@@ -29,6 +29,17 @@ ARCS = {
         1e-6,
         14,
     ),
+    "a pulse within one of the first cells": (
+        """domain t in [0, 1]
+        outputs x, u in [0, 1]
+        equations x' = u * (cos(9 * (t - 0.5)) - cos(0.45))
+        constraints x(0) = 0
+        goal maximize x(1)""",
+        2 * math.sin(0.45) / 9 - 0.1 * math.cos(0.45),
+        {"u <= 1": [0.45, 0.55]},
+        1e-6,
+        7,
+    ),
     # The time enters the equation, so moving a junction moves more than the jets.
     "a switch at the zero of a price": (
         """domain t in [0, 2]
