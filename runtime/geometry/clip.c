@@ -44,6 +44,7 @@ typedef struct {
   bool round;             // One of them is.
   FacetLines lines;       // Of those that are facets, as seen along the innermost axis.
   bool boundary;
+  int *sides; // Or NULL. [smooth face]: 2 more than its side, or 0 if that is not known yet.
   int axis_count, axes[3]; // From the outermost. Any along which the box has no width comes last.
   double point[3];
   bool outside; // Some part of the box is.
@@ -258,6 +259,18 @@ static bool clip_holds(const Clip *clip, int axis, double facing) {
   return below >= -1 && above >= -1 && facing != 0 && (facing > 0 ? below > 1 : above > 1);
 }
 
+// Where no other solid meets the box, all of a smooth face has the region on one side.
+static int clip_facet_side(Clip *clip, int face, const FacetHit *hit) {
+  const RegionGeometry *geometry = &clip->clipper->geometry;
+  if (clip->face_count > 1 || !hit->alone)
+    return pinn_facet_side(geometry, face, clip->point, hit->facet->normal);
+  if (!clip->sides)
+    clip->sides = PINN_NEW(clip->arena, int, geometry->faces[face].facets->face_count);
+  int *side = &clip->sides[hit->facet->face];
+  if (!*side) *side = 2 + pinn_facet_side(geometry, face, clip->point, hit->facet->normal);
+  return *side - 2;
+}
+
 static void clip_add_facets(Clip *clip, int face, int axis, double weight) {
   const PinnClipper *c = clip->clipper;
   FacetHit *hits = NULL;
@@ -266,7 +279,7 @@ static void clip_add_facets(Clip *clip, int face, int axis, double weight) {
     double normal[3], height = pinn_facet_smooth_point(facet, hits[n].shares, normal);
     if (fabs(normal[axis]) < PINN_EDGE_ON || normal[axis] * facet->normal[axis] <= 0) continue;
     clip->point[axis] = hits[n].place;
-    int side = pinn_facet_side(&c->geometry, face, clip->point, facet->normal);
+    int side = clip_facet_side(clip, face, &hits[n]);
     if (!clip_holds(clip, axis, side * normal[axis])) continue;
     for (int i = 0; i < 3; i++) normal[i] *= side;
     clip_add_node(clip, weight * fabs(normal[axis]), face, normal);

@@ -206,9 +206,11 @@ int pinn_facet_hits(PinnArena *arena, const PinnFacets *facets, int axis, const 
   HitSearch s = {arena, facets, axis, point, slack, 0, NULL};
   pinn_visit_boxes(&facets->tree, &line, hits_visit, &s);
   int count = 0;
-  for (int k = 0; k < s.count; k++)
-    if (!count || s.hits[k].place - s.hits[count - 1].place > 1e3 * slack[axis])
-      s.hits[count++] = s.hits[k];
+  for (int k = 0; k < s.count; k++) {
+    bool apart = !count || s.hits[k].place - s.hits[count - 1].place > 1e3 * slack[axis];
+    if (apart) s.hits[count++] = s.hits[k];
+    s.hits[count - 1].alone = apart;
+  }
   *hits = s.hits;
   return count;
 }

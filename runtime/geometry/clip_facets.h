@@ -36,6 +36,7 @@ void pinn_line_crossings(PinnArena *arena, const FacetLines *lines, int across, 
 typedef struct {
   double place, shares[3]; // The second are barycentric.
   const PinnFacet *facet;
+  bool alone; // No other facet is there, as one of a body that touches this one would be.
 } FacetHit;
 
 // Writes, in rising order, where the line along `axis` through `point` meets the facets between two
