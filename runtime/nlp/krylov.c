@@ -122,11 +122,12 @@ static double krylov_line_search(KrylovSearch *s) {
   return alpha;
 }
 
-// After a short step the damping rises to where the next would be about that long.
-static void krylov_update_damping(PinnKrylov *k, double alpha, double stiffness) {
+// After a short step the damping rises to where the next would be about that long. That is
+// tenfold at most, unless the next would still be longer than the sizes, as under a linear goal.
+static void krylov_update_damping(PinnKrylov *k, double alpha, double stiffness, double size) {
+  double least = fmin(PINN_SHORT_STEP / 10, 1 / size);
   if (alpha < PINN_SHORT_STEP)
-    k->damping =
-        fmax(4 * k->damping, stiffness * PINN_SHORT_STEP / fmax(alpha, PINN_SHORT_STEP / 10));
+    k->damping = fmax(4 * k->damping, stiffness * PINN_SHORT_STEP / fmax(alpha, least));
   else if (alpha == 1)
     k->damping /= k->indefinite ? 2 : PINN_KRYLOV_DAMPING_RISE;
   if (k->damping < PINN_KRYLOV_MIN_DAMPING ||
@@ -152,7 +153,7 @@ static bool krylov_move(KrylovSearch *s, double slope, double stiffness, double 
   s->wary = !passes && s->trusted ? PINN_WARY_STEPS : s->wary - (s->wary > 0);
   s->trusted = 0;
   k->searches += !passes;
-  krylov_update_damping(k, alpha, s->stiffness);
+  krylov_update_damping(k, alpha, s->stiffness, s->size);
   return alpha > 0;
 }
 

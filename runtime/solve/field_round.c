@@ -139,7 +139,8 @@ static PinnOutcome round_minimise(PinnFieldRound *round, double tolerance) {
       continue;
     if (outcome == PINN_SADDLE && saddles <= PINN_PATIENCE) outcome = PINN_CONVERGED;
     pinn_axpy(field->size, -1, field->x, before);
-    double change = round->solution.slack = s->merit.measure(&s->merit, before);
+    double change = s->merit.measure(&s->merit, before);
+    round->solution.slack = change + (outcome == PINN_CONVERGED ? 0 : round->krylov.last);
     if (outcome == PINN_STOPPED || outcome == PINN_NOT_FINITE || outcome == PINN_SADDLE)
       return outcome;
     if (!(change < PINN_MAX_FIELD_GROWTH)) return PINN_OUTGROWN;
