@@ -136,6 +136,11 @@
 // Of an output's size, below which that then never falls. It may be a constant that is yet to move.
 #define PINN_FAMILY_SIZE 0.1
 
+// A highest derivative with less of its equation makes a layer that more terms would not show.
+#define PINN_THIN_LAYER 0.1
+#define PINN_LAYER_RATIO 0.25     // Of the cells that are graded toward one,
+#define PINN_THINNEST_LAYER 1e-10 // down to this width.
+
 // ---- Landmarks
 
 #define PINN_FEATURE_DEPTH 4        // The argument of exp or tanh changes by this across a feature,

@@ -306,6 +306,55 @@ void pinn_system_weigh(PinnArena *scratch, PinnSystem *system, PinnWeighing how,
   pinn_arena_rewind(scratch, mark);
 }
 
+// Raises `best` [cell][output] to the shares of a patch's highest derivatives.
+static void weigh_lead(const PinnSystem *s, int i, const double *entries, PinnCellShares *best) {
+  const PinnProblem *problem = s->field->problem;
+  const PinnPatch *patch = &s->patches.patches[i];
+  const PinnBlock *block = pinn_patch_block(s, i);
+  for (int e = 0; e < block->slope_count; e++) {
+    const PinnInput *input = &block->inputs[block->slopes[e].second];
+    int r = block->slopes[e].first;
+    if (input->kind != PINN_INPUT_JET || !patch->spans[input->source] ||
+        block->rows[r].kind != PINN_ROW_ZERO)
+      continue;
+    double all = 0;
+    for (const PinnPair *f = block->slopes; f < block->slopes + block->slope_count; f++)
+      if (f->first == r && block->inputs[f->second].kind == PINN_INPUT_JET &&
+          block->inputs[f->second].item == input->item)
+        all += entries[f - block->slopes];
+    int c = patch->cells[input->source];
+    const PinnNetworkCell *cell = &s->field->cells[c];
+    const PinnStream *stream =
+        &problem->jet_sets[block->probes[input->source].jet_set].streams[input->stream];
+    for (int v = 0; v < cell->basis->inputs; v++) {
+      if (!stream->order[v] || stream->order[v] < s->model->orders[input->item].along[v]) continue;
+      double part = stream->summed
+                        ? fabs(stream->weights[v]) * pow(weigh_rate(cell, v, 0), stream->order[v]) /
+                              weigh_stream(cell, stream, 0)
+                        : 1;
+      double *share = &best[c * problem->output_count + input->item].along[v];
+      *share = fmax(*share, part * entries[e] / all);
+    }
+  }
+}
+
+PinnCellShares *pinn_leading_shares(PinnArena *arena, const PinnSystem *system) {
+  int outputs = system->field->problem->output_count, count = system->field->cell_count;
+  PinnCellShares *least = PINN_NEW(arena, PinnCellShares, count),
+                 *best = PINN_NEW(arena, PinnCellShares, (size_t)count * outputs);
+  for (int i = 0; i < system->patches.count; i++)
+    if (pinn_patch_block(system, i)->set == PINN_SET_DOMAIN)
+      weigh_lead(system, i, weigh_entries(arena, system, i, (PinnWeighing){0}), best);
+  for (int c = 0; c < count; c++)
+    for (int v = 0; v < PINN_MAX_CELL_INPUTS; v++) {
+      least[c].along[v] = 1;
+      for (int o = 0; o < outputs; o++)
+        if (best[c * outputs + o].along[v] > 0 && !system->model->follows[o])
+          least[c].along[v] = fmin(least[c].along[v], best[c * outputs + o].along[v]);
+    }
+  return least;
+}
+
 // The Jacobian entry of a row along an output's derivative in time alone, or -1.
 static int weigh_find_entry(const PinnProblem *problem, const PinnBlock *block, int row, int output,
                             int order) {

@@ -233,6 +233,14 @@ typedef struct {
 // that is slowest. It is 0 for waves.
 PinnDecay *pinn_decay_rates(PinnArena *arena, const PinnSystem *system);
 
+typedef struct {
+  double along[PINN_MAX_CELL_INPUTS];
+} PinnCellShares;
+
+// Returns [cell]: the share that an output's highest derivative along each input has among its
+// terms in an equation, for the output in which that is least. It is 1 where there is none.
+PinnCellShares *pinn_leading_shares(PinnArena *arena, const PinnSystem *system);
+
 // Sets the sizes, the weights and the metric of a system that has been evaluated. On a cell, an
 // output is at least as large as the others drive it there. Unless it is NULL, `driven` gets the
 // least such size of each output, or 0.

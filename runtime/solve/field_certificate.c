@@ -5,6 +5,7 @@
 #include "base/field_tuning.h"
 #include "base/random.h"
 #include "solve/goal.h"
+#include "verify/bare_ends.h"
 
 #include <float.h>
 
@@ -96,17 +97,16 @@ double pinn_field_probe(PinnFieldRound *round) {
   return weak ? sqrt(at[1] / at[0]) : 1;
 }
 
-// Says whether the gain goes on growing as more terms are added, and if so notes where.
+// Says whether the gain goes on growing as more terms are added, and if so notes where. If
+// it is `suspect`, they are added once though it seems settled.
 static bool certificate_is_open(PinnFieldSolver *solver, double coarse, PinnFieldSolution rich,
-                                PinnWindow window, PinnFieldAttempt *attempt) {
+                                PinnWindow window, bool suspect, PinnFieldAttempt *attempt) {
   PinnArena *scratch = solver->run->scratch, mark = *scratch;
   const PinnField *field = rich.field;
   double before = coarse;
-  bool cheap =
-      window.doubtful && solver->model->traits.isolated && field->weight_count < PINN_CHEAP_PROBE;
   for (int more = PINN_PROBE_TERMS; more <= PINN_MAX_PROBE_TERMS && rich.gain < PINN_ROUNDING_GAIN;
-       more += PINN_PROBE_TERMS, cheap = false) {
-    if (!cheap && !(rich.gain > PINN_GAIN_GROWTH * before)) break;
+       more += PINN_PROBE_TERMS, suspect = false) {
+    if (!suspect && !(rich.gain > PINN_GAIN_GROWTH * before)) break;
     const PinnField *richer = pinn_field_copy(scratch, field, more);
     PinnFieldRound *round = pinn_field_fits(solver, richer->meshes, 0)
                                 ? pinn_field_round(solver, richer, window, more + PINN_RICHER_TERMS)
@@ -125,6 +125,19 @@ static bool certificate_is_open(PinnFieldSolver *solver, double coarse, PinnFiel
   attempt->unknown = rich.weakest;
   attempt->place = rich.weak_place;
   return true;
+}
+
+// The same for a solution in a thin layer, at a side that lacks conditions. `graded` has cells for
+// that.
+static bool certificate_has_open_layer(PinnFieldSolver *solver, const PinnField *graded,
+                                       PinnWindow window, PinnFieldAttempt *attempt) {
+  PinnArena *scratch = solver->run->scratch, mark = *scratch;
+  PinnFieldRound *round = pinn_field_round(solver, graded, window, PINN_RICHER_TERMS);
+  if (round->system && !window.window) pinn_field_find_floating(round);
+  if (round->system) pinn_field_probe(round);
+  PinnFieldSolution layer = round->solution;
+  pinn_arena_rewind(scratch, mark);
+  return certificate_is_open(solver, layer.gain, layer, window, true, attempt);
 }
 
 // The largest that an output is, over its size, on the cells that share a time with cell c.
@@ -288,9 +301,19 @@ PinnFieldSolution pinn_field_certify(PinnArena *arena, PinnFieldSolver *solver,
       certificate_regrows(round, PINN_LOST_SIZE * tolerance / PINN_FINE_STEP_SHARE, attempt))
     attempt->ending = PINN_FIELD_REGROWS;
   PinnFieldSolution rich = round->solution;
+  bool doubtful =
+      attempt->ending == PINN_FIELD_CERTIFIED && window.doubtful && solver->model->traits.isolated;
+  const PinnField *graded = doubtful ? pinn_field_open_ends(solver, round->system, window) : field;
+  int bare = doubtful ? pinn_bare_clipped_cell(scratch, round->system) : -1;
   pinn_arena_rewind(scratch, mark);
+  if (bare >= 0) {
+    attempt->ending = PINN_FIELD_LEFT_OPEN;
+    attempt->unknown = *field->cells[bare].outputs, attempt->place = pinn_cell_place(field, bare);
+  }
   if (attempt->ending == PINN_FIELD_CERTIFIED &&
-      certificate_is_open(solver, coarse->gain, rich, window, attempt))
+      (certificate_is_open(solver, coarse->gain, rich, window,
+                           doubtful && field->weight_count < PINN_CHEAP_PROBE, attempt) ||
+       (graded != field && certificate_has_open_layer(solver, graded, window, attempt))))
     attempt->ending = PINN_FIELD_LEFT_OPEN;
   if (attempt->ending != PINN_FIELD_CERTIFIED || solver->problem->goal_block < 0) return rich;
   attempt->goal = certificate_goal(solver, field);

@@ -11,8 +11,25 @@
 
 #include "base/field_tuning.h"
 #include "base/fit_tuning.h"
+#include "verify/bare_ends.h"
 
 #include <string.h>
+
+const PinnField *pinn_field_open_ends(PinnFieldSolver *solver, const PinnSystem *system,
+                                      PinnWindow window) {
+  PinnArena *scratch = solver->run->scratch, mark = *scratch;
+  const PinnField *field = system->field;
+  while (system) {
+    PinnRemesh remesh =
+        pinn_apply_cuts(scratch, solver->model, field, pinn_bare_end_cuts(scratch, system), false);
+    if (!remesh.changed || !pinn_field_fits(solver, remesh.meshes, PINN_RICHER_TERMS)) break;
+    field = pinn_field_remesh(solver->run->arena, solver, field, remesh.meshes);
+    pinn_arena_rewind(scratch, mark);
+    system = pinn_field_round(solver, field, window, PINN_RICHER_TERMS)->system;
+  }
+  pinn_arena_rewind(scratch, mark);
+  return field;
+}
 
 typedef struct {
   const PinnFieldSolver *solver;
@@ -148,7 +165,7 @@ static const bool *family_restore_sizes(PinnArena *arena, PinnFieldSolver *solve
 
 // Refines until the step is resolved, or the cost passes `budget`. A second step, with so little
 // damping that only solutions survive it, then shows whether the first cells or sizes hid any.
-static PinnFamily family_resolve(PinnFieldSolver *solver, PinnField *field, const bool *loose,
+static PinnFamily family_resolve(PinnFieldSolver *solver, const PinnField *field, const bool *loose,
                                  bool resized, double budget) {
   PinnArena *scratch = solver->run->scratch, mark = *scratch;
   PinnFamily family = {.field = field};
@@ -177,7 +194,8 @@ static PinnFamily family_resolve(PinnFieldSolver *solver, PinnField *field, cons
   return family;
 }
 
-PinnFamily pinn_field_find_family(PinnFieldSolver *solver, PinnField *field) {
+PinnFamily pinn_field_find_family(PinnFieldSolver *solver, const PinnSystem *system) {
+  const PinnField *field = system->field;
   const PinnProblem *problem = solver->problem;
   PinnFieldSolver own = *solver;
   own.sigma = PINN_MAX_SIGMA, own.nominal = NULL;
@@ -187,7 +205,8 @@ PinnFamily pinn_field_find_family(PinnFieldSolver *solver, PinnField *field) {
   if (!solver->model->traits.equations || !(goal || resized || problem->time >= 0))
     return (PinnFamily){field, .resolved = true};
   PinnFamily family =
-      family_resolve(&own, field, lost + problem->output_count, goal && resized,
+      family_resolve(&own, goal ? pinn_field_open_ends(&own, system, PINN_WHOLE_RANGE) : field,
+                     lost + problem->output_count, goal && resized,
                      goal ? pinn_field_budget(solver) : 2 * solver->run->cost + PINN_CHEAP_FIELD);
   if (!goal) return (PinnFamily){field, true, family.open, family.mode};
   if (family.open || family.field != field) solver->sizes = own.sizes, solver->ranges = own.ranges;

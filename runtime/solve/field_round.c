@@ -187,7 +187,9 @@ static double round_rescale(PinnFieldRound *round) {
     const PinnUnknownSums *own = &sums.unknowns[u];
     double size =
         u < solver->problem->output_count ? (own->high - own->low) / 2 : fabs(own->answer.mean);
-    solver->ranges[u] = fmax(size, PINN_LEVEL_SHARE * fabs(own->answer.mean));
+    bool chosen = u < solver->problem->output_count && solver->model->traits.functions[u];
+    solver->ranges[u] =
+        fmax(size, (chosen ? PINN_CONSTANT_SHARE : PINN_LEVEL_SHARE) * fabs(own->answer.mean));
     solver->sizes[u] = fmax(solver->ranges[u], solver->least_sizes[u]);
   }
   double **before = PINN_NEW(spare, double *, s->patches.count), low = INFINITY, high = 0;

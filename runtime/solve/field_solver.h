@@ -164,16 +164,21 @@ PinnStatistics *pinn_field_statistics(PinnArena *arena, PinnFieldRound *round);
 // ---- field_family.c
 
 typedef struct {
-  PinnField *field; // The same function, on cells that resolve the solutions near it,
-  bool resolved;    // unless those would cost too much.
+  const PinnField *field; // The same function, on cells that resolve the solutions near it,
+  bool resolved;          // unless those would cost too much.
   // The first cells or sizes hid other solutions, with the same params and unknown functions.
   bool open;
   PinnFieldSolution mode; // Then only its `weakest` and `weak_place` are set.
 } PinnFamily;
 
+// The same function, on cells that are graded toward each side that lacks conditions, as far as a
+// layer there would need. That is `system`'s own field if there is none. It is in the run's arena.
+const PinnField *pinn_field_open_ends(PinnFieldSolver *solver, const PinnSystem *system,
+                                      PinnWindow window);
+
 // Under a goal, it gives back their first sizes to the unknowns that the cells may have held.
 // Otherwise it keeps the cells, and looks only where there is a time or a constant output.
-PinnFamily pinn_field_find_family(PinnFieldSolver *solver, PinnField *field);
+PinnFamily pinn_field_find_family(PinnFieldSolver *solver, const PinnSystem *system);
 
 // ---- field_locking.c
 

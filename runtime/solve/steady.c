@@ -5,7 +5,7 @@
 
 typedef struct {
   PinnFieldSolver *solver;
-  PinnField *field;
+  const PinnField *field;
   const PinnField *start, *held; // At first, and before its params moved.
   double first_viscosity;        // Of the present continuation, or 1.
   int viscous_rounds;
@@ -35,7 +35,9 @@ static bool steady_end(Steady *st, PinnFieldAttempt *attempt, PinnFieldEnding en
   return true;
 }
 
-static void steady_use(Steady *st, PinnField *field) { st->solver->field = st->field = field; }
+static void steady_use(Steady *st, const PinnField *field) {
+  st->solver->field = st->field = field;
+}
 
 // Cuts cells at jumps and toward narrow features. Says whether each feature can then be seen.
 static bool steady_survey(Steady *st, const PinnState *from, bool first,
@@ -107,9 +109,9 @@ static bool steady_follow_growth(Steady *st, const PinnSystem *system) {
 }
 
 // Looks for solutions that the cells hide. Under a goal it takes the cells that show them.
-static PinnFamily steady_find_family(Steady *st) {
+static PinnFamily steady_find_family(Steady *st, const PinnSystem *system) {
   PinnFieldModel *model = st->solver->model;
-  PinnFamily family = pinn_field_find_family(st->solver, st->field);
+  PinnFamily family = pinn_field_find_family(st->solver, system);
   st->probed = true;
   if (family.field != st->field) st->marked_worst = INFINITY;
   steady_use(st, family.field);
@@ -228,7 +230,7 @@ static bool steady_hold(Steady *st, PinnFieldRound *round, bool last) {
     return false;
   bool suits = st->worst <= PINN_VISCOUS_ERROR && pinn_field_may_descend(st->solver->problem);
   if (suits) pinn_field_probe(round);
-  PinnFamily family = steady_find_family(st);
+  PinnFamily family = steady_find_family(st, round->system);
   st->held = pinn_field_copy(st->solver->run->arena, st->field, 0);
   steady_release(st, suits && !family.open && round->solution.gain < PINN_DAMPED_GAIN);
   return !family.resolved;
@@ -276,11 +278,11 @@ static bool steady_round(Steady *st, int count) {
   if (rescales || (refines && steady_refine(st, &round->solution, round->errors, threshold)))
     return false;
   if (!last && steady_follow_growth(st, round->system)) return false;
-  PinnField *before = st->field;
+  const PinnField *before = st->field;
   if (!steady_survey(st, NULL, false, &attempt)) return steady_end(st, &attempt, PINN_FIELD_UNSEEN);
   if (st->field != before) return false;
   if (!st->probed) {
-    PinnFamily family = steady_find_family(st);
+    PinnFamily family = steady_find_family(st, round->system);
     if (!family.resolved) return steady_end(st, &attempt, PINN_FIELD_UNPROBED);
     if (solver->model->traits.has_goal && (family.open || st->field != before)) return false;
     attempt.unknown = family.mode.weakest, attempt.place = family.mode.weak_place;

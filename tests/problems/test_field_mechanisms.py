@@ -357,6 +357,69 @@ def test_a_forgotten_first_value_is_refused_though_a_corner_suggests_one() -> No
     check_solved(BAR + text + "constraints f(0) = 1\nexpect f = exp(-t) within 1e-5")
 
 
+# A problem that lacks a condition, and that condition. Its other solutions lie in a thin layer.
+THIN_FAMILIES = (
+    (BAR + "equations u' = -1e4 * (u - x)", "u(x, 0) = x"),
+    (
+        BAR + "equations 1e-4 * u'' + u' = diff(u, x, 2) + 1\n"
+        "constraints u(x, 0) = x, u = x + t on boundary",
+        "u'(x, 0) = 1",
+    ),
+    (
+        BAR + "equations u' + diff(u, x) = 1e-3 * diff(u, x, 2)\n"
+        "constraints u(x, 0) = x, u(0, t) = -t",
+        "diff(u, x)(1, t) = 1",
+    ),
+    (
+        "domain x in [0, 1000], y in [0, 1]\nequations laplacian(u) = 0\n"
+        "constraints u = x * y on boundary where x < 1000",
+        "u(1000, y) = 1000 * y",
+    ),
+    (
+        "domain (x, y) in disk(0, 0, 1)\nequations u - 1e-6 * laplacian(u) = x\n"
+        "constraints u = x on boundary where x < 0",
+        "u = x on boundary where x >= 0",
+    ),
+)
+
+
+def test_a_forgotten_condition_is_refused_however_thin_its_layer() -> None:
+    for text, condition in THIN_FAMILIES:
+        pinnc("run", write("a.pinn", f"outputs u\n{text}\n"), *QUICK, status=1)
+        assert "leave `u` open" in result("a.out")["reason"], text
+        pinnc("run", write("a.pinn", f"outputs u\n{text}, {condition}\n"), *QUICK)
+
+
+def test_an_axis_needs_no_condition_however_slow_the_diffusion() -> None:
+    text = """outputs u
+    equations u' = 1e-4 * (diff(u, x, 2) + diff(u, x) / x)
+    constraints u(x, 0) = x^2, u(1, t) = 1 + 4e-4 * t
+    expect u = x^2 + 4e-4 * t within 1e-6
+    """
+    pinnc("run", write("a.pinn", BAR + text), *QUICK)
+
+
+def test_a_goal_may_choose_a_first_value_that_dies_at_once() -> None:
+    text = """outputs u
+    equations u' = -1e5 * u
+    goal minimize integral((u(x, 0) - 1)^2, x)
+    expect u(x, 1e-5) = exp(-1) within 1e-4
+    """
+    pinnc("run", write("a.pinn", BAR + text), *QUICK)
+
+
+def test_a_linear_goal_goes_on_to_a_bound() -> None:
+    text = """param q = 0.1
+    outputs u
+    equations -laplacian(u) = q
+    constraints u(0, y) = 0, diff(u, x)(1, y) = q, dn(u) = 0 on boundary where 0 < x < 1
+    constraints u <= 1 on boundary
+    goal maximize q
+    expect q = 2 / 3 within 1e-5
+    """
+    pinnc("run", write("a.pinn", SQUARE + text), *QUICK)
+
+
 def test_one_network_states_how_far_it_holds_a_coefficient_from_the_optimum() -> None:
     text = """const ripple = 0.01
     outputs D(x), u
