@@ -27,6 +27,10 @@ enum {
   PINN_PAD = 16,            // A kernel's count is a multiple of this.
 };
 
+// As fmin and fmax, which are calls to libm, except that NaN is passed over only as `b`.
+static inline double pinn_min(double a, double b) { return b < a ? b : a; }
+static inline double pinn_max(double a, double b) { return b > a ? b : a; }
+
 // ---- Kernels and networks
 
 typedef enum { PINN_DOUBLE, PINN_SINGLE, PINN_PRECISION_COUNT } PinnPrecision;

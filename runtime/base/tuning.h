@@ -110,8 +110,9 @@ enum { PINN_GUESS_HALVINGS = 4 };  // or this often, since it may jump.
 #define PINN_END_ERROR 1e-2     // if it is this large. A polynomial's residual always peaks there.
 #define PINN_SURVEY_DENSITY 512 // Samples over the domain, for the zeros of smooth functions.
 #define PINN_FLAT 1e-14         // A relative change below this is rounding, and no extremum.
-#define PINN_FEATURE_CHANGE 0.01      // A centre is found once its function changes less than this.
-#define PINN_MAX_E_FOLDS 4            // The growth that one cell follows to the tolerance.
+#define PINN_FEATURE_CHANGE 0.01 // A centre is found once its function changes less than this.
+#define PINN_MAX_E_FOLDS 4       // The growth that one cell follows to the tolerance.
+enum { PINN_SPARE_NODES = 6 };   // A window follows as well one e-fold for each node beyond these.
 #define PINN_GROWTH_WIDTH (1.0 / 128) // Coupling may tame a mode, so cells need be no narrower.
 #define PINN_GROWTH_ERROR 1e-3
 
@@ -143,11 +144,12 @@ enum { PINN_GUESS_HALVINGS = 4 };  // or this often, since it may jump.
 #define PINN_MIN_SIZE 1e-140  // Its square does not underflow.
 #define PINN_TAYLOR_RATIO 0.3 // Of the second term to the first, over half a window.
 #define PINN_MAX_WINDOW_GROWTH 6
+#define PINN_WARY_WINDOW_GROWTH 1.5 // After one that Newton's method failed on.
 #define PINN_MIN_WINDOW_SHRINK 0.125
 // Of the lengths that two windows in a row should have had. The next goes on by their ratio, within
-// these, and by only its root if they grow, since too long a window is lost.
+// these. Too long a window is lost, so growth that has not lasted counts only by its root.
 #define PINN_MIN_WINDOW_TREND 0.3
-#define PINN_MAX_WINDOW_TREND 2
+#define PINN_MAX_WINDOW_TREND 4
 #define PINN_LAYER_NODES 3                 // For each e-fold of the fastest mode, in a first cell.
 enum { PINN_MAX_WINDOW_FACTORS = 3 };      // A shorter window is cheaper than more.
 enum { PINN_MAX_RICH_WINDOW_FACTORS = 6 }; // The certificate cannot shorten one.
@@ -159,12 +161,13 @@ enum { PINN_CRAWL_WINDOWS = 1000 };
 // Square windows. With the certificate's two more nodes they fill a kernel's vectors.
 enum { PINN_SQUARE_NODES = 14 };
 enum { PINN_MAX_SQUARE_FACTORS = 5 }; // They cost less than those of least squares.
-enum { PINN_STEPS_PER_FACTOR = 4 };   // That cost about as much as a new one.
-enum { PINN_SQUARE_FAILURES = 2 };    // On one window, after which least squares has its turn.
-#define PINN_UNSOLVED_ERROR 1e-2      // What a failure counts for, in shortening the window.
-#define PINN_MAX_BLUR 1e-5            // A longer step is not put down to rounding,
-#define PINN_BLUR_MARGIN 10           // nor one that is so many times a probe of it.
-#define PINN_MAX_RESIDUAL_RATIO 1e4   // To the step. A derivative's is 200 times its value's.
+enum { PINN_STEPS_PER_FACTOR = 6 };   // That cost about as much as a new one.
+#define PINN_FAR_CONTRACTION 0.2   // Of steps on one factor. Beyond it they converge only linearly.
+enum { PINN_SQUARE_FAILURES = 6 }; // On one window, after which least squares has its turn.
+#define PINN_UNSOLVED_ERROR 1e-2   // What a failure counts for, in shortening the window.
+#define PINN_MAX_BLUR 1e-5         // A longer step is not put down to rounding,
+#define PINN_BLUR_MARGIN 10        // nor one that is so many times a probe of it.
+#define PINN_MAX_RESIDUAL_RATIO 1e4 // To the step. A derivative's is 200 times its value's.
 // Where rounding of the outputs' sizes moves them by less, none is open. It is 1e-5 of what least
 // squares would call so.
 #define PINN_REGULAR_SIZE 1e-7

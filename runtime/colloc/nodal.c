@@ -1,35 +1,28 @@
 #include "colloc/nodal.h"
 
-#include "base/isa.h"
-#include "linalg/unroll.h"
 #include "net/legendre.h"
 
 #include <string.h>
 
-// y += factor * matrix * x, for any instruction set.
-static void nodal_portable(int count, double factor, const PinnColumn *matrix, const double *x,
-                           PinnColumn *y) {
-  pinn_add_columns(count, factor, matrix, x, y);
+// y += factor * matrix * x. These tables are made once, so any instruction set will do.
+static void nodal_add(int count, double factor, const PinnColumn *matrix, const double *x,
+                      PinnColumn *y) {
+  pinn_add_columns(PINN_PORTABLE_LANES, count, factor, matrix, x, y);
 }
-PINN_TARGET_AVX512 static void nodal_avx512(int count, double factor, const PinnColumn *matrix,
-                                            const double *x, PinnColumn *y) {
-  pinn_add_columns(count, factor, matrix, x, y);
-}
-#define NODAL_ADD PINN_PICK(nodal_portable, nodal_portable, nodal_avx512)
 
 // Radau's rule gives the inverse X of the units' matrix V, but for the gap that keeps the last node
 // inside the cell. One of Newton's steps, to X + X (I - V X), takes that out.
 static void nodal_find_lagrange(PinnNodes *nodes, const double *rule) {
   int p = nodes->nodes;
-  PinnColumn rough[PINN_LU_SIDE] = {0};
+  PinnColumn rough[PINN_COLUMN] = {0};
   for (int j = 0; j < p; j++)
     for (int k = 0; k < p; k++) rough[j].at[k] = (2 * k + 1) * rule[p + j] * nodes->units[k].at[j];
   for (int j = 0; j < p; j++) {
     PinnColumn miss = {0};
     miss.at[j] = 1;
-    NODAL_ADD(p, -1, nodes->units, rough[j].at, &miss);
+    nodal_add(p, -1, nodes->units, rough[j].at, &miss);
     nodes->lagrange[j] = rough[j];
-    NODAL_ADD(p, 1, rough, miss.at, &nodes->lagrange[j]);
+    nodal_add(p, 1, rough, miss.at, &nodes->lagrange[j]);
   }
 }
 
@@ -48,10 +41,10 @@ PinnNodes pinn_nodes(PinnArena *arena, const PinnElement *element, int highest_o
     for (int k = 1; k <= highest_order; k++)
       nodes.powers[k].at[j] = nodes.powers[k - 1].at[j] * (x.at[j] - nodes.start) / k;
   }
-  pinn_legendre_tabulate(&(PinnLegendreTable){nodes.terms, (int)orders, PINN_LU_SIDE, x.at,
-                                              nodes.ones.at, nodes.units->at, PINN_LU_SIDE});
+  pinn_legendre_tabulate(&(PinnLegendreTable){nodes.terms, (int)orders, PINN_COLUMN, x.at,
+                                              nodes.ones.at, nodes.units->at, PINN_COLUMN});
   for (int k = 0; k < nodes.terms; k++)
-    PINN_EACH_HALF(h) nodes.units[k].half[h] *= nodes.ones.half[h];
+    for (int j = nodes.nodes; j < PINN_COLUMN; j++) nodes.units[k].at[j] = 0;
   for (int far = 0; far < 2; far++)
     pinn_legendre(nodes.terms, highest_order, far ? -nodes.start : nodes.start,
                   nodes.ends[far] = PINN_NEW(arena, double, size));
@@ -61,9 +54,9 @@ PinnNodes pinn_nodes(PinnArena *arena, const PinnElement *element, int highest_o
 
 void pinn_match_start(const PinnNodes *nodes, int order, const double *taylor, double *weights) {
   for (int k = order; k-- > 0;) {
-    weights[k] = 0;
-    weights[k] = (taylor[k] - pinn_end_value(nodes, false, k, nodes->nodes + order, weights)) /
-                 nodes->ends[0][(size_t)k * nodes->terms + k];
+    weights[k] =
+        (taylor[k] - pinn_end_value(nodes, false, k, k + 1, nodes->nodes + order, weights)) /
+        nodes->ends[0][(size_t)k * nodes->terms + k];
   }
 }
 
@@ -103,7 +96,7 @@ PinnNodalBasis pinn_nodal_basis(PinnArena *arena, const PinnNodes *nodes, int or
     memcpy(basis.weights[j].at, weights + order, p * sizeof *weights);
     for (size_t k = 0; k <= (size_t)order; k++)
       if (basis.derivatives[k])
-        NODAL_ADD(p + order, 1, nodes->units + k * nodes->terms, weights, &basis.derivatives[k][j]);
+        nodal_add(p + order, 1, nodes->units + k * nodes->terms, weights, &basis.derivatives[k][j]);
   }
   return basis;
 }

@@ -6,7 +6,7 @@
 #ifndef PINN_NODAL_H
 #define PINN_NODAL_H
 
-#include "linalg/lu.h"
+#include "linalg/column.h"
 #include "space/space.h"
 
 // What all orders share. Entries beyond the nodes are 0.
@@ -32,14 +32,15 @@ PinnNodalBasis pinn_nodal_basis(PinnArena *arena, const PinnNodes *nodes, int or
 
 static inline int pinn_nodal_derivative(int order) { return order ? order - 1 : 0; }
 
-// Derivative k of an output with `count` weights, at the start or else at the other end.
-static inline double pinn_end_value(const PinnNodes *nodes, bool far, int k, int count,
+// Derivative k of the units from `first` up to `count` times their weights, at the start or else at
+// the other end.
+static inline double pinn_end_value(const PinnNodes *nodes, bool far, int k, int first, int count,
                                     const double *weights) {
   const double *units = nodes->ends[far] + (size_t)k * nodes->terms;
   double sums[2] = {0, 0};
-  for (; count > 1; count -= 2)
+  for (; count > first + 1; count -= 2)
     for (int i = 0; i < 2; i++) sums[i] += weights[count - 2 + i] * units[count - 2 + i];
-  return sums[0] + sums[1] + (count ? weights[0] * units[0] : 0);
+  return sums[0] + sums[1] + (count > first ? weights[first] * units[first] : 0);
 }
 
 // Sets the weights below `order`, so that the derivatives at the start are `taylor`.

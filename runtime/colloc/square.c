@@ -1,61 +1,9 @@
-// The unknowns are the outputs' nodal values, as in nodal.h. An equation's slope along an output's
-// derivative adds to one block of the Jacobian, which is diagonal if those are the nodal values.
-#include "colloc/square.h"
+#include "colloc/square_system.h"
 
-#include "base/isa.h"
 #include "base/random.h"
-#include "base/tuning.h"
-#include "colloc/nodal.h"
-#include "linalg/unroll.h"
-#include "net/legendre.h"
 
 #include <float.h>
 #include <string.h>
-
-enum { SQUARE_RANDOMS = 3 * PINN_LU_SIDE };
-_Static_assert((int)PINN_PAD == PINN_LU_SIDE, "a kernel takes one column of nodes");
-
-typedef long long SquareBits __attribute__((vector_size(sizeof(PinnHalfColumn)), may_alias));
-typedef double SquareLoose
-    __attribute__((vector_size(sizeof(PinnHalfColumn)), aligned(8), may_alias));
-#define SQUARE_ABS(half) ((PinnHalfColumn)((SquareBits)(half)&INT64_MAX))
-
-typedef struct {
-  const PinnNodalBasis *basis;
-  int row;                // Its equation.
-  int first_slope, end;   // That one's, among the square's.
-  double *taylor, *given; // [k < order]: along x in this window; from the conditions.
-  // Of the nodal values:
-  double scale;          // What a step is measured against.
-  double step, before;   // The largest entries of the last two steps.
-  double distance, blur; // From the solution; how far rounding moves them.
-  double square;         // The mean of its equation's scaled residual.
-} SquareOutput;
-
-typedef struct {
-  int output, order;
-  const PinnColumn *values;
-} SquareSlope;
-
-struct PinnSquare {
-  const PinnModel *model;
-  const PinnBlock *block;
-  PinnDiscrete *d;
-  int b, count, slope_count;
-  bool conditioned; // The conditions have given a start.
-  PinnNodes nodes;
-  SquareOutput *outputs;
-  SquareSlope *slopes;
-  PinnColumn *factors;                // [slope]: along x, where the factor was made.
-  PinnColumn *values, *steps, *moves; // [output]. The last are by rounding.
-  double *noise, *rates;              // [output]; [k]: (2 / width)^k.
-  double **columns, **results;
-  PinnColumn weights;
-  double randoms[SQUARE_RANDOMS];
-  PinnLu *lu;
-  bool evaluated; // At the present values.
-  double residual, cost;
-};
 
 // ---- Setting up
 
@@ -99,7 +47,7 @@ static void square_start_tile(const PinnSquare *s, PinnTile *tile, const PinnBlo
       pinn_tile_read_known(s->model->engine, tile, block, p);
 }
 
-static void square_finish_tile(const PinnSquare *s, PinnTile *tile, const PinnBlock *block) {
+void pinn_square_finish_tile(const PinnSquare *s, PinnTile *tile, const PinnBlock *block) {
   for (int p = 0; p < block->probe_count; p++)
     if (block->probes[p].late) pinn_tile_read_known(s->model->engine, tile, block, p);
   pinn_kernel_run(block->evaluate, PINN_PAD, (const void *const *)tile->columns,
@@ -109,7 +57,7 @@ static void square_finish_tile(const PinnSquare *s, PinnTile *tile, const PinnBl
 // Where the start keeps the derivative that an input is, or NULL.
 static double *square_given(const PinnSquare *s, const PinnInput *input) {
   if (input->kind != PINN_INPUT_JET) return NULL;
-  const SquareOutput *output = &s->outputs[input->item];
+  const PinnSquareOutput *output = &s->outputs[input->item];
   return input->stream < output->basis->order ? &output->given[input->stream] : NULL;
 }
 
@@ -122,7 +70,7 @@ static void square_try_conditions(const PinnSquare *s, const PinnBlock *block) {
     for (int k = 0; block->inputs[j].kind == PINN_INPUT_JET && k < PINN_PAD; k++)
       tile->columns[block->first_input + j][k] = given && !isnan(*given) ? *given : 0;
   }
-  square_finish_tile(s, tile, block);
+  pinn_square_finish_tile(s, tile, block);
 }
 
 // One of Newton's steps must meet each equality, and each must be for another derivative. Returns
@@ -151,7 +99,7 @@ static int square_meet_conditions(const PinnSquare *s, const PinnBlock *block) {
 static bool square_find_start(const PinnSquare *s) {
   const PinnProblem *problem = s->model->problem;
   int open = 0;
-  for (const SquareOutput *output = s->outputs; output < s->outputs + s->count; output++)
+  for (const PinnSquareOutput *output = s->outputs; output < s->outputs + s->count; output++)
     for (int k = 0; k < output->basis->order; k++, open++) output->given[k] = NAN;
   for (const PinnBlock *b = problem->blocks; b < problem->blocks + problem->block_count; b++) {
     if (!b->trained || b->set != PINN_SET_ONE || b->place_count) continue;
@@ -164,12 +112,12 @@ static bool square_find_start(const PinnSquare *s) {
 
 static void square_add_outputs(PinnArena *arena, PinnSquare *s, int highest) {
   PinnNodalBasis *bases = PINN_NEW(arena, PinnNodalBasis, highest + 1);
-  s->outputs = PINN_NEW(arena, SquareOutput, s->count);
+  s->outputs = PINN_NEW(arena, PinnSquareOutput, s->count);
   for (int o = 0; o < s->count; o++) {
     int order = s->model->problem->outputs[o].order;
     if (!bases[order].weights) bases[order] = pinn_nodal_basis(arena, &s->nodes, order);
     double *taylor = PINN_NEW(arena, double, 2 * (size_t)order);
-    s->outputs[o] = (SquareOutput){&bases[order], .taylor = taylor, .given = taylor + order};
+    s->outputs[o] = (PinnSquareOutput){&bases[order], .taylor = taylor, .given = taylor + order};
   }
 }
 
@@ -194,14 +142,14 @@ static void square_add_tables(PinnArena *arena, PinnSquare *s, const PinnElement
 static void square_add_jacobian(PinnArena *arena, PinnSquare *s) {
   const PinnBlock *block = s->block;
   PinnLuTerm *terms = PINN_NEW(arena, PinnLuTerm, block->slope_count);
-  s->slopes = PINN_NEW(arena, SquareSlope, block->slope_count);
+  s->slopes = PINN_NEW(arena, PinnSquareSlope, block->slope_count);
   s->factors = pinn_reserve(arena, block->slope_count, sizeof *s->factors);
   for (int k = 0; k < block->slope_count; k++) {
     const PinnInput *input = &block->inputs[block->slopes[k].second];
     int row = block->slopes[k].first, o = s->model->traits.solves[s->b][row], at = s->slope_count;
     if (o < 0) continue;
-    s->slopes[at] = (SquareSlope){input->item, input->stream,
-                                  (const PinnColumn *)s->results[block->row_count + k]};
+    s->slopes[at] = (PinnSquareSlope){input->item, input->stream,
+                                      (const PinnColumn *)s->results[block->row_count + k]};
     terms[at] = (PinnLuTerm){o, input->item, &s->factors[at],
                              s->outputs[input->item].basis->derivatives[input->stream]};
     if (!s->outputs[o].end) s->outputs[o].first_slope = at;
@@ -213,7 +161,7 @@ static void square_add_jacobian(PinnArena *arena, PinnSquare *s) {
 
 PinnSquare *pinn_square_new(PinnArena *arena, const PinnModel *model, const PinnElement *element) {
   int b = square_find_block(model), highest = pinn_highest_order(model->problem);
-  if (b < 0 || element->nodes > PINN_LU_SIDE) return NULL;
+  if (b < 0 || element->nodes > PINN_COLUMN) return NULL;
   PinnSquare *s = PINN_NEW(arena, PinnSquare, 1);
   s->model = model;
   s->block = &model->problem->blocks[s->b = b];
@@ -225,7 +173,8 @@ PinnSquare *pinn_square_new(PinnArena *arena, const PinnModel *model, const Pinn
   s->noise = PINN_NEW(arena, double, s->count);
   s->rates = PINN_NEW(arena, double, highest + 1);
   memcpy(s->weights.at, element->rule + element->nodes, element->nodes * sizeof(double));
-  for (int i = 0; i < SQUARE_RANDOMS; i++) s->randoms[i] = DBL_EPSILON * (pinn_uniform(0, i) - 0.5);
+  for (int i = 0; i < PINN_SQUARE_RANDOMS; i++)
+    s->randoms[i] = DBL_EPSILON * (pinn_uniform(0, i) - 0.5);
   square_add_outputs(arena, s, highest);
   square_add_tables(arena, s, element);
   square_add_jacobian(arena, s);
@@ -233,270 +182,7 @@ PinnSquare *pinn_square_new(PinnArena *arena, const PinnModel *model, const Pinn
   return s;
 }
 
-// ---- Columns
-
-PINN_INLINE double square_max(double a, double b) { return a > b ? a : b; }
-
-// The largest size of an entry. Sizes are ordered as their bits are, with NaN last.
-PINN_INLINE double square_largest(const PinnColumn *column) {
-  int64_t bits[PINN_LU_SIDE], most = 0;
-  memcpy(bits, column, sizeof bits);
-  for (int k = 0; k < PINN_LU_SIDE; k++)
-    most = (bits[k] & INT64_MAX) > most ? bits[k] & INT64_MAX : most;
-  double largest;
-  memcpy(&largest, &most, sizeof largest);
-  return largest;
-}
-
-// Random numbers of up to half the machine's epsilon, for an output in this window.
-PINN_INLINE const double *square_randoms(const PinnSquare *s, int o) {
-  return s->randoms +
-         (7 * (size_t)s->d->scope.first + 13 * (size_t)o) % (SQUARE_RANDOMS - PINN_PAD);
-}
-
-// Derivative k of an output at the nodes, along the reference coordinate. Beyond the nodes it has
-// the value at the window's start, or 0.
-PINN_INLINE void square_jet(const PinnSquare *s, int o, int k, PinnColumn *jet) {
-  const SquareOutput *output = &s->outputs[o];
-  const PinnColumn *matrix = output->basis->derivatives[k];
-  PinnColumn sum;
-  PINN_EACH_HALF(h) sum.half[h] = matrix ? (PinnHalfColumn){0} : s->values[o].half[h];
-  if (matrix) pinn_add_columns(s->nodes.nodes, 1, matrix, s->values[o].at, &sum);
-  for (int i = output->basis->order - 1; i > k; i--)
-    PINN_EACH_HALF(h) sum.half[h] += output->taylor[i] * s->nodes.powers[i - k].half[h];
-  double level = k < output->basis->order ? output->taylor[k] : 0;
-  PINN_EACH_HALF(h) sum.half[h] = (sum.half[h] + level) * s->rates[k];
-  // The spare lanes repeat the last node, as the places do.
-  PINN_EACH_HALF(h)
-  jet->half[h] = sum.half[h] * s->nodes.ones.half[h] +
-                 sum.at[s->nodes.nodes - 1] * (1 - s->nodes.ones.half[h]);
-}
-
-// Writes each equation's residual, negated, as its output's step. Says whether all are finite.
-PINN_INLINE bool square_evaluate(PinnSquare *s) {
-  const PinnBlock *block = s->block;
-  if (!s->evaluated) {
-    for (int j = 0; j < block->input_count; j++)
-      if (block->inputs[j].kind == PINN_INPUT_JET)
-        square_jet(s, block->inputs[j].item, block->inputs[j].stream,
-                   (PinnColumn *)s->columns[block->first_input + j]);
-    PinnTile tile = *s->model->engine->tiles;
-    tile.count = s->nodes.nodes, tile.columns = s->columns, tile.results = s->results;
-    square_finish_tile(s, &tile, block);
-  }
-  s->evaluated = true;
-  PinnColumn check = {0};
-  for (int o = 0; o < s->count; o++) PINN_EACH_HALF(h) {
-      s->steps[o].half[h] = -((const PinnColumn *)s->results[s->outputs[o].row])->half[h];
-      check.half[h] += 0 * s->steps[o].half[h];
-    }
-  return square_largest(&check) == 0;
-}
-
-// As in pinn_finite, a slope that is not finite counts as 0.
-PINN_INLINE bool square_factor(PinnSquare *s) {
-  for (int k = 0; k < s->slope_count; k++) PINN_EACH_HALF(h) {
-      PinnHalfColumn slope = s->slopes[k].values->half[h] * s->rates[s->slopes[k].order];
-      SquareBits finite = ((SquareBits)SQUARE_ABS(slope) - (0x7ffLL << 52)) >> 63;
-      s->factors[k].half[h] = (PinnHalfColumn)((SquareBits)slope & finite);
-    }
-  s->cost += pinn_lu_factor_cost(s->lu);
-  return pinn_lu_factor(s->lu);
-}
-
-PINN_INLINE void square_solve(PinnSquare *s, PinnColumn *x) {
-  s->cost += PINN_COST_OF_ENTRY * pinn_lu_solve_cost(s->lu);
-  pinn_lu_solve(s->lu, x);
-}
-
-// How far output o's equation moves if each output changes by its scale or, with `own`, each
-// derivative by its own size.
-PINN_INLINE void square_change(const PinnSquare *s, int o, bool own, PinnColumn *change) {
-  PinnHalfColumn sum[2] = {{0}};
-  for (int k = s->outputs[o].first_slope; k < s->outputs[o].end; k++) {
-    const SquareOutput *other = &s->outputs[s->slopes[k].output];
-    int order = s->slopes[k].order;
-    const PinnColumn *values = &s->values[s->slopes[k].output];
-    double level = !own                          ? other->scale
-                   : order < other->basis->order ? fabs(other->taylor[order])
-                                                 : 0;
-    PINN_EACH_HALF(h)
-    sum[h] +=
-        SQUARE_ABS(s->factors[k].half[h]) * (level + (double)own * SQUARE_ABS(values->half[h]));
-  }
-  PINN_EACH_HALF(h) change->half[h] = sum[h];
-}
-
-// Solves for random residuals of the size of that change's rounding.
-PINN_INLINE void square_probe(PinnSquare *s, bool own, PinnColumn *moves) {
-  for (int o = 0; o < s->count; o++) {
-    square_change(s, o, own, &moves[o]);
-    PINN_EACH_HALF(h) moves[o].half[h] *= ((const SquareLoose *)square_randoms(s, o))[h];
-  }
-  square_solve(s, moves);
-}
-
-PINN_INLINE void square_measure_noise(PinnSquare *s) {
-  square_probe(s, true, s->moves);
-  for (int o = 0; o < s->count; o++) {
-    PinnColumn weights = {0};
-    s->noise[o] = s->outputs[o].blur = square_largest(&s->moves[o]);
-    if (s->outputs[o].basis->order < 2) continue;
-    pinn_add_columns(s->nodes.nodes, 1, s->outputs[o].basis->weights, s->moves[o].at, &weights);
-    s->noise[o] = square_largest(&weights);
-  }
-}
-
-// Each residual is divided by its change, as in pinn_rescale.
-PINN_INLINE void square_measure_residuals(PinnSquare *s) {
-  s->residual = 0;
-  for (int o = 0; o < s->count; o++) {
-    const PinnColumn *values = (const PinnColumn *)s->results[s->outputs[o].row];
-    PinnColumn scaled;
-    square_change(s, o, false, &scaled);
-    PINN_EACH_HALF(h)
-    scaled.half[h] = values->half[h] / (scaled.half[h] + SQUARE_ABS(values->half[h]) + DBL_MIN);
-    s->residual = square_max(s->residual, square_largest(&scaled));
-    PinnHalfColumn sum = {0};
-    PINN_EACH_HALF(h) sum += s->weights.half[h] * scaled.half[h] * scaled.half[h];
-    s->outputs[o].square =
-        ((sum[0] + sum[1]) + (sum[2] + sum[3])) + ((sum[4] + sum[5]) + (sum[6] + sum[7]));
-  }
-}
-
-PINN_INLINE void square_write_weights(const PinnSquare *s) {
-  for (int o = 0; o < s->count; o++) {
-    const SquareOutput *output = &s->outputs[o];
-    double *weights = pinn_cell_weights(&s->d->cells, s->d->scope.first, o);
-    PinnColumn high = {0};
-    pinn_add_columns(s->nodes.nodes, 1, output->basis->weights, s->values[o].at, &high);
-    memcpy(weights + output->basis->order, high.at, s->nodes.nodes * sizeof *weights);
-    pinn_match_start(&s->nodes, output->basis->order, output->taylor, weights);
-  }
-}
-
-// ---- Newton's method
-
-// Takes the step, and returns its size. Writes that of the one before, on the same scales. An error
-// in a derivative is carried on, and so counts by that one's own size.
-PINN_INLINE double square_step(PinnSquare *s, const double *sizes, double *before) {
-  double size = *before = 0;
-  square_solve(s, s->steps);
-  s->evaluated = false;
-  for (int o = 0; o < s->count; o++) {
-    SquareOutput *output = &s->outputs[o];
-    int k = pinn_nodal_derivative(output->basis->order);
-    PINN_EACH_HALF(h) s->values[o].half[h] += s->steps[o].half[h];
-    double least = k ? square_max(sizes[o] / s->rates[k], fabs(output->taylor[k])) : sizes[o];
-    output->scale = square_max(least, square_largest(&s->values[o]));
-    output->before = output->step;
-    output->distance = output->step = square_largest(&s->steps[o]);
-    double inverse = 1 / output->scale, share = output->step * inverse;
-    size = isnan(share) ? INFINITY : square_max(size, share);
-    *before = square_max(*before, output->before * inverse);
-  }
-  return size;
-}
-
-PINN_INLINE void square_undo(PinnSquare *s) {
-  for (int o = 0; o < s->count; o++) PINN_EACH_HALF(h) s->values[o].half[h] -= s->steps[o].half[h];
-  s->evaluated = true;
-}
-
-// Steps that shrink by `rate` leave rate / (1 - rate) of the last. Writes the last one's size.
-PINN_INLINE PinnSquareOutcome square_iterate(PinnSquare *s, const double *sizes, double tolerance,
-                                             double *size) {
-  for (int k = 0;; k++) {
-    double before = 0;
-    *size = square_step(s, sizes, &before);
-    if (*size == INFINITY) return k ? PINN_SQUARE_NO_VALUE : PINN_SQUARE_SINGULAR;
-    if (*size <= tolerance) return PINN_SQUARE_SOLVED;
-    double rate = *size / before, left = rate / (1 - rate);
-    if (k && !(rate < PINN_CONTRACTION)) {
-      square_undo(s);
-      return rate < 1 ? PINN_SQUARE_SLOW : PINN_SQUARE_STRAYED;
-    }
-    if (k && *size * left <= tolerance) {
-      for (int o = 0; o < s->count; o++) s->outputs[o].distance *= left;
-      return PINN_SQUARE_SOLVED;
-    }
-    double reach = *size; // After as many more steps as a factor costs.
-    for (int i = 0; i < PINN_STEPS_PER_FACTOR; i++) reach *= rate;
-    if (k && (reach > tolerance || k == PINN_MAX_CORRECTIONS)) return PINN_SQUARE_SLOW;
-    if (!square_evaluate(s)) return PINN_SQUARE_NO_VALUE;
-  }
-}
-
-PINN_INLINE PinnSquareOutcome square_descend(PinnSquare *s, const double *sizes, double tolerance) {
-  if (!square_evaluate(s)) return PINN_SQUARE_NO_VALUE;
-  if (!square_factor(s)) return PINN_SQUARE_SINGULAR;
-  double size = 0;
-  PinnSquareOutcome outcome = square_iterate(s, sizes, tolerance, &size);
-  if (outcome >= PINN_SQUARE_NO_VALUE) return outcome;
-  square_measure_residuals(s);
-  square_write_weights(s);
-  if (outcome != PINN_SQUARE_SOLVED && size > PINN_MAX_BLUR) return outcome;
-  square_measure_noise(s);
-  for (const SquareOutput *output = s->outputs; output < s->outputs + s->count; output++)
-    if (outcome != PINN_SQUARE_SOLVED &&
-        !(output->step <= tolerance * output->scale + PINN_BLUR_MARGIN * output->blur))
-      return outcome;
-  // A short step that leaves a large residual comes from a poor factor.
-  return s->residual <= PINN_MAX_RESIDUAL_RATIO * square_max(size, tolerance)
-             ? PINN_SQUARE_SOLVED
-             : PINN_SQUARE_SINGULAR;
-}
-
-// ---- Entering and leaving
-
-PINN_INLINE void square_read_weights(PinnSquare *s) {
-  for (int o = 0; o < s->count; o++) {
-    int order = s->outputs[o].basis->order, k = pinn_nodal_derivative(order);
-    const double *weights = pinn_cell_weights(&s->d->cells, s->d->scope.first, o);
-    double rest[PINN_MAX_TERMS]; // Without the level, whose rounding would stay.
-    int count = s->nodes.nodes + order;
-    memcpy(rest, weights, count * sizeof *rest);
-    if (order) rest[k] = 0;
-    double start = order ? pinn_end_value(&s->nodes, false, k, count, rest) : 0;
-    PINN_EACH_HALF(h) s->values[o].half[h] = -start * s->nodes.ones.half[h];
-    pinn_add_columns(count, 1, s->nodes.units + (size_t)k * s->nodes.terms, rest, &s->values[o]);
-  }
-}
-
-// Directions that the equations hardly resist show in a probe of the outputs' scales.
-PINN_INLINE bool square_add_noise(PinnSquare *s) {
-  square_probe(s, false, s->steps);
-  for (int o = 0; o < s->count; o++) {
-    if (!(square_largest(&s->steps[o]) < PINN_REGULAR_SIZE * s->outputs[o].scale) ||
-        !(s->outputs[o].blur < PINN_MAX_BLUR * s->outputs[o].scale))
-      return false;
-    PINN_EACH_HALF(h) s->values[o].half[h] += s->moves[o].half[h];
-  }
-  square_write_weights(s);
-  return true;
-}
-
-typedef enum { SQUARE_READ, SQUARE_DESCEND, SQUARE_ADD_NOISE } SquareJob;
-
-PINN_INLINE int square_do(PinnSquare *s, SquareJob job, const double *sizes, double tolerance) {
-  if (job == SQUARE_DESCEND) return square_descend(s, sizes, tolerance);
-  if (job == SQUARE_ADD_NOISE) return square_add_noise(s);
-  square_read_weights(s);
-  return 0;
-}
-
-static int square_portable(PinnSquare *s, SquareJob job, const double *sizes, double tolerance) {
-  return square_do(s, job, sizes, tolerance);
-}
-PINN_TARGET_AVX2 static int square_avx2(PinnSquare *s, SquareJob job, const double *sizes,
-                                        double tolerance) {
-  return square_do(s, job, sizes, tolerance);
-}
-PINN_TARGET_AVX512 static int square_avx512(PinnSquare *s, SquareJob job, const double *sizes,
-                                            double tolerance) {
-  return square_do(s, job, sizes, tolerance);
-}
-#define SQUARE_DO PINN_PICK(square_portable, square_avx2, square_avx512)
+// ---- Windows
 
 // Takes each Taylor polynomial from the conditions, or from the end of the last window.
 static void square_join(PinnSquare *s, bool shaken) {
@@ -505,15 +191,16 @@ static void square_join(PinnSquare *s, bool shaken) {
   const double *breaks = cells->space.mesh.breaks[0];
   double ratio = (breaks[cell + 1] - breaks[cell]) / (breaks[last + 1] - breaks[last]);
   for (int o = 0; o < s->count; o++) {
-    SquareOutput *output = &s->outputs[o];
+    PinnSquareOutput *output = &s->outputs[o];
     int order = output->basis->order;
     double stretch = 1;
     for (int k = 0; k < order; k++, stretch *= ratio) {
-      output->taylor[k] = last == cell
-                              ? output->given[k] / s->rates[k]
-                              : stretch * pinn_end_value(&s->nodes, true, k, s->nodes.nodes + order,
-                                                         pinn_cell_weights(cells, last, o));
-      if (shaken) output->taylor[k] += 2 * square_randoms(s, o)[k % PINN_PAD] * output->taylor[k];
+      output->taylor[k] =
+          last == cell ? output->given[k] / s->rates[k]
+                       : stretch * pinn_end_value(&s->nodes, true, k, k, s->nodes.nodes + order,
+                                                  pinn_cell_weights(cells, last, o));
+      if (shaken)
+        output->taylor[k] += 2 * pinn_square_randoms(s, o)[k % PINN_PAD] * output->taylor[k];
     }
     s->noise[o] = output->step = 0;
   }
@@ -539,33 +226,23 @@ bool pinn_square_enter(PinnSquare *s, const PinnCells *cells, PinnScope scope, b
   tile.columns = s->columns;
   square_start_tile(s, &tile, s->block, &d->batches[s->b], s->nodes.nodes);
   square_join(s, shaken);
-  SQUARE_DO(s, SQUARE_READ, NULL, 0);
+  pinn_square_read_weights(s);
   s->evaluated = false;
   return true;
 }
 
-PinnSquareOutcome pinn_square_descend(PinnSquare *s, const double *sizes, double tolerance,
-                                      double *cost) {
-  PinnSquareOutcome outcome = SQUARE_DO(s, SQUARE_DESCEND, sizes, tolerance);
-  *cost += s->cost;
-  s->cost = 0;
-  return outcome;
-}
-
 double pinn_square_distance(const PinnSquare *s, const double *sizes) {
   double largest = 0;
-  for (int o = 0; o < s->count; o++)
-    largest = square_max(largest, s->outputs[o].distance / sizes[o]);
+  for (int o = 0; o < s->count; o++) largest = pinn_max(largest, s->outputs[o].distance / sizes[o]);
   return largest;
 }
 
 const double *pinn_square_noise(const PinnSquare *s) { return s->noise; }
-bool pinn_square_add_noise(PinnSquare *s) { return SQUARE_DO(s, SQUARE_ADD_NOISE, NULL, 0); }
 
 double pinn_square_terms(const PinnSquare *s, double *terms) {
   double total = 0;
   memset(terms, 0, s->model->problem->term_count * sizeof *terms);
-  for (const SquareOutput *output = s->outputs; output < s->outputs + s->count; output++) {
+  for (const PinnSquareOutput *output = s->outputs; output < s->outputs + s->count; output++) {
     terms[s->block->rows[output->row].term] += output->square;
     total += output->square;
   }

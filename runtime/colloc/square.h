@@ -25,19 +25,23 @@ bool pinn_square_enter(PinnSquare *square, const PinnCells *cells, PinnScope sco
 
 typedef enum {
   PINN_SQUARE_SOLVED,
-  PINN_SQUARE_SLOW,     // Another factor is wanted.
-  PINN_SQUARE_STRAYED,  // Likewise, but the steps did not shrink.
-  PINN_SQUARE_NO_VALUE, // A step has led to where an equation is not a number.
-  PINN_SQUARE_SINGULAR, // There is no first step.
+  // Another factor is wanted. The steps shrank,
+  PINN_SQUARE_SLOW,
+  PINN_SQUARE_FAR,     // or did so little that the solution is out of Newton's reach as yet,
+  PINN_SQUARE_STRAYED, // or did not.
+  // No other would help: there is no step, or it leads to no number, or short steps do not shrink.
+  PINN_SQUARE_STALLED,
 } PinnSquareOutcome;
 
 // Factors the Jacobian, and steps with it for as long as that pays. It is solved once no output is
-// further from the solution than `tolerance` times its size, or than rounding. Writes the window's
-// weights, and adds its multiplications to `cost`.
+// further from the solution than `tolerance` times its size, or than rounding. Adds its
+// multiplications to `cost`.
 PinnSquareOutcome pinn_square_descend(PinnSquare *square, const double *sizes, double tolerance,
                                       double *cost);
 
 // ---- After a descent that has taken a step
+
+void pinn_square_write_weights(PinnSquare *square); // To the window's cell.
 
 // The furthest that an output may be from the solution, over its size.
 double pinn_square_distance(const PinnSquare *square, const double *sizes);
@@ -45,7 +49,7 @@ double pinn_square_distance(const PinnSquare *square, const double *sizes);
 // [output]: the most by which rounding may have moved a weight. All 0 until it is near a solution.
 const double *pinn_square_noise(const PinnSquare *square);
 
-// Adds that move to the weights. Returns false instead if the equations are so near singular that
+// Adds that move to the solution. Returns false instead if the equations are so near singular that
 // the outputs may be open.
 bool pinn_square_add_noise(PinnSquare *square);
 

@@ -5,13 +5,12 @@
 #include "base/isa.h"
 #include "base/watchdog.h"
 #include "linalg/ordering.h"
-#include "linalg/unroll.h"
 
 #include <math.h>
 #include <string.h>
 
-// A pivot below this share of its row's largest entry is exchanged for that.
-static const double LU_PIVOT_SHARE = 0.01;
+// A pivot is exchanged for its row's largest entry, if that is so many times larger.
+static const double LU_MAX_MULTIPLIER = 100;
 
 typedef struct {
   int column;
@@ -35,7 +34,7 @@ struct PinnLu {
   int *position;     // [node]: among those.
   LuBlock **present; // [node]: its block in the row at hand.
   double factor_cost, solve_cost;
-  PinnColumn identity[PINN_LU_SIDE];
+  PinnColumn identity[PINN_COLUMN];
 };
 
 // ---- Analysis
@@ -151,58 +150,77 @@ double pinn_lu_solve_cost(const PinnLu *lu) { return lu->solve_cost; }
 
 // ---- The factor
 
-// c += diag(factors) a.
-PINN_INLINE void lu_add_scaled(int side, const PinnColumn *factors, const PinnColumn *a,
-                               PinnColumn *c) {
-  const PinnHalfColumn f[] = {factors->half[0], factors->half[1]};
-  for (int j = 0; j < side; j++) PINN_EACH_HALF(h) c[j].half[h] += f[h] * a[j].half[h];
-}
-
 // c += sign a b. Four columns of c share each load of a.
-PINN_INLINE void lu_add_product(int side, double sign, const PinnColumn *a, const PinnColumn *b,
-                                PinnColumn *c) {
+PINN_INLINE void lu_add_product(int lanes, int side, double sign, const PinnColumn *a,
+                                const PinnColumn *b, PinnColumn *c) {
   int j = 0;
-  for (; j + 4 <= side; j += 4) {
-    PinnHalfColumn sums[4][2];
-    PINN_UNROLL for (int q = 0; q < 4; q++) PINN_EACH_HALF(h) sums[q][h] = sign * c[j + q].half[h];
-    for (int k = 0; k < side; k++) {
-      PINN_UNROLL for (int q = 0; q < 4; q++) PINN_EACH_HALF(h) sums[q][h] +=
-          b[j + q].at[k] * a[k].half[h];
-    }
-    PINN_UNROLL for (int q = 0; q < 4; q++) PINN_EACH_HALF(h) c[j + q].half[h] = sign * sums[q][h];
-  }
-  for (; j < side; j++) pinn_add_columns(side, sign, a, b[j].at, &c[j]);
+  for (; j + 4 <= side; j += 4)
+    PINN_EACH_PART(lanes, {
+      Part first = {0}, second = {0}, third = {0}, fourth = {0};
+      for (int k = 0; k < side; k++) {
+        Part own = PINN_PART(a[k]);
+        first += b[j].at[k] * own, second += b[j + 1].at[k] * own;
+        third += b[j + 2].at[k] * own, fourth += b[j + 3].at[k] * own;
+      }
+      PINN_PART(c[j]) += sign * first, PINN_PART(c[j + 1]) += sign * second;
+      PINN_PART(c[j + 2]) += sign * third, PINN_PART(c[j + 3]) += sign * fourth;
+    });
+  for (; j < side; j++) pinn_add_columns(lanes, side, sign, a, b[j].at, &c[j]);
 }
 
-// The column from k on in which row k has its pivot.
+// c += diag(factors) a.
+PINN_INLINE void lu_add_scaled(int lanes, int side, const PinnColumn *factors, const PinnColumn *a,
+                               PinnColumn *c) {
+  PINN_EACH_PART(lanes, {
+    Part factor = PINN_PART(*factors);
+    for (int j = 0; j < side; j++) PINN_PART(c[j]) += factor * PINN_PART(a[j]);
+  });
+}
+
+// The column from k on in which row k has its pivot. It is nearly always k, and a branch lets the
+// elimination start before that is known.
 PINN_INLINE int lu_choose_pivot(int side, const PinnColumn *a, int k) {
-  int best = k;
-  double largest = fabs(a[k].at[k]) / LU_PIVOT_SHARE;
-  for (int j = k + 1; j < side; j++)
-    if (__builtin_expect_with_probability(fabs(a[j].at[k]) > largest, 0, 0.999))
-      largest = fabs(a[best = j].at[k]);
+  double limit = LU_MAX_MULTIPLIER * fabs(a[k].at[k]);
+  int best = k + 1;
+  while (best < side && !(fabs(a[best].at[k]) > limit)) best++;
+  if (best == side) return k;
+  for (int j = best + 1; j < side; j++)
+    if (fabs(a[j].at[k]) > fabs(a[best].at[k])) best = j;
   return best;
 }
 
+// Clears row k of the other columns by column k, and puts the inverse's entries in its place.
+PINN_INLINE void lu_clear_row(int lanes, const PinnLu *lu, int k, double inverse, PinnColumn *a) {
+  int side = lu->side;
+  PINN_EACH_PART(lanes, {
+    if (part / lanes == k / lanes) continue; // The others read that row.
+    Part column = PINN_PART(a[k]) * inverse;
+    PINN_UNROLL for (int j = 0; j < side; j++) PINN_PART(a[j]) -= a[j].at[k] * column;
+    PINN_PART(a[k]) = column;
+  });
+  PINN_EACH_VECTOR(lanes, k / lanes * lanes, k + 1, {
+    Part unit = PINN_PART(lu->identity[k]), keep = 1 - unit;
+    Part column = (PINN_PART(a[k]) * keep + unit) * inverse;
+    PINN_UNROLL for (int j = 0; j < side; j++) PINN_PART(a[j]) =
+        PINN_PART(a[j]) * keep - a[j].at[k] * column;
+    PINN_PART(a[k]) = column;
+  });
+}
+
 // Gauss and Jordan's elimination in place, by columns.
-PINN_INLINE bool lu_invert(const PinnLu *lu, PinnColumn *a) {
-  int side = lu->side, swaps[PINN_LU_SIDE] = {0};
+PINN_INLINE bool lu_invert(int lanes, const PinnLu *lu, PinnColumn *a) {
+  int side = lu->side, swaps[PINN_COLUMN] = {0};
   double check = 0;
   for (int k = 0; k < side; k++) {
     int from = swaps[k] = lu_choose_pivot(side, a, k);
-    double pivot = a[from].at[k], inverse = 1 / pivot;
+    if (from != k) {
+      PinnColumn own = a[k];
+      a[k] = a[from];
+      a[from] = own;
+    }
+    double pivot = a[k].at[k], inverse = 1 / pivot;
     check += 0 * pivot + 0 * inverse;
-    PinnHalfColumn column[2], keep[2];
-    PINN_EACH_HALF(h) {
-      keep[h] = 1 - lu->identity[k].half[h];
-      column[h] = (a[from].half[h] * keep[h] + lu->identity[k].half[h]) * inverse;
-    }
-    if (from != k) a[from] = a[k];
-    for (int j = 0; j < side; j++) {
-      double factor = a[j].at[k];
-      PINN_EACH_HALF(h) a[j].half[h] = a[j].half[h] * keep[h] - factor * column[h];
-    }
-    PINN_EACH_HALF(h) a[k].half[h] = column[h];
+    lu_clear_row(lanes, lu, k, inverse, a);
   }
   for (int k = side - 1; k >= 0; k--)
     for (int j = 0; swaps[k] != k && j < side; j++) {
@@ -214,48 +232,53 @@ PINN_INLINE bool lu_invert(const PinnLu *lu, PinnColumn *a) {
 }
 
 // Subtracts from the row at hand its block `lower`, times D^-1 U of that block's column.
-PINN_INLINE void lu_eliminate(const PinnLu *lu, const LuBlock *lower) {
+PINN_INLINE void lu_eliminate(int lanes, const PinnLu *lu, const LuBlock *lower) {
   const LuRow *above = &lu->rows[lu->position[lower->column]];
   const LuBlock *pivot = above->blocks + above->pivot, *end = above->blocks + above->count;
   if (pivot + 1 == end) return;
   int side = lu->side;
-  PinnColumn left[PINN_LU_SIDE];
-  for (int j = 0; j < side; j++) {
-    if (lower->dense)
-      PINN_EACH_HALF(h) left[j].half[h] = (PinnHalfColumn){0};
-    else
-      PINN_EACH_HALF(h) left[j].half[h] = lower->values->half[h] * pivot->values[j].half[h];
-  }
-  if (lower->dense) lu_add_product(side, 1, lower->values, pivot->values, left);
+  PinnColumn left[PINN_COLUMN];
+  PINN_EACH_PART(lanes, for (int j = 0; j < PINN_COLUMN; j++) PINN_PART(left[j]) = (Part){0});
+  if (lower->dense)
+    lu_add_product(lanes, side, 1, lower->values, pivot->values, left);
+  else
+    lu_add_scaled(lanes, side, lower->values, pivot->values, left);
   for (const LuBlock *upper = pivot + 1; upper < end; upper++) {
     PinnColumn *to = lu->present[upper->column]->values;
-    if (upper->dense) lu_add_product(side, -1, left, upper->values, to);
-    for (int j = 0; !upper->dense && j < side; j++)
-      PINN_EACH_HALF(h) to[j].half[h] -= upper->values->at[j] * left[j].half[h];
+    const double *diagonal = upper->values->at;
+    if (upper->dense)
+      lu_add_product(lanes, side, -1, left, upper->values, to);
+    else
+      for (int j = 0; j < side; j++)
+        PINN_EACH_PART(lanes, PINN_PART(to[j]) -= diagonal[j] * PINN_PART(left[j]));
   }
 }
 
-PINN_INLINE bool lu_factor_rows(PinnLu *lu) {
+PINN_INLINE bool lu_factor_rows(int lanes, PinnLu *lu) {
   for (const LuRow *row = lu->rows; row < lu->rows + lu->count; row++) {
     memset(row->blocks->values, 0, row->size * sizeof(PinnColumn));
     for (LuBlock *b = row->blocks; b < row->blocks + row->count; b++) lu->present[b->column] = b;
     for (const PinnLuTerm *t = row->terms; t < row->terms + row->term_count; t++) {
       const LuBlock *b = lu->present[t->column];
       if (b->dense)
-        lu_add_scaled(lu->side, t->factors, t->matrix ? t->matrix : lu->identity, b->values);
+        lu_add_scaled(lanes, lu->side, t->factors, t->matrix ? t->matrix : lu->identity, b->values);
       else
-        PINN_EACH_HALF(h) b->values->half[h] += t->factors->half[h];
+        PINN_EACH_PART(lanes, PINN_PART(*b->values) += PINN_PART(*t->factors));
     }
-    for (int k = 0; k < row->pivot; k++) lu_eliminate(lu, &row->blocks[k]);
-    if (!lu_invert(lu, row->blocks[row->pivot].values)) return false;
+    for (int k = 0; k < row->pivot; k++) lu_eliminate(lanes, lu, &row->blocks[k]);
+    if (!lu_invert(lanes, lu, row->blocks[row->pivot].values)) return false;
     pinn_poll(lu->arena, row->cost);
   }
   return true;
 }
 
-static bool lu_factor_portable(PinnLu *lu) { return lu_factor_rows(lu); }
-PINN_TARGET_AVX2 static bool lu_factor_avx2(PinnLu *lu) { return lu_factor_rows(lu); }
-PINN_TARGET_AVX512 static bool lu_factor_avx512(PinnLu *lu) { return lu_factor_rows(lu); }
+static bool lu_factor_portable(PinnLu *lu) { return lu_factor_rows(PINN_PORTABLE_LANES, lu); }
+PINN_TARGET_AVX2 static bool lu_factor_avx2(PinnLu *lu) {
+  return lu_factor_rows(PINN_AVX2_LANES, lu);
+}
+PINN_TARGET_AVX512 static bool lu_factor_avx512(PinnLu *lu) {
+  return lu_factor_rows(PINN_AVX512_LANES, lu);
+}
 
 bool pinn_lu_factor(PinnLu *lu) {
   return PINN_PICK(lu_factor_portable, lu_factor_avx2, lu_factor_avx512)(lu);
@@ -264,39 +287,41 @@ bool pinn_lu_factor(PinnLu *lu) {
 // ---- Solves
 
 // Subtracts from `sum` each block from `b` up to `end`, times its part of x.
-PINN_INLINE void lu_subtract_blocks(int side, const LuBlock *b, const LuBlock *end,
+PINN_INLINE void lu_subtract_blocks(int lanes, int side, const LuBlock *b, const LuBlock *end,
                                     const PinnColumn *x, PinnColumn *sum) {
   for (; b < end; b++)
     if (b->dense)
-      pinn_add_columns(side, -1, b->values, x[b->column].at, sum);
+      pinn_add_columns(lanes, side, -1, b->values, x[b->column].at, sum);
     else
-      PINN_EACH_HALF(h) sum->half[h] -= b->values->half[h] * x[b->column].half[h];
+      PINN_EACH_PART(lanes, PINN_PART(*sum) -= PINN_PART(*b->values) * PINN_PART(x[b->column]));
 }
 
-PINN_INLINE void lu_substitute(const PinnLu *lu, PinnColumn *x) {
+PINN_INLINE void lu_substitute(int lanes, const PinnLu *lu, PinnColumn *x) {
+  PinnColumn sum;
   for (const LuRow *row = lu->rows; row < lu->rows + lu->count; row++) {
-    PinnColumn sum;
-    PINN_EACH_HALF(h)
-    sum.half[h] = x[row->node].half[h],
-    x[row->node].half[h] = (PinnHalfColumn){0};
-    lu_subtract_blocks(lu->side, row->blocks, row->blocks + row->pivot, x, &sum);
-    pinn_add_columns(lu->side, 1, row->blocks[row->pivot].values, sum.at, &x[row->node]);
+    const LuBlock *pivot = row->blocks + row->pivot;
+    PINN_EACH_PART(lanes, PINN_PART(sum) = PINN_PART(x[row->node]),
+                   PINN_PART(x[row->node]) = (Part){0});
+    lu_subtract_blocks(lanes, lu->side, row->blocks, pivot, x, &sum);
+    pinn_add_columns(lanes, lu->side, 1, pivot->values, sum.at, &x[row->node]);
   }
   for (const LuRow *row = lu->rows + lu->count; row-- > lu->rows;) {
-    if (row->pivot + 1 == row->count) continue;
-    PinnColumn sum;
-    PINN_EACH_HALF(h) sum.half[h] = (PinnHalfColumn){0};
-    lu_subtract_blocks(lu->side, row->blocks + row->pivot + 1, row->blocks + row->count, x, &sum);
-    pinn_add_columns(lu->side, 1, row->blocks[row->pivot].values, sum.at, &x[row->node]);
+    const LuBlock *pivot = row->blocks + row->pivot, *end = row->blocks + row->count;
+    if (pivot + 1 == end) continue;
+    PINN_EACH_PART(lanes, PINN_PART(sum) = (Part){0});
+    lu_subtract_blocks(lanes, lu->side, pivot + 1, end, x, &sum);
+    pinn_add_columns(lanes, lu->side, 1, pivot->values, sum.at, &x[row->node]);
   }
 }
 
-static void lu_solve_portable(const PinnLu *lu, PinnColumn *x) { lu_substitute(lu, x); }
+static void lu_solve_portable(const PinnLu *lu, PinnColumn *x) {
+  lu_substitute(PINN_PORTABLE_LANES, lu, x);
+}
 PINN_TARGET_AVX2 static void lu_solve_avx2(const PinnLu *lu, PinnColumn *x) {
-  lu_substitute(lu, x);
+  lu_substitute(PINN_AVX2_LANES, lu, x);
 }
 PINN_TARGET_AVX512 static void lu_solve_avx512(const PinnLu *lu, PinnColumn *x) {
-  lu_substitute(lu, x);
+  lu_substitute(PINN_AVX512_LANES, lu, x);
 }
 
 void pinn_lu_solve(const PinnLu *lu, PinnColumn *x) {

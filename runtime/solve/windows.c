@@ -31,7 +31,7 @@ typedef struct {
   uint64_t *events; // Or NULL. [break]
   PinnEventHistory history;
   int direction;
-  bool resumes, explicit;
+  bool resumes, quasilinear;
   const PinnElement *element;
   PinnSquare *square;          // Or NULL.
   WindowTrack *tracks, *trial; // [output]: before the present window, and with it.
@@ -39,6 +39,7 @@ typedef struct {
   double *seen;  // [output]: its largest in any window that was solved, accurate or not.
   double length; // That the next window should have.
   double ideal;  // That the last should have had, or 0 if a feature cut it short.
+  double trend;  // Its ratio to the one before.
   int thin;      // Windows in a row that had the least width.
   int failures;  // Of Newton's method alone, on the present window.
 } Windows;
@@ -54,7 +55,8 @@ static PinnCells windows_cells(const Windows *w) {
 // `size` is the bytes that each cell has, and with `extra` the last break has as many.
 static void *windows_moved(PinnArena *arena, const Windows *w, const void *items, size_t size,
                            int capacity, int low, int extra) {
-  char *moved = pinn_allocate(arena, capacity + extra, size);
+  // Pages cost nothing until they are touched.
+  char *moved = (extra ? pinn_allocate : pinn_reserve)(arena, capacity + extra, size);
   if (items)
     memcpy(moved + low * size, (const char *)items + w->low * size,
            (w->high - w->low + extra) * size);
@@ -123,9 +125,9 @@ static void windows_track(Windows *w, const PinnCells *cells, int cell) {
     WindowTrack *track = &w->trial[o], old = w->tracks[o];
     double low = INFINITY, high = -INFINITY;
     pinn_cell_range(cells, cell, o, &low, &high);
-    *track = (WindowTrack){fmin(old.low, low), fmax(old.high, high),
-                           fmax(fmax(-low, high), memory * old.envelope), old.born};
-    w->now[o] = fmin(track->envelope, track->high - track->low);
+    *track = (WindowTrack){pinn_min(old.low, low), pinn_max(old.high, high),
+                           pinn_max(pinn_max(-low, high), memory * old.envelope), old.born};
+    w->now[o] = pinn_min(track->envelope, track->high - track->low);
   }
 }
 
@@ -145,12 +147,12 @@ static void windows_measure(Windows *w, const PinnDiscrete *d, const double *noi
     pinn_balance(solver->run->scratch, d, fabs(*windows_front(w) - solver->origin), drives, NULL);
   for (int o = 0; o < outputs; o++) {
     double floor = solver->effort.depth *
-                   fmax(PINN_UNBORN_SHARE * drives[o], PINN_MIN_SIZE_SHARE * w->seen[o]);
+                   pinn_max(PINN_UNBORN_SHARE * drives[o], PINN_MIN_SIZE_SHARE * w->seen[o]);
     if (w->trial[o].envelope > floor) w->trial[o].born = true;
     if (!w->trial[o].born) w->now[o] = floor;
-    double rounding = fmax(DBL_EPSILON * w->trial[o].envelope, noise ? noise[o] : 0);
-    w->now[o] = fmax(fmax(w->now[o], PINN_NOISE_MARGIN * rounding / solver->effort.threshold),
-                     PINN_MIN_SIZE);
+    double rounding = pinn_max(DBL_EPSILON * w->trial[o].envelope, noise ? noise[o] : 0);
+    w->now[o] = pinn_max(pinn_max(PINN_MIN_SIZE, w->now[o]),
+                         PINN_NOISE_MARGIN * rounding / solver->effort.threshold);
   }
 }
 
@@ -158,11 +160,9 @@ static bool windows_is_highest(const PinnProblem *problem, const PinnInput *inpu
   return input->kind != PINN_INPUT_JET || input->stream >= problem->outputs[input->item].order;
 }
 
-// Says whether a short enough window starts near its solution: no output is algebraic, and the
-// conditions are linear, as the equations are in their highest derivatives.
-static bool windows_is_explicit(const PinnProblem *problem) {
-  for (int o = 0; o < problem->output_count; o++)
-    if (!problem->outputs[o].order) return false;
+// Says whether a short window has only one solution: the conditions are linear, as the equations
+// are in their highest derivatives.
+static bool windows_is_quasilinear(const PinnProblem *problem) {
   for (const PinnBlock *b = problem->blocks; b < problem->blocks + problem->block_count; b++)
     for (int c = 0; b->trained && c < b->curvature_count; c++)
       if (!pinn_covers_domain(problem, b) ||
@@ -170,6 +170,13 @@ static bool windows_is_explicit(const PinnProblem *problem) {
            windows_is_highest(problem, &b->inputs[b->curvatures[c].second])))
         return false;
   return true;
+}
+
+// Says whether it also starts near that, since no output is algebraic.
+static bool windows_is_explicit(const Windows *w) {
+  for (int o = 0; o < w->element->outputs; o++)
+    if (!w->solver->problem->outputs[o].order) return false;
+  return w->quasilinear;
 }
 
 // Starts the front window's weights, and its sizes.
@@ -229,7 +236,7 @@ static PinnIndicator windows_least_squares(Windows *w, PinnCells *cells, int cel
   PinnDescent descent = pinn_solver_descent(solver, first && !solver->run->steps[PINN_ADAM]);
   descent.tolerance = windows_tolerance(w);
   // An algebraic output may start far from its value.
-  if (w->explicit || !(first || jumps)) descent.max_factors = PINN_MAX_WINDOW_FACTORS;
+  if (windows_is_explicit(w) || !(first || jumps)) descent.max_factors = PINN_MAX_WINDOW_FACTORS;
   double violation = INFINITY;
   for (int pass = 0; finite && pass < (first || jumps ? PINN_MAX_RESCALES : 2);
        pass++, descent.adam_steps = 0) {
@@ -250,37 +257,44 @@ static PinnIndicator windows_least_squares(Windows *w, PinnCells *cells, int cel
   return windows_indicate(w, d, violation, converged);
 }
 
-// Solves the square system that has been entered, and measures it. Says whether it converged.
-static bool windows_newton(Windows *w, bool may_stray) {
+// Solves the square system that has been entered, and measures it.
+static PinnSquareOutcome windows_newton(Windows *w) {
   PinnSolver *solver = w->solver;
   double tolerance = windows_tolerance(w);
+  PinnSquareOutcome outcome = PINN_SQUARE_SLOW;
   for (int k = 0; k < PINN_MAX_SQUARE_FACTORS && solver->trainer.allows(solver, PINN_NEWTON); k++) {
-    PinnSquareOutcome outcome =
-        pinn_square_descend(w->square, w->now, tolerance, &solver->kkt.cost);
-    if (outcome > (may_stray ? PINN_SQUARE_STRAYED : PINN_SQUARE_SLOW)) return false;
+    outcome = pinn_square_descend(w->square, w->now, tolerance, &solver->kkt.cost);
+    if (outcome >= PINN_SQUARE_STALLED) break;
     pinn_solver_count_step(solver, PINN_NEWTON, pinn_square_terms(w->square, solver->run->terms));
+    // Outputs that start from 0 may take turns to move. An algebraic one may be off to another
+    // root.
+    if (outcome == PINN_SQUARE_STRAYED ? !w->quasilinear : outcome == PINN_SQUARE_FAR && k) break;
     if (outcome != PINN_SQUARE_SOLVED) continue;
+    pinn_square_write_weights(w->square);
     double before = pinn_square_distance(w->square, w->now);
     windows_measure(w, pinn_square_discrete(w->square), pinn_square_noise(w->square));
     double distance = pinn_square_distance(w->square, w->now);
     solver->now.violation = (PinnViolation){distance, -1, 0, NAN};
-    if (distance <= tolerance || distance < PINN_STALE_SCALE * before) return true;
+    if (distance <= tolerance || distance < PINN_STALE_SCALE * before) break;
+    outcome = PINN_SQUARE_SLOW;
   }
-  return false;
+  return outcome;
 }
 
-// Solves the front window, and returns its error. Where Newton's method alone fails, a shorter
-// window is the likeliest cure, unless it is the `last` try or the start may be far off.
-static PinnIndicator windows_solve(Windows *w, int cell, bool last) {
+// Solves the front window, and returns its error. Where Newton's method alone does not converge, a
+// shorter window is the likeliest cure, unless it is `thin` or an output may start far off.
+static PinnIndicator windows_solve(Windows *w, int cell, bool thin) {
   PinnCells cells = windows_cells(w);
   PinnScope scope = pinn_window_scope(&cells.space.mesh, w->origin - w->low, cell);
   if (w->square) windows_guess(w, &cells, cell, false, true);
   if (w->square && pinn_square_enter(w->square, &cells, scope, false)) {
-    if (windows_newton(w, w->explicit))
+    PinnSquareOutcome outcome = windows_newton(w);
+    if (outcome == PINN_SQUARE_SOLVED)
       return windows_indicate(w, pinn_square_discrete(w->square), w->solver->now.violation.size,
                               true);
-    if (!last && w->explicit && w->failures++ < PINN_SQUARE_FAILURES)
-      return (PinnIndicator){PINN_UNSOLVED_ERROR, NAN, 0, -1, -1, false};
+    if (outcome < PINN_SQUARE_STALLED && !thin && w->quasilinear &&
+        w->failures < PINN_SQUARE_FAILURES)
+      return (PinnIndicator){w->failures++ ? INFINITY : PINN_UNSOLVED_ERROR, NAN, 0, -1, -1, false};
   }
   return windows_least_squares(w, &cells, cell, true);
 }
@@ -308,8 +322,11 @@ static double windows_predict(Windows *w, double length, double factor, bool cut
   double ideal = length * fmin(factor, PINN_MAX_WINDOW_GROWTH);
   double trend = w->ideal > 0 && !cut ? ideal / w->ideal : 1;
   trend = fmin(fmax(trend, PINN_MIN_WINDOW_TREND), PINN_MAX_WINDOW_TREND);
+  double lasting = fmin(trend, fmax(sqrt(trend), w->trend));
   w->ideal = cut ? 0 : ideal;
-  return fmin(ideal * fmin(trend, sqrt(trend)), length * PINN_MAX_WINDOW_GROWTH);
+  w->trend = trend;
+  return fmin(ideal * lasting,
+              length * (w->failures ? PINN_WARY_WINDOW_GROWTH : PINN_MAX_WINDOW_GROWTH));
 }
 
 // Adds one window, shortened until it is accurate and has no event inside. Returns false if none
@@ -507,7 +524,7 @@ void pinn_solve_by_windows(PinnSolver *solver, const PinnCells *from, bool resum
   size_t outputs = problem->output_count;
   Windows w = {.solver = solver,
                .resumes = resumes,
-               .explicit = windows_is_explicit(problem),
+               .quasilinear = windows_is_quasilinear(problem),
                .element = solver->element,
                .tracks = PINN_NEW(arena, WindowTrack, outputs),
                .trial = PINN_NEW(arena, WindowTrack, outputs),
@@ -524,7 +541,7 @@ void pinn_solve_by_windows(PinnSolver *solver, const PinnCells *from, bool resum
                                w.element->nodes);
     w.length = fmin(1.0 / PINN_FIRST_CELLS, w.element->nodes / (PINN_LAYER_NODES * solver->rate));
     w.length = fmax(w.length, 2 * pinn_min_width(solver->origin));
-    w.ideal = 0;
+    w.ideal = w.trend = 0;
     if (!problem->settings.adam.named && !problem->settings.lbfgs.named)
       w.square = pinn_square_new(solver->run->scratch, &solver->model, w.element);
     WindowsCall call = {&w, from, false};

@@ -182,7 +182,7 @@ static PinnSecondMarch *certificate_resume(Certifier *ct) {
 }
 
 // Says whether Newton's method alone solves a window, and finds no output open. It then adds the
-// probe of rounding. Otherwise it puts the candidate's weights back.
+// probe of rounding. Otherwise it leaves the weights alone.
 static bool certificate_newton(Certifier *ct, PinnSquare *square, const PinnCells *cells,
                                PinnScope scope) {
   const PinnOptimiser *optimiser = ct->optimiser;
@@ -190,16 +190,15 @@ static bool certificate_newton(Certifier *ct, PinnSquare *square, const PinnCell
   const double *sizes =
       ct->candidate->scaling.sizes + (size_t)scope.first * ct->model->problem->output_count;
   PinnSquareOutcome outcome = PINN_SQUARE_SLOW;
-  for (int k = 0; k < PINN_MAX_SQUARE_FACTORS && outcome == PINN_SQUARE_SLOW &&
-                  optimiser->allows(optimiser->context, PINN_NEWTON);
+  for (int k = 0;
+       k < PINN_MAX_SQUARE_FACTORS && outcome != PINN_SQUARE_SOLVED &&
+       outcome != PINN_SQUARE_STALLED && optimiser->allows(optimiser->context, PINN_NEWTON);
        k++)
     outcome =
         pinn_square_descend(square, sizes, PINN_STEP_SHARE * ct->tolerance, &optimiser->kkt->cost);
-  if (outcome == PINN_SQUARE_SOLVED && pinn_square_add_noise(square)) return true;
-  PinnCells own = {ct->candidate->cells.space, cells->weights, NULL, NULL};
-  own.space.element = cells->space.element;
-  pinn_cell_transfer(&ct->candidate->cells, &own, scope.first);
-  return false;
+  if (outcome != PINN_SQUARE_SOLVED || !pinn_square_add_noise(square)) return false;
+  pinn_square_write_weights(square);
+  return true;
 }
 
 // Solves one window, and again for as long as its event moves.

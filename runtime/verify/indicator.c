@@ -106,7 +106,8 @@ static void indicator_add_places(const Indication *in, int c, double **places, i
       PINN_PUSH(in->arena, *places, *count,
                 pinn_panel_place(ends[0], ends[1], share + side * PINN_END_GAP));
   }
-  qsort(*places + first, *count - first, sizeof **places, pinn_compare_places);
+  if (in->features[c].count)
+    qsort(*places + first, *count - first, sizeof **places, pinn_compare_places);
 }
 
 static PinnDiscrete *indicator_defects(const Indication *in) {
@@ -269,7 +270,10 @@ PinnIndicator *pinn_indicate(PinnArena *arena, const PinnDiscrete *d, PinnScalin
   in.scope.conditions = false;
   indicator_find_features(&in);
   bool *grows = PINN_NEW(arena, bool, cells);
-  pinn_find_growth(d, d->scope.window ? PINN_MAX_TERMS : 1, PINN_MAX_E_FOLDS, grows);
+  if (d->scope.window)
+    pinn_find_growth(d, PINN_MAX_TERMS, d->cells.space.element->nodes - PINN_SPARE_NODES, grows);
+  else
+    pinn_find_growth(d, 1, PINN_MAX_E_FOLDS, grows);
   for (int c = 0; c < cells; c++) {
     indicators[c] = (PinnIndicator){0, NAN, 0, -1, -1, false};
     indicator_tails(&in, c);
