@@ -5,8 +5,8 @@
 #include "base/tuning.h"
 #include "colloc/junctions.h"
 #include "colloc/phases.h"
+#include "linalg/column.h"
 #include "linalg/dense.h"
-#include "linalg/unroll.h"
 #include "linalg/vector.h"
 #include "net/legendre.h"
 
@@ -127,20 +127,28 @@ typedef struct {
   double *column;
 } DiscreteJets;
 
-PINN_INLINE void discrete_jets(const DiscreteJets *jets) {
+PINN_INLINE void discrete_jets(int lanes, const DiscreteJets *jets) {
   const DiscreteJets j = *jets;
   for (int k = 0; k < j.count; k += j.runs[k]) {
     const double *weights = j.weights + j.cells[k] * j.cell_stride;
-    DiscreteRun sum = {0};
-    for (size_t u = j.used; u-- > 0;)
-      sum += weights[u] * *(const DiscreteRun *)(j.units + u * j.stride + k);
-    *(DiscreteRun *)(j.column + k) = sum;
+    PINN_EACH_VECTOR(lanes, 0, DISCRETE_RUN, {
+      Part sum = {0};
+      for (size_t u = j.used; u-- > 0;)
+        sum += weights[u] * *(const Part *)(j.units + u * j.stride + k + part);
+      *(Part *)(j.column + k + part) = sum;
+    });
   }
 }
 
-static void discrete_portable(const DiscreteJets *jets) { discrete_jets(jets); }
-PINN_TARGET_AVX2 static void discrete_avx2(const DiscreteJets *jets) { discrete_jets(jets); }
-PINN_TARGET_AVX512 static void discrete_avx512(const DiscreteJets *jets) { discrete_jets(jets); }
+static void discrete_portable(const DiscreteJets *jets) {
+  discrete_jets(PINN_PORTABLE_LANES, jets);
+}
+PINN_TARGET_AVX2 static void discrete_avx2(const DiscreteJets *jets) {
+  discrete_jets(PINN_AVX2_LANES, jets);
+}
+PINN_TARGET_AVX512 static void discrete_avx512(const DiscreteJets *jets) {
+  discrete_jets(PINN_AVX512_LANES, jets);
+}
 
 static void discrete_read_input(const PinnDiscrete *d, int b, const PinnInput *input, int begin,
                                 int count, double *column) {

@@ -38,7 +38,8 @@ typedef struct {
 // The place of a rule's `node`. It stays inside the panel despite rounding.
 static inline double pinn_panel_place(double start, double end, double node) {
   const double margin = 0x1p-50;
-  return fmin(fmax(start + (end - start) * node, start + margin * start), end - margin * end);
+  return pinn_min(end - margin * end,
+                  pinn_max(start + margin * start, start + (end - start) * node));
 }
 
 // A batch with room for `count` points, all in use and of weight 1.

@@ -21,8 +21,8 @@ double pinn_stretch(const PinnDiscrete *d, int cell, const double *sizes, double
     for (int k = 1; k < cells->space.element->used[o]; k++) rest += fabs(weights[k]);
     for (int k = 1; k <= model->problem->outputs[o].order && sizes[o] > 0; k++) {
       factor *= 2 * k - 1;
-      double share = fmax(rest, 0) * factor / sizes[o];
-      stretch = fmax(stretch, k == 1 ? share : pow(share, 1.0 / k));
+      double share = pinn_max(0, rest) * factor / sizes[o];
+      stretch = pinn_max(stretch, k == 1 ? share : k == 2 ? sqrt(share) : pow(share, 1.0 / k));
       rest -= fabs(weights[k]);
     }
   }
@@ -75,6 +75,17 @@ static double scaling_least_ratio(const Rescaler *rs, int b, int k) {
   return least;
 }
 
+// changes += size |pinn_finite(slopes)|, two at a time.
+static void scaling_add_sizes(int count, double size, const double *slopes, double *changes) {
+  typedef double Pair __attribute__((vector_size(16), aligned(8), may_alias));
+  typedef int64_t Bits __attribute__((vector_size(16)));
+  for (; count > 1; count -= 2, slopes += 2, changes += 2) {
+    Pair own = (Pair)((Bits) * (const Pair *)slopes & INT64_MAX);
+    *(Pair *)changes += (Pair)((Bits)own & (Bits)(own < INFINITY)) * size;
+  }
+  if (count) *changes += fabs(pinn_finite(*slopes)) * size;
+}
+
 // Adds to each point's `changes` how far entry s moves its row when its input changes by its size.
 static void scaling_add_changes(const Rescaler *rs, int b, int s, double *changes) {
   const PinnDiscrete *d = rs->d;
@@ -87,16 +98,17 @@ static void scaling_add_changes(const Rescaler *rs, int b, int s, double *change
   bool moves = input->kind == PINN_INPUT_PARAM && problem->knot_count;
   const PinnProbeTable *probe =
       input->kind == PINN_INPUT_JET ? &d->tables[b].probes[input->source] : NULL;
-  for (int k = 0, end = 0; k < d->tables[b].count; k = end) {
-    end = probe ? k + probe->runs[k] : input->kind == PINN_INPUT_PARAM ? d->tables[b].count : k + 1;
+  bool highest = order && local && order == problem->outputs[input->item].order;
+  for (int k = 0, end = 0, count = d->tables[b].count; k < count; k = end) {
+    end = probe ? k + probe->runs[k] : input->kind == PINN_INPUT_PARAM ? count : k + 1;
+    while (probe && end < count && probe->cells[end] == probe->cells[k]) end += probe->runs[end];
     int j = pinn_input_unknown(d, b, input, k), c = probe ? probe->cells[k] - d->scope.first : 0;
     if (j < 0) continue;
     double size = d->nlp.scales[j] * scaling_power(rs->rates[c], order);
-    if (order && local && order == problem->outputs[input->item].order)
-      size *= 2 / rs->stretches[c];
-    for (; k < end; k++)
-      changes[k] +=
-          fabs(pinn_finite(slopes[k])) * size * (moves ? scaling_least_ratio(rs, b, k) : 1);
+    if (highest) size *= 2 / rs->stretches[c];
+    if (!moves) scaling_add_sizes(end - k, size, slopes + k, changes + k);
+    for (; moves && k < end; k++)
+      changes[k] += fabs(pinn_finite(slopes[k])) * size * scaling_least_ratio(rs, b, k);
   }
 }
 
@@ -122,33 +134,33 @@ static void scaling_relation(const Rescaler *rs, int b, int r, const double *cha
   const PinnBlock *block = &d->model->problem->blocks[b];
   const PinnBlockTable *table = &d->tables[b];
   bool exact = !table->cells && !block->curvature_count && block->rows[r].kind == PINN_ROW_ZERO;
+  bool inequality = block->rows[r].kind == PINN_ROW_NEGATIVE;
+  bool limited = d->scope.window || rs->scaling->local;
   // A barrier whose density changed from cell to cell would put a jump in the slack at each break.
-  bool barred = block->rows[r].kind == PINN_ROW_NEGATIVE && d->model->traits.has_goal;
+  bool barred = inequality && d->model->traits.has_goal;
+  const double *values = pinn_block_row(d, b, r), *measures = d->batches[b].weights;
   for (int begin = 0, end = 0; begin < table->count; begin = end) {
     double sum = 0, measure = 0;
     do {
       sum += changes[end];
-      measure += d->batches[b].weights[end++];
+      measure += measures[end++];
     } while (table->cells && end < table->count && table->cells[end] == table->cells[begin]);
+    double mean = PINN_MEAN_SHARE * sum / (end - begin);
+    double density =
+        barred || !table->cells ? 1 : rs->stretches[table->cells[begin] - d->scope.first] / measure;
     for (int k = begin, i = table->first[r] + k; k < end; k++, i++) {
-      double change = changes[k] + PINN_MEAN_SHARE * sum / (end - begin);
-      double value = pinn_block_row(d, b, r)[k];
-      bool whole = (block->rows[r].kind == PINN_ROW_NEGATIVE && value < 0) ||
-                   !(d->scope.window || rs->scaling->local);
-      scaling_set_unit(d, i,
-                       change + (change > 0 && !whole
-                                     ? fmin(fabs(value), PINN_MAX_VALUE_SHARE * change)
-                                     : fabs(value)));
-      if (table->cells)
-        d->nlp.weights[i] =
-            d->batches[b].weights[k] *
-            (barred ? 1 : rs->stretches[table->cells[k] - d->scope.first] / measure);
-      if (d->nlp.kinds[i] == PINN_SIMPLE_BOUND && d->model->traits.has_fit)
-        d->nlp.weights[i] = PINN_FIT_BOUND_WEIGHT;
-      if (exact) d->nlp.weights[i] = PINN_CONDITION_WEIGHT;
+      double change = changes[k] + mean, value = values[k], size = fabs(value);
+      if (limited && change > 0 && !(inequality && value < 0))
+        size = pinn_min(PINN_MAX_VALUE_SHARE * change, size);
+      scaling_set_unit(d, i, change + size);
+      if (table->cells) d->nlp.weights[i] = measures[k] * density;
       d->nlp.constraints[i] = value * d->units[i];
     }
   }
+  bool bound = d->model->traits.has_fit && table->count &&
+               d->nlp.kinds[table->first[r]] == PINN_SIMPLE_BOUND;
+  for (int k = 0; (exact || bound) && k < table->count; k++)
+    d->nlp.weights[table->first[r] + k] = exact ? PINN_CONDITION_WEIGHT : PINN_FIT_BOUND_WEIGHT;
 }
 
 static void scaling_rows(PinnArena *scratch, const Rescaler *rs, int b) {

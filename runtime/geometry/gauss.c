@@ -2,50 +2,72 @@
 #include "geometry/sample.h"
 
 #include <math.h>
+#include <stdbool.h>
 
 // From the first guess below, the error squares at each iteration and is at rounding after four.
 enum { GAUSS_ITERATIONS = 5 };
 
-// Returns P_n(x) by Bonnet's recurrence, and writes its derivative, for |x| < 1.
-static double gauss_legendre(int n, double x, double *slope) {
-  double previous = 1;
-  double value = x;
+enum { GAUSS_LANES = 8 }; // Roots that are sought side by side, since each is one long chain.
+
+typedef struct {
+  double x[GAUSS_LANES], value[GAUSS_LANES], previous[GAUSS_LANES]; // P_n(x) and P_(n-1)(x).
+} GaussRoots;
+
+// Bonnet's recurrence.
+static void gauss_evaluate(int n, GaussRoots *r) {
+  for (int i = 0; i < GAUSS_LANES; i++) r->previous[i] = 1, r->value[i] = r->x[i];
   for (int k = 2; k <= n; k++) {
-    double next = ((2 * k - 1) * x * value - (k - 1) * previous) / k;
-    previous = value;
-    value = next;
+    double ratio = (k - 1.0) / k;
+    for (int i = 0; i < GAUSS_LANES; i++) {
+      double product = r->x[i] * r->value[i], next = product + (product - r->previous[i]) * ratio;
+      r->previous[i] = r->value[i];
+      r->value[i] = next;
+    }
   }
-  *slope = n * (previous - x * value) / ((1 - x) * (1 + x));
-  return value;
+}
+
+// The roots of P_n, or with `radau` those of P_n - P_(n-1), from the one of number `first` on.
+// Their derivatives are n (P_(n-1) - x P_n) / (1 - x^2) and n (P_n + P_(n-1)) / (1 + x).
+static GaussRoots gauss_roots(int n, bool radau, int first) {
+  GaussRoots r;
+  for (int i = 0; i < GAUSS_LANES; i++) {
+    int root = first + i < n ? first + i : first;
+    r.x[i] = cos(M_PI * (radau ? (root + 0.25) / n : (root + 0.75) / (n + 0.5)));
+  }
+  gauss_evaluate(n, &r);
+  for (int iteration = 0; iteration < GAUSS_ITERATIONS; iteration++) {
+    for (int i = 0; i < GAUSS_LANES; i++) {
+      double x = r.x[i], value = r.value[i], previous = r.previous[i];
+      r.x[i] -= radau ? (value - previous) * (1 + x) / (n * (value + previous))
+                      : value * (1 - x) * (1 + x) / (n * (previous - x * value));
+    }
+    gauss_evaluate(n, &r);
+  }
+  return r;
 }
 
 void pinn_gauss(int n, double *nodes, double *weights) {
-  for (int i = 0; 2 * i < n; i++) {
-    double x = cos(M_PI * (i + 0.75) / (n + 0.5));
-    double slope = 0;
-    for (int iteration = 0; iteration < GAUSS_ITERATIONS; iteration++) {
-      double value = gauss_legendre(n, x, &slope);
-      x -= value / slope;
+  for (int first = 0; 2 * first < n; first += GAUSS_LANES) {
+    GaussRoots r = gauss_roots(n, false, first);
+    for (int i = first; i < first + GAUSS_LANES && 2 * i < n; i++) {
+      double x = r.x[i - first], slope = n * (r.previous[i - first] - x * r.value[i - first]);
+      nodes[i] = (1 - x) / 2;
+      nodes[n - 1 - i] = (1 + x) / 2;
+      weights[i] = weights[n - 1 - i] = (1 - x) * (1 + x) / (slope * slope);
     }
-    nodes[i] = (1 - x) / 2;
-    nodes[n - 1 - i] = (1 + x) / 2;
-    weights[i] = weights[n - 1 - i] = 1 / ((1 - x) * (1 + x) * slope * slope);
   }
 }
 
-// The other nodes are the roots of P_n - P_(n-1), with the weights (1 + x) / (n P_(n-1))^2.
+// The other nodes have the weights (1 + x) / (n P_(n-1))^2.
 void pinn_radau(int n, double *nodes, double *weights) {
   nodes[n - 1] = 1;
   weights[n - 1] = 1.0 / (n * n);
-  for (int i = 1; i < n; i++) {
-    double x = cos(M_PI * (i + 0.25) / n);
-    double below = 0;
-    for (int iteration = 0; iteration <= GAUSS_ITERATIONS; iteration++) {
-      double slope = 0, slope_below = 0, value = gauss_legendre(n, x, &slope);
-      below = gauss_legendre(n - 1, x, &slope_below);
-      x -= (value - below) / (slope - slope_below);
+  for (int first = 1; first < n; first += GAUSS_LANES) {
+    GaussRoots r = gauss_roots(n, true, first);
+    for (int i = first; i < first + GAUSS_LANES && i < n; i++) {
+      double x = r.x[i - first], below = r.previous[i - first];
+      nodes[n - 1 - i] = (1 + x) / 2;
+      weights[n - 1 - i] = (1 + x) / (2 * n * n * below * below);
     }
-    nodes[n - 1 - i] = (1 + x) / 2;
-    weights[n - 1 - i] = (1 + x) / (2 * n * n * below * below);
   }
 }

@@ -35,6 +35,7 @@ static void interpret_lanes(const PinnStep *step, LaneFunction f, const Interpre
   (Reals)(((Bits)(test) & (Bits)(yes)) | (~(Bits)(test) & (Bits)(no)))
 
 #define INTERPRET_STEPS interpret_portable
+#define INTERPRET_LOOP interpret_loop_portable
 #define INTERPRET_TARGET PINN_TARGET_PORTABLE
 #define INTERPRET_LANES 2
 #define INTERPRET_SQRT(a) ((Reals){sqrt((a)[0]), sqrt((a)[1])})
@@ -49,6 +50,7 @@ static void interpret_lanes(const PinnStep *step, LaneFunction f, const Interpre
 
 #if PINN_X86
 #define INTERPRET_STEPS interpret_avx2
+#define INTERPRET_LOOP interpret_loop_avx2
 #define INTERPRET_TARGET PINN_TARGET_AVX2
 #define INTERPRET_LANES 4
 #define INTERPRET_SQRT _mm256_sqrt_pd
@@ -56,6 +58,7 @@ static void interpret_lanes(const PinnStep *step, LaneFunction f, const Interpre
 #include "net/steps_template.h"
 
 #define INTERPRET_STEPS interpret_avx512
+#define INTERPRET_LOOP interpret_loop_avx512
 #define INTERPRET_TARGET PINN_TARGET_AVX512
 #define INTERPRET_LANES 8
 #define INTERPRET_SQRT _mm512_sqrt_pd

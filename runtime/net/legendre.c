@@ -1,8 +1,8 @@
 #include "net/legendre.h"
 
 #include "base/isa.h"
+#include "linalg/column.h"
 #include "linalg/dense.h"
-#include "linalg/unroll.h"
 #include "linalg/vector.h"
 
 #include <string.h>
@@ -89,38 +89,40 @@ static void legendre_point_by_point(const LegendreTile *t) {
     }
 }
 
-// The recurrences of pinn_legendre, for a vector of points at a time.
-typedef double LegendreLanes __attribute__((vector_size(64), may_alias));
-enum { LEGENDRE_LANES = sizeof(LegendreLanes) / sizeof(double) };
+enum { LEGENDRE_LANES = 8 }; // To which a table's rows are aligned.
 
-PINN_INLINE void legendre_fill_table(PinnLegendreTable t) {
-  const LegendreLanes *x = (const LegendreLanes *)t.x, *stretch = (const LegendreLanes *)t.stretch;
-  LegendreLanes *row = (LegendreLanes *)t.values;
-  size_t vectors = (t.count + LEGENDRE_LANES - 1) / LEGENDRE_LANES;
-  size_t step = t.stride / LEGENDRE_LANES, back = t.terms * step;
-  for (size_t v = 0; v < vectors; v++) row[v] = x[v] * 0 + 1; // A place of NaN gives NaN.
-  for (int k = 0; k + 1 < t.terms; k++, row += step) {
-    double ratio = k / (k + 1.0);
-    for (size_t v = 0; v < vectors; v++) {
-      LegendreLanes product = x[v] * row[v];
-      row[step + v] = product + (product - (k ? row - step : row)[v]) * ratio;
+// The recurrences of pinn_legendre, for a vector of points at a time.
+PINN_INLINE void legendre_fill_table(int lanes, PinnLegendreTable t) {
+  size_t back = t.terms * t.stride;
+  double ratios[PINN_MAX_TERMS];
+  for (int k = 0; k < t.terms; k++) ratios[k] = k / (k + 1.0);
+  PINN_EACH_VECTOR(lanes, 0, pinn_round_up(t.count, LEGENDRE_LANES), {
+    double *to = t.values + part;
+    Part x = *(const Part *)(t.x + part), now = x * 0 + 1, before = now; // NaN gives NaN.
+    for (int k = 0; k < t.terms; k++, to += t.stride) {
+      Part product = x * now, next = product + (product - before) * ratios[k];
+      *(Part *)to = before = now;
+      now = next;
     }
-  }
-  for (int order = 1; order < t.orders; order++)
-    for (size_t v = 0; v < vectors; v++) {
-      LegendreLanes *to = (LegendreLanes *)t.values + order * back + v;
-      LegendreLanes before = x[v] * 0, now = before;
-      for (int k = 0; k < t.terms; k++, to += step) {
-        LegendreLanes next = before + *(to - back) * (2.0 * k + 1) * stretch[v];
-        *to = before = now;
+    for (int order = 1; order < t.orders; order++) {
+      Part stretch = *(const Part *)(t.stretch + part);
+      before = now = x * 0;
+      for (int k = 0; k < t.terms; k++, to += t.stride) {
+        Part next = before + *(const Part *)(to - back) * (2.0 * k + 1) * stretch;
+        *(Part *)to = before = now;
         now = next;
       }
     }
+  });
 }
 
-static void legendre_portable(PinnLegendreTable t) { legendre_fill_table(t); }
-PINN_TARGET_AVX2 static void legendre_avx2(PinnLegendreTable t) { legendre_fill_table(t); }
-PINN_TARGET_AVX512 static void legendre_avx512(PinnLegendreTable t) { legendre_fill_table(t); }
+static void legendre_portable(PinnLegendreTable t) { legendre_fill_table(PINN_PORTABLE_LANES, t); }
+PINN_TARGET_AVX2 static void legendre_avx2(PinnLegendreTable t) {
+  legendre_fill_table(PINN_AVX2_LANES, t);
+}
+PINN_TARGET_AVX512 static void legendre_avx512(PinnLegendreTable t) {
+  legendre_fill_table(PINN_AVX512_LANES, t);
+}
 
 void pinn_legendre_tabulate(const PinnLegendreTable *table) {
   PINN_PICK(legendre_portable, legendre_avx2, legendre_avx512)(*table);

@@ -1,14 +1,15 @@
 // The interpreter's loop for one instruction set. Before each inclusion, define:
 //   INTERPRET_STEPS, INTERPRET_TARGET  the function's name and attribute
+//   INTERPRET_LOOP                     the name of its body
 //   INTERPRET_LANES                    of a vector
 //   INTERPRET_SQRT(a), INTERPRET_MUL_ADD(a, b, c)
 
-INTERPRET_TARGET static void INTERPRET_STEPS(const PinnInterpreted *code,
-                                             const InterpretStrip *strip) {
+// `count` is that of the strip's vectors.
+INTERPRET_TARGET static inline __attribute__((always_inline)) void
+INTERPRET_LOOP(const PinnInterpreted *code, const InterpretStrip *strip, size_t count) {
   typedef double Reals __attribute__((vector_size(8 * INTERPRET_LANES), may_alias));
   typedef uint64_t Bits __attribute__((vector_size(8 * INTERPRET_LANES), may_alias));
   char *registers = strip->registers;
-  size_t count = strip->count / INTERPRET_LANES;
   for (const PinnStep *step = code->steps, *end = step + code->step_count; step < end; step++) {
     Reals *to = (Reals *)(registers + step->to);
     const Reals *a = (Reals *)(registers + step->from[0]);
@@ -61,6 +62,16 @@ INTERPRET_TARGET static void INTERPRET_STEPS(const PinnInterpreted *code,
   }
 }
 
+// The shortest strip is the commonest, and its steps need no loops.
+INTERPRET_TARGET static void INTERPRET_STEPS(const PinnInterpreted *code,
+                                             const InterpretStrip *strip) {
+  if (strip->count == PINN_PAD)
+    INTERPRET_LOOP(code, strip, PINN_PAD / INTERPRET_LANES);
+  else
+    INTERPRET_LOOP(code, strip, strip->count / INTERPRET_LANES);
+}
+
+#undef INTERPRET_LOOP
 #undef INTERPRET_STEPS
 #undef INTERPRET_TARGET
 #undef INTERPRET_LANES

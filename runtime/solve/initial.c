@@ -347,16 +347,30 @@ void pinn_solver_start(PinnSolver *solver, const double *params) {
   solver->observed = true;
   for (int o = 0; o < problem->output_count; o++)
     solver->observed &= in.anchors.first[o + 1] - in.anchors.first[o] > 2;
-  solver->origin = initial_origin(d);
+  bool converges = pinn_runs_stage(&problem->settings, PINN_NEWTON) ||
+                   pinn_runs_stage(&problem->settings, PINN_LBFGS);
+  solver->origin = converges ? initial_origin(d) : NAN;
   solver->rate = fmax(initial_rate(d, 0), initial_rate(d, 1));
-  solver->start =
-      pinn_cells_new(solver->run->arena, problem,
-                     (PinnSpace){initial_graded_mesh(solver, d), solver->element}, params);
-  initial_fill(&in, &solver->start);
+  solver->start = d->cells; // A march reads it only at its origin.
+  if (isnan(solver->origin)) {
+    PinnSpace space = {initial_graded_mesh(solver, d), solver->element};
+    solver->start = pinn_cells_new(solver->run->arena, problem, space, params);
+    initial_fill(&in, &solver->start);
+  }
   for (int k = 0;
        problem->guess_block >= 0 && k < PINN_GUESS_HALVINGS && initial_follow_guess(&in);)
     k++;
   initial_slack_sizes(solver);
+  pinn_arena_rewind(scratch, mark);
+}
+
+void pinn_grade_start(PinnSolver *solver) {
+  PinnArena *scratch = solver->run->scratch, mark = *scratch;
+  PinnDiscrete *d =
+      pinn_discrete_new(scratch, &solver->model, &solver->start, pinn_whole_scope(&solver->start));
+  d->nlp.evaluate(&d->nlp, d->x);
+  solver->start = pinn_transfer(solver->run->arena, solver->problem, &solver->start,
+                                (PinnSpace){initial_graded_mesh(solver, d), solver->element});
   pinn_arena_rewind(scratch, mark);
 }
 

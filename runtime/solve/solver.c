@@ -317,6 +317,7 @@ static void solver_search(PinnSolver *solver, const PinnCells *from, bool resume
     solver->element = pinn_element(solver->run->arena, solver->problem, traits, PINN_GAUSS_NODES,
                                    solver->element->nodes);
     solver->start.space.element = solver->element;
+    pinn_grade_start(solver);
   } else if (from) {
     PinnSpace space = {pinn_mesh_with_knots(solver->run->arena, solver->problem, &from->space.mesh),
                        solver->element};
@@ -449,9 +450,6 @@ PinnSolver *pinn_solver_new(PinnRun *run, const PinnState *from) {
   SolverCall call = {.solver = solver, .params = starts};
   if (!pinn_watchdog_run(run->scratch->watchdog, solver_call_start, &call))
     solver_start_blank(solver, starts);
-  if (!pinn_runs_stage(&problem->settings, PINN_NEWTON) &&
-      !pinn_runs_stage(&problem->settings, PINN_LBFGS))
-    solver->origin = NAN;
   if (isnan(solver->origin)) return solver;
   if (nodes < PINN_WINDOW_NODES) nodes = PINN_WINDOW_NODES;
   if (pinn_is_square(&solver->model)) nodes = PINN_SQUARE_NODES;

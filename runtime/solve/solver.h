@@ -142,6 +142,9 @@ PinnMesh pinn_even_mesh(PinnArena *arena, const PinnProblem *problem, int count)
 // Sets the start, its sizes and the origin.
 void pinn_solver_start(PinnSolver *solver, const double *params);
 
+// A march's start is on even cells. This gives it those for solving all at once.
+void pinn_grade_start(PinnSolver *solver);
+
 // Sets the sizes alone, and returns the problem at the start. That lives in the run's scratch.
 PinnDiscrete *pinn_first_function(PinnSolver *solver, const double *params);
 

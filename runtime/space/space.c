@@ -84,15 +84,16 @@ double pinn_cell_value(const PinnCells *cells, int cell, int output, int order, 
 
 void pinn_cell_range(const PinnCells *cells, int cell, int output, double *low, double *high) {
   const double *weights = pinn_cell_weights(cells, cell, output);
+  int count = cells->space.element->used[output];
   double even = 0, odd = 0, middle = 0, at_zero = 1;
-  for (int k = 0; k < cells->space.element->used[output]; k++) {
-    *(k % 2 ? &odd : &even) += weights[k];
-    if (k % 2) continue;
+  for (int k = 0; k < count; k += 2) {
+    even += weights[k];
+    odd += k + 1 < count ? weights[k + 1] : 0;
     middle += at_zero * weights[k];
     at_zero *= -(k + 1.0) / (k + 2);
   }
-  *low = fmin(fmin(*low, even - fabs(odd)), fmin(middle, weights[0]));
-  *high = fmax(fmax(*high, even + fabs(odd)), fmax(middle, weights[0]));
+  *low = pinn_min(pinn_min(pinn_min(*low, even - fabs(odd)), middle), weights[0]);
+  *high = pinn_max(pinn_max(pinn_max(*high, even + fabs(odd)), middle), weights[0]);
 }
 
 double pinn_output_range(const PinnCells *cells, int output, double *magnitude) {

@@ -13,6 +13,7 @@ typedef struct {
   double sign; // For a zero, the row's on the left. For an extremum, 1 at a maximum and else -1.
   bool zero;
   double low, high;
+  double secant; // Where a line has the zero, as a share of the interval; or 0 if that is no guide.
 } FeatureBracket;
 
 typedef struct {
@@ -21,6 +22,7 @@ typedef struct {
   int count;
   FeatureBracket *brackets;
   PinnFeatures found;
+  double *noise; // [row]: what rounding makes of it, beside its largest value in the cell.
 } FeatureSearch;
 
 static bool features_is_switch(const PinnSurvey *survey, int row) {
@@ -37,8 +39,8 @@ static double *features_samples(const FeatureSearch *search, double low, double 
   int parts = PINN_PAD - 3 + PINN_PAD * (int)((high - low) * density / PINN_PAD);
   double *places = PINN_NEW(search->arena, double, *count = parts + 3);
   for (int k = 0; k < *count; k++) {
-    double share = fmin(fmax((k - 1.0) / parts, k ? PINN_SLOPE_GAP : PINN_END_GAP),
-                        1 - (k + 1 < *count ? PINN_SLOPE_GAP : PINN_END_GAP));
+    double share = pinn_min(pinn_max((k - 1.0) / parts, k ? PINN_SLOPE_GAP : PINN_END_GAP),
+                            1 - (k + 1 < *count ? PINN_SLOPE_GAP : PINN_END_GAP));
     places[k] = pinn_panel_place(low, high, share);
   }
   return places;
@@ -52,8 +54,8 @@ static void features_scan_zeros(FeatureSearch *search, int row, int count, const
                                 const double *g) {
   for (int k = 1; k < count; k++)
     if ((g[k - 1] > 0 && g[k] <= 0) || (g[k - 1] <= 0 && g[k] > 0))
-      features_add(search,
-                   (FeatureBracket){row, g[k - 1] > 0 ? 1 : -1, true, places[k - 1], places[k]});
+      features_add(search, (FeatureBracket){row, g[k - 1] > 0 ? 1 : -1, true, places[k - 1],
+                                            places[k], g[k - 1] / (g[k - 1] - g[k])});
 }
 
 static void features_scan(FeatureSearch *search, int row, int count, const double *places,
@@ -62,12 +64,24 @@ static void features_scan(FeatureSearch *search, int row, int count, const doubl
   for (int k = 1; k + 1 < count; k++) {
     double before = g[k] - g[k - 1], after = g[k] - g[k + 1];
     if (before != 0 && before * after >= 0 && fabs(before + after) > PINN_FLAT * fabs(g[k]))
-      features_add(search,
-                   (FeatureBracket){row, before > 0 ? 1 : -1, false, places[k - 1], places[k + 1]});
+      features_add(search, (FeatureBracket){row, before > 0 ? 1 : -1, false, places[k - 1],
+                                            places[k + 1], 0});
   }
 }
 
-// Narrows a bracket by samples at its even parts, and says whether it is narrow enough: to rounding
+// Samples crowd toward the secant's zero, for as long as that narrows more than even ones would.
+static void features_spread(const FeatureBracket *bracket, double *places) {
+  static const double gaps[PINN_PAD / 2] = {1, 0.2, 0.03, 3e-3, 2e-4, 1e-5, 1e-7, 1e-10};
+  double width = bracket->high - bracket->low, centre = bracket->secant;
+  for (int k = 0; k < PINN_PAD; k++) {
+    double share = !(centre > 0 && centre < 1) ? k / (PINN_PAD - 1.0)
+                   : k < PINN_PAD / 2          ? centre * (1 - gaps[k])
+                                               : centre + (1 - centre) * gaps[PINN_PAD - 1 - k];
+    places[k] = bracket->low + width * share;
+  }
+}
+
+// Narrows a bracket by samples in it, and says whether it is narrow enough: to rounding
 // for a switch, and else to where neither an exponential nor a quotient of the row would change.
 static bool features_narrow(const PinnSurvey *survey, FeatureBracket *bracket, const double *places,
                             const double *g, double *place) {
@@ -79,6 +93,8 @@ static bool features_narrow(const PinnSurvey *survey, FeatureBracket *bracket, c
       if (bracket->sign * g[k] > bracket->sign * g[at]) at = k;
   }
   int left = at ? at - 1 : 0, right = bracket->zero || at == PINN_PAD - 1 ? at : at + 1;
+  bool guided = (places[right] - places[left]) * (PINN_PAD - 2) < bracket->high - bracket->low;
+  bracket->secant = bracket->zero && guided ? g[left] / (g[left] - g[right]) : 0;
   bracket->low = places[left];
   bracket->high = places[right];
   *place = places[at];
@@ -102,6 +118,17 @@ static int features_rank(const PinnFeature *f) {
   return 4 * f->switches + 2 * (f->switches && !f->moves) + (f->tie >= 0);
 }
 
+// Says whether a row's samples both rise and fall, and are no more than its rounding.
+static bool features_is_noise(const double *g, double noise) {
+  bool rises = false, falls = false;
+  for (int k = 0; k < PINN_PAD; k++) {
+    if (!(fabs(g[k]) <= noise)) return false;
+    rises |= k && g[k] > g[k - 1];
+    falls |= k && g[k] < g[k - 1];
+  }
+  return rises && falls;
+}
+
 // Narrows all the brackets once, and moves those that are done to the list.
 static void features_step(FeatureSearch *search) {
   const PinnSurvey *survey = &search->engine->problem->survey;
@@ -109,8 +136,7 @@ static void features_step(FeatureSearch *search) {
   for (int i = 0; i < count; i++) {
     FeatureBracket bracket = search->brackets[i];
     double places[PINN_PAD], place = 0;
-    for (int k = 0; k < PINN_PAD; k++)
-      places[k] = bracket.low + (bracket.high - bracket.low) * k / (PINN_PAD - 1);
+    features_spread(&bracket, places);
     PinnArena mark = *search->arena;
     const double *values =
         pinn_block_values(search->arena, search->engine, survey->block, PINN_PAD, places);
@@ -119,11 +145,12 @@ static void features_step(FeatureSearch *search) {
     double g[PINN_PAD];
     memcpy(g, values + (size_t)bracket.row * PINN_PAD, sizeof g);
     pinn_arena_rewind(search->arena, mark);
+    bool noise = features_is_noise(g, search->noise[bracket.row]);
     // Beside an extremum, two switches may be closer than the first samples were.
-    if (!bracket.zero && features_is_switch(survey, bracket.row) &&
+    if (!noise && !bracket.zero && features_is_switch(survey, bracket.row) &&
         (g[0] > 0) == (g[PINN_PAD - 1] > 0))
       features_scan_zeros(search, bracket.row, PINN_PAD, places, g);
-    if (done)
+    if (done || noise)
       PINN_PUSH(search->arena, search->found.features, search->found.count,
                 features_describe(search->engine->problem, &bracket, place));
     else
@@ -141,8 +168,17 @@ PinnFeatures pinn_features(PinnArena *arena, PinnEngine *engine, double low, dou
   int count = 0;
   const double *places = features_samples(&search, low, high, &count);
   const double *values = pinn_block_values(arena, engine, survey->block, count, places);
-  for (int row = survey->data_count; row < engine->problem->blocks[survey->block].row_count; row++)
-    features_scan(&search, row, count, places, values + (size_t)row * count);
+  int rows = engine->problem->blocks[survey->block].row_count;
+  search.noise = PINN_NEW(arena, double, rows);
+  for (int row = survey->data_count; row < rows; row++) {
+    const double *g = values + (size_t)row * count;
+    int before = search.count;
+    features_scan(&search, row, count, places, g);
+    // Only the outputs' polynomials leave the same rounding all over the cell.
+    bool moves = row >= survey->data_count + survey->fixed_count && features_is_switch(survey, row);
+    for (int k = 0; moves && search.count > before && k < count; k++)
+      search.noise[row] = pinn_max(search.noise[row], PINN_FLAT * fabs(g[k]));
+  }
   while (search.count) features_step(&search);
   if (search.found.count)
     qsort(search.found.features, search.found.count, sizeof(PinnFeature), pinn_compare_places);
