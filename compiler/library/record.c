@@ -109,7 +109,7 @@ PinnCode pinn_solution_report(const PinnSolution *solution, PinnReportKind kind,
   return entry_run(report, &(Reporting){solution, kind, text}, message);
 }
 
-// A controller's solution writes it only when it is asked for, which any thread may do.
+// A trained solution writes it only when it is asked for, which any thread may do.
 const char *pinn_solution_json(const PinnSolution *solution) {
   if (solution->json || solution->loaded) return solution->json;
   char *text = NULL, *none = NULL;

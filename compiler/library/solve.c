@@ -36,9 +36,6 @@ static void train(Solving *s, const PinnOptions *options) {
   solution_finish(solution, compiled->seconds, pinn_now() - started);
   if (s->device)
     solution->timing.backend = pinn_format(&solution->arena, "%s", device_description(s->device));
-  solution->json =
-      pinn_result_json(&solution->arena, solution->problem, &solution->result, solution->timing)
-          .bytes;
 }
 
 static PinnCode compile_again(Entry *entry, Solving *s, CompiledUse use) {
