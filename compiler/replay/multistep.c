@@ -13,12 +13,14 @@ enum { FAILURES_TO_RESTART = 3 }; // In one step, after which the history is of 
 enum { STEPS_PER_JACOBIAN = 20 };
 enum { STIFF_STEPS = 3 }; // In a row, in which the system seems stiff.
 
-// It does if the longest step spans so many e-folds of its fastest mode.
-static const double STIFF_E_FOLDS = 10;
+// It does if the longest step spans so many e-folds of its fastest mode, and no longer at so few.
+static const double STIFF_E_FOLDS = 10, EASY_E_FOLDS = 3;
 // Steps are this much shorter than their estimates allow, at the order below, the same and above.
 static const double SAFETY[] = {1.3, 1.2, 1.4};
 static const double MIN_GROWTH = 1.1, MAX_GROWTH = 10;
 static const double STALE_FACTOR = 0.3; // The change in gamma for which the matrix is made again.
+
+#define UNROLLED _Pragma("GCC unroll 12")
 
 typedef double Pair __attribute__((vector_size(16), may_alias)); // Of neighbouring states.
 
@@ -26,6 +28,7 @@ typedef double Pair __attribute__((vector_size(16), may_alias)); // Of neighbour
 // error[0] |z_q|, and at the one above error[2] times the change in e.
 typedef struct {
   double l[ROWS], error[3];
+  double settled; // What the iteration may leave of e.
 } Formula;
 
 struct Multistep {
@@ -35,6 +38,8 @@ struct Multistep {
   bool stiff;
   int order, waits; // Steps until the order may change.
   int stiff_steps;
+  double fastest; // The rate that last seemed stiff.
+  double share;   // Of one state, in a mean.
   double place, h;
   Pair *z; // [pair][ROWS]
   Pair *weights, *y, *rates, *e, *last, *change;
@@ -73,6 +78,7 @@ static void find_formulas(Formula *formulas, bool stiff) {
     if (stiff) constants[q] = l[0] / (q + 1);
     tops[q] = factorial * l[q];
     formulas[q].error[1] = constants[q] * tops[q];
+    formulas[q].settled = 0.5 / (q + 2) / formulas[q].error[1];
     formulas[q - 1].error[2] = constants[q] * tops[q - 1];
   }
 }
@@ -83,6 +89,7 @@ Multistep *multistep_new(System *system) {
   m->system = system;
   m->size = system->state_count;
   m->pairs = (m->size + 1) / 2;
+  m->share = 1.0 / m->size;
   m->z = PINN_NEW(arena, Pair, (size_t)m->pairs * ROWS);
   Pair **vectors[] = {&m->weights, &m->y, &m->rates, &m->e, &m->last, &m->change};
   for (size_t v = 0; v < sizeof vectors / sizeof *vectors; v++)
@@ -102,7 +109,7 @@ static double norm(const Multistep *m, const Pair *x, size_t stride) {
     Pair weighted = x[i * stride] * m->weights[i];
     sum += weighted * weighted;
   }
-  return sqrt((sum[0] + sum[1]) / m->size);
+  return sqrt((sum[0] + sum[1]) * m->share);
 }
 
 static void weigh(Multistep *m, const StepLimits *limits) {
@@ -111,15 +118,26 @@ static void weigh(Multistep *m, const StepLimits *limits) {
     weights[i] = 1 / (limits->relative * (fabs(history(m, i / 2)[0][i % 2]) + limits->floors[i]));
 }
 
-// Moves it a step on, or with a `sign` of -1 back.
-static inline void shift(Multistep *m, double sign) {
+static inline __attribute__((always_inline)) void predict_at_order(Multistep *m, int order) {
   for (int i = 0; i < m->pairs; i++) {
     Pair *z = history(m, i);
-    for (int k = 0; k < m->order; k++) {
-      Pair above = z[m->order];
-      for (int j = m->order - 1; j >= k; j--) above = z[j] += sign * above;
+    UNROLLED for (int k = 0; k < order; k++) {
+      UNROLLED for (int j = order - 1; j >= k; j--) z[j] += z[j + 1];
     }
   }
+}
+
+// With the order a constant, the triangle stays in registers.
+static void predict(Multistep *m) {
+  UNROLLED for (int order = 1; order <= MAX_ADAMS_ORDER; order++) {
+    if (order == m->order) predict_at_order(m, order);
+  }
+}
+
+static void retract(Multistep *m) {
+  for (int i = 0; i < m->pairs; i++)
+    for (int k = 0; k < m->order; k++)
+      for (int j = m->order - 1; j >= k; j--) history(m, i)[j] -= history(m, i)[j + 1];
 }
 
 static void rescale(Multistep *m, double ratio) {
@@ -171,6 +189,7 @@ void multistep_read(const Multistep *m, double place, double *state) {
 // Fixed-point iteration contracts by h l_0 times the fastest rate.
 static void watch_stiffness(Multistep *m, double contraction, double gamma, double longest) {
   m->stiff_steps = contraction * longest > STIFF_E_FOLDS * fabs(gamma) ? m->stiff_steps + 1 : 0;
+  if (m->stiff_steps) m->fastest = contraction / fabs(gamma);
 }
 
 static bool renew_factor(Multistep *m, double place, double gamma) {
@@ -191,7 +210,6 @@ static bool correct(Multistep *m, double place, double longest) {
       !renew_factor(m, place, gamma))
     return false;
   double scale = m->stiff ? 2 * m->gamma / (gamma + m->gamma) : 1;
-  double enough = 0.5 / (m->order + 2) / f->error[1];
   for (int k = 0; k < MAX_ITERATIONS; k++) {
     if (!system_rates(m->system, place, (double *)m->y, (double *)m->rates)) return false;
     for (int i = 0; i < m->pairs; i++)
@@ -207,7 +225,7 @@ static bool correct(Multistep *m, double place, double longest) {
       if (!m->stiff) watch_stiffness(m, ratio, gamma, longest);
     }
     double left = m->contraction < 1 / 1.5 ? 1.5 * m->contraction : 1;
-    if (size * left <= enough && (k || m->stiff)) return true;
+    if (size * left <= f->settled && (k || m->stiff)) return true;
     if (k && !(size < 2 * before)) return false;
     before = size;
   }
@@ -275,20 +293,26 @@ static void accept(Multistep *m, double place, double error, double longest) {
   m->e = last;
 }
 
+// Adams's methods get another turn where the steps must be far shorter than when they gave way.
+static void choose_method(Multistep *m, double longest) {
+  if (m->stiff ? m->fastest * longest > EASY_E_FOLDS : m->stiff_steps < STIFF_STEPS) return;
+  m->stiff = !m->stiff;
+  m->gamma = m->stiff_steps = 0;
+  m->contraction = 1;
+  if (m->order > MAX_BDF_ORDER) m->order = MAX_BDF_ORDER;
+  m->waits = m->order + 1;
+}
+
 bool multistep_step(Multistep *m, const StepLimits *limits, double *place) {
   weigh(m, limits);
   for (int failures = 1; failures <= MAX_FAILURES; failures++) {
-    if (!m->stiff && m->stiff_steps >= STIFF_STEPS) {
-      m->stiff = true;
-      if (m->order > MAX_BDF_ORDER) m->order = MAX_BDF_ORDER;
-      m->waits = m->order + 1;
-    }
+    choose_method(m, limits->longest);
     double room = fabs(limits->stop - m->place);
     bool lands = fabs(m->h) * (1 + 1e-6) >= room;
     if (lands) rescale(m, room / fabs(m->h));
     double to = lands ? limits->stop : m->place + m->h;
     if (to == m->place) return false;
-    shift(m, 1);
+    predict(m);
     double error = correct(m, to, limits->longest)
                        ? m->formulas[m->stiff][m->order].error[1] * norm(m, m->e, 1)
                        : NAN;
@@ -296,7 +320,7 @@ bool multistep_step(Multistep *m, const StepLimits *limits, double *place) {
       accept(m, *place = to, error, limits->longest);
       return true;
     }
-    shift(m, -1);
+    retract(m);
     if (!shorten(m, error, failures)) return false;
   }
   return false;

@@ -174,6 +174,14 @@ static void classify(System *s, const int *owners, ExprList roots) {
     s->linear &= expr_list_find(nodes, path->vars.ids[s->tops[e]]) < 0;
 }
 
+// Each equation has a slope along its own top, so with no more those are all, and in order.
+static double *find_inverses(const System *s, const ExprId *slopes) {
+  if (!s->linear || !s->constant || s->top_slope_count != s->count) return NULL;
+  double *inverses = PINN_NEW(s->path->arena, double, s->count);
+  for (int e = 0; e < s->count; e++) inverses[e] = -1 / expr_get(s->path->g, slopes[e]).value;
+  return inverses;
+}
+
 static void compile(System *s, const Matcher *m, const int *owners) {
   const Path *path = s->path;
   PinnArena *arena = path->arena;
@@ -183,7 +191,8 @@ static void compile(System *s, const Matcher *m, const int *owners) {
   add_slopes(s, m, owners, true, &roots);
   s->top_slope_count = s->slope_count;
   classify(s, owners, roots);
-  s->tape = path_tape(path, path->vars, roots.count, roots.ids);
+  s->inverses = find_inverses(s, roots.ids + s->count);
+  s->tape = path_tape(path, path->vars, s->inverses ? s->count : roots.count, roots.ids);
   add_slopes(s, m, owners, false, &roots);
   s->jacobian = path_tape(path, path->vars, s->slope_count, roots.ids + s->count);
   s->owners = PINN_NEW(arena, int, s->state_count);

@@ -28,6 +28,15 @@ static bool find_tops(System *s) {
   return false;
 }
 
+// The same where each equation is its own top times a constant, plus a rest.
+static bool divide_tops(System *s) {
+  const double *values = tape_run(s->tape, s->point);
+  double check = 0;
+  for (int e = 0; e < s->count; e++)
+    check += 0 * (s->point[s->tops[e]] = s->inverses[e] * values[e]);
+  return check == 0;
+}
+
 static bool solve_point(System *s, double place, const double *state) {
   // The equations may jump at a span's end, so they are evaluated just inside it.
   const Panel *panel = s->leg->panel;
@@ -36,12 +45,12 @@ static bool solve_point(System *s, double place, const double *state) {
   if (place < span[0] + margin) place = span[0] + margin;
   if (place > span[1] - margin) place = span[1] - margin;
   path_read_place(s->path, place, s->point);
-  panel_values(panel, s->control_count, s->controls, place, s->step);
+  if (s->control_count) panel_values(panel, s->control_count, s->controls, place, s->step);
   for (int i = 0; i < s->control_count; i++) s->point[s->controls[i]] = s->step[i];
   for (int i = 0; i < s->state_count; i++) s->point[s->states[i]] = state[i];
   if (!s->linear) panel_values(panel, s->count, s->tops, place, s->step);
   for (int e = 0; e < s->count; e++) s->point[s->tops[e]] = s->linear ? 0 : s->step[e];
-  return find_tops(s);
+  return s->inverses ? divide_tops(s) : find_tops(s);
 }
 
 bool system_rates(System *s, double place, const double *state, double *rates) {

@@ -12,19 +12,20 @@
 typedef struct {
   const Path *path;
   int count, state_count, control_count;
-  int *tops;      // [equation]: the column that it is solved for.
-  int *states;    // Columns, rising within an output. The rate of each is the next column.
-  int *owners;    // [state]: the equation that is solved for its output.
-  int *controls;  // Columns.
-  bool remembers; // It reads the solution at other places.
-  bool chained;   // Some output has more than one state.
-  bool linear;    // In the tops.
-  bool constant;  // So are the derivatives along the tops.
+  int *tops;        // [equation]: the column that it is solved for.
+  int *states;      // Columns, rising within an output. The rate of each is the next column.
+  int *owners;      // [state]: the equation that is solved for its output.
+  int *controls;    // Columns.
+  bool remembers;   // It reads the solution at other places.
+  bool chained;     // Some output has more than one state.
+  bool linear;      // In the tops.
+  bool constant;    // So are the derivatives along the tops.
+  double *inverses; // Or NULL. Where those are only along each one's own top: -1 over each.
   // The residuals' derivatives that are not always 0: first those along tops, then along states.
   int top_slope_count, slope_count;
   PinnPair *slopes; // (equation, the equation that is solved for the column's output)
   int *along;       // [slope]: the column.
-  Tape *tape;       // The residuals, then the slopes along tops.
+  Tape *tape;       // The residuals, then unless it has `inverses` the slopes along tops.
   Tape *jacobian;   // All the slopes.
   // For system.c.
   const Leg *leg; // Where the solution is read.
