@@ -17,6 +17,7 @@ typedef struct {
   uint64_t places;
   ExprList jumps; // As in Relation.
   Draft *draft;
+  bool closed; // A field's inequalities, which have points of their own, up to the boundary.
 } Group;
 
 typedef struct {
@@ -52,7 +53,7 @@ static Draft *group_draft(Groups *groups, Group key) {
   for (const Group *g = groups->groups; g && g < groups->groups + groups->count; g++)
     if (g->set == key.set && g->variables == key.variables && g->solid == key.solid &&
         g->rows == key.rows && g->listed.rows == key.listed.rows && g->filter == key.filter &&
-        g->places == key.places && has_same_jumps(g->jumps, key.jumps))
+        g->places == key.places && g->closed == key.closed && has_same_jumps(g->jumps, key.jumps))
       return g->draft;
   key.draft =
       key.rows ? draft_over_rows(l, key.rows, true) : draft_new(l, key.set, key.variables, true);
@@ -89,6 +90,8 @@ static void add_row(Groups *groups, const Relation *r, PinnRowKind kind, int ter
   }
   if ((key.rows && key.variables) || r->where == EXPR_ZERO) return;
   if (key.rows && !r->jump_count) key.listed = r->listed;
+  key.closed =
+      r->inequality && r->term.kind != PINN_BOUND && key.variables && l->source->variable_count > 1;
   if (key.set == PINN_SET_ONE) key.places = place_filter(l, value);
   // Panels along one variable keep all their points, and so must a set that params may move.
   bool filters = key.rows || (key.variables && l->source->variable_count > 1);

@@ -2,6 +2,7 @@
 
 #include "base/watchdog.h"
 #include "geometry/materials.h"
+#include "geometry/sample.h"
 
 #include <math.h>
 #include <string.h>
@@ -26,7 +27,8 @@ PinnClippers *pinn_clippers_new(PinnArena *arena, const PinnEngine *engine) {
 
 static bool parts_are_alike(const PinnExtent *a, const PinnExtent *b) {
   return a->confined == b->confined && a->material == b->material && a->solid == b->solid &&
-         a->integrates == b->integrates && !memcmp(a->sides, b->sides, sizeof a->sides);
+         a->integrates == b->integrates && a->closed == b->closed &&
+         !memcmp(a->sides, b->sides, sizeof a->sides);
 }
 
 const PinnClipper *pinn_extent_clipper(PinnClippers *clippers, PinnExtent extent) {
@@ -45,10 +47,12 @@ const PinnClipper *pinn_extent_clipper(PinnClippers *clippers, PinnExtent extent
     region = pinn_region_side(arena, region, region.joints[j], extent.material >> j & 1);
   for (const int *side = extent.sides; side < extent.sides + PINN_MAX_SIDES && *side; side++)
     region = pinn_region_side(arena, region, *side < 0 ? -*side : *side, *side > 0);
-  PartsEntry entry = {extent,
-                      pinn_clipper_new(arena, pinn_duplicate(arena, &region, 1, sizeof region),
-                                       extent.solid, engine->region_lower, engine->region_length,
-                                       extent.integrates)};
+  PinnClipKind kind = extent.closed       ? PINN_CLIP_CLOSED
+                      : extent.integrates ? PINN_CLIP_EXACT
+                                          : PINN_CLIP_PLAIN;
+  PartsEntry entry = {
+      extent, pinn_clipper_new(arena, pinn_duplicate(arena, &region, 1, sizeof region),
+                               extent.solid, engine->region_lower, engine->region_length, kind)};
   PINN_PUSH(arena, clippers->entries, clippers->count, entry);
   return entry.clipper;
 }
@@ -101,7 +105,8 @@ static int parts_extrude(PinnEngine *engine, const PinnPart *part, int along, in
       rule->weights[i * count + k] = rule->weights[k] * gauss[nodes + i];
     for (size_t c = 0; c < (size_t)part->dimensions * (rule->normals ? 2 : 1); c++) {
       double *column = rule->coordinates + c * stride,
-             place = part->lower[along] + width * gauss[i];
+             place = part->lower[along] +
+                     width * (part->extent.closed ? pinn_closed_node(gauss, i) : gauss[i]);
       for (int k = 0; k < count; k++)
         column[i * count + k] = c == (size_t)along ? place : column[k];
     }

@@ -15,6 +15,7 @@ typedef struct {
   bool boundary;
   int solid;       // As in PinnBlock, for a boundary.
   bool integrates; // Its rule is for an integral, and not for collocation.
+  bool closed;     // Its nodes reach the boundary, where an inequality is most often tight.
 } PinnExtent;
 
 // Makes each extent's clipper once. It goes on allocating from `arena`.

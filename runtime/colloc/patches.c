@@ -379,7 +379,10 @@ static void patches_add_owner(BlockPoints *bp) {
   PartSearch search = {bp, .part = {bp->own, .shape = shape}};
   search.part.extent = (PinnExtent){.boundary = pinn_has_normal(block),
                                     .solid = block->solid,
-                                    .integrates = block->set >= PINN_SET_REGION};
+                                    .integrates = block->set >= PINN_SET_REGION,
+                                    .closed = sampled};
+  for (int r = 0; r < block->row_count; r++)
+    search.part.extent.closed &= block->rows[r].kind == PINN_ROW_NEGATIVE;
   for (int c = 0; c < bp->own; c++) search.part.upper[c] = 1;
   int time = sampled ? pinn_variable_rank(block->variables, field->problem->time) : -1;
   if (time >= 0) {

@@ -2,6 +2,7 @@
 
 #include "base/tuning.h"
 #include "geometry/clip_facets.h"
+#include "geometry/sample.h"
 
 #include <string.h>
 
@@ -12,17 +13,17 @@ struct PinnClipper {
   RegionGeometry geometry;
   RegionOutline outline; // Of a flat region.
   RegionGauss *gauss;
-  bool exact;
+  PinnClipKind kind;
   int dimensions;
   double lower[3], length[3], slack[3];
 };
 
 PinnClipper *pinn_clipper_new(PinnArena *arena, const PinnRegion *region, int solid,
-                              const double *lower, const double *length, bool exact) {
+                              const double *lower, const double *length, PinnClipKind kind) {
   PinnClipper *c = PINN_NEW(arena, PinnClipper, 1);
   c->geometry = pinn_geometry(arena, region, solid);
   c->dimensions = region_dimensions(region);
-  c->exact = exact;
+  c->kind = kind;
   c->gauss = PINN_NEW(arena, RegionGauss, 1);
   c->gauss->arena = arena;
   if (c->dimensions == 2) c->outline = pinn_outline(arena, &c->geometry, 2, 0, -1);
@@ -319,14 +320,16 @@ static void clip_descend(Clip *clip, int depth, double weight);
 // Where a slice touches a sphere its measure has a square root, which x = -cos(theta) removes.
 static void clip_add_part(Clip *clip, int depth, double from, double to, double weight) {
   int axis = clip->axes[depth];
-  bool mapped = clip->round && clip->clipper->exact && depth + 1 < clip->axis_count;
+  bool mapped =
+      clip->round && clip->clipper->kind == PINN_CLIP_EXACT && depth + 1 < clip->axis_count;
   double share = (to - from) / (clip->box.upper[axis] - clip->box.lower[axis]);
   int count = clip_part_nodes(clip->nodes[axis], share);
   if (mapped) count = (int)ceil(count * M_PI / 2);
   const double *gauss = pinn_gauss_cached(clip->clipper->gauss, count);
   for (int k = 0; k < count; k++) {
-    double angle = M_PI * gauss[k];
-    clip->point[axis] = from + (to - from) * (mapped ? (1 - cos(angle)) / 2 : gauss[k]);
+    double node = clip->clipper->kind == PINN_CLIP_CLOSED ? pinn_closed_node(gauss, k) : gauss[k],
+           angle = M_PI * node;
+    clip->point[axis] = from + (to - from) * (mapped ? (1 - cos(angle)) / 2 : node);
     clip_descend(clip, depth + 1,
                  weight * share * gauss[count + k] * (mapped ? M_PI / 2 * sin(angle) : 1));
   }

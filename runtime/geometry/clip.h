@@ -10,11 +10,16 @@
 
 typedef struct PinnClipper PinnClipper;
 
+typedef enum {
+  PINN_CLIP_PLAIN,
+  PINN_CLIP_EXACT,  // Its rules converge rapidly beside a sphere too, which takes more nodes.
+  PINN_CLIP_CLOSED, // They have nodes at the ends of each part, and their weights are only shares.
+} PinnClipKind;
+
 // It goes on allocating from `arena`, which must therefore be no one's scratch.
 // `lower` and `length` are the bounding box. Only the boundary of `solid` counts, unless it is -1.
-// Its rules converge rapidly beside a sphere only if they are `exact`, which takes more nodes.
 PinnClipper *pinn_clipper_new(PinnArena *arena, const PinnRegion *region, int solid,
-                              const double *lower, const double *length, bool exact);
+                              const double *lower, const double *length, PinnClipKind kind);
 
 typedef struct {
   double at[3], normal[3]; // The normal points out, and has length 1 in the user's units.

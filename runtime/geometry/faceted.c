@@ -17,7 +17,7 @@ static FacetedCube faceted_cube(PinnArena *arena, const RegionFrame *frame, int 
     cube.side = region_max(cube.side, 1.125 * (frame->box.upper[i] - frame->box.lower[i]));
   for (int i = 0; i < 3; i++) cube.lower[i] = frame->box.lower[i] - cube.side / 16;
   cube.clipper = pinn_clipper_new(arena, frame->region, solid, cube.lower,
-                                  (double[]){cube.side, cube.side, cube.side}, true);
+                                  (double[]){cube.side, cube.side, cube.side}, PINN_CLIP_EXACT);
   return cube;
 }
 

@@ -13,6 +13,11 @@ enum { PINN_SAMPLE_MAX_DIMENSIONS = 9 };
 // A grid of any count fills the cube; it is a tensor grid, last axis fastest, for a perfect power.
 void pinn_sample(PinnSampling sampling, uint64_t key, int dimensions, int count, double *points);
 
+// Node k of a Gauss rule, stretched so that the outer nodes all but reach the ends.
+static inline double pinn_closed_node(const double *nodes, int k) {
+  return *nodes < 0.5 ? 0.5 + (nodes[k] - 0.5) * (0.5 - 1e-6) / (0.5 - *nodes) : 0.5;
+}
+
 // Writes the n-point Gauss-Legendre rule on [0, 1], with rising nodes.
 void pinn_gauss(int n, double *nodes, double *weights);
 

@@ -71,7 +71,7 @@ static PinnFieldRound *family_round(PinnFieldSolver *solver, const PinnField *fi
   return round;
 }
 
-// Replaces z by w, and returns its measure. A param moves only if it is `loose`.
+// Replaces z by w, and returns its measure. Under a goal a param moves only if it is `loose`.
 static double family_step(PinnFieldRound *round, double mu, const bool *loose, double *z) {
   PinnSystem *s = round->system;
   const PinnField *field = s->field;
@@ -79,7 +79,8 @@ static double family_step(PinnFieldRound *round, double mu, const bool *loose, d
   s->merit.metric = pinn_field_held_metric(s, PINN_FIELD_STIFFENING);
   for (size_t j = 0, first = field->weight_count; j < field->size; j++) {
     force[j] = mu * mass[j] * z[j];
-    if (loose && j >= first && loose[j - first]) s->merit.metric[j] = mass[j];
+    if (j >= first && (!s->model->traits.has_goal || (loose && loose[j - first])))
+      s->merit.metric[j] = mass[j];
   }
   round->krylov.damping = mu;
   round->krylov.factored = -1;
@@ -163,10 +164,17 @@ static const bool *family_restore_sizes(PinnArena *arena, PinnFieldSolver *solve
   return lost;
 }
 
-// Refines until the step is resolved, or the cost passes `budget`. A second step, with so little
+typedef struct {
+  const bool *loose; // [param]
+  bool resized;      // The sizes may have hidden a family, on any cells.
+  bool any;          // One that the first cells showed counts too.
+  double budget;
+} FamilySearch;
+
+// Refines until the step is resolved, or the cost passes the budget. A second step, with so little
 // damping that only solutions survive it, then shows whether the first cells or sizes hid any.
-static PinnFamily family_resolve(PinnFieldSolver *solver, const PinnField *field, const bool *loose,
-                                 bool resized, double budget) {
+static PinnFamily family_resolve(PinnFieldSolver *solver, const PinnField *field,
+                                 FamilySearch how) {
   PinnArena *scratch = solver->run->scratch, mark = *scratch;
   PinnFamily family = {.field = field};
   double first = 0;
@@ -175,15 +183,16 @@ static PinnFamily family_resolve(PinnFieldSolver *solver, const PinnField *field
     PinnFieldRound *round = family_round(solver, family.field);
     if (!round) break;
     PinnField *w = pinn_field_copy(scratch, family.field, 0);
-    double size = family_first_step(round, loose, w);
+    double size = family_first_step(round, how.loose, w);
     PinnRemesh remesh = family_refine(round, w, size);
     family.resolved = !remesh.changed;
-    bool asked = family.resolved ? size > PINN_FAMILY_SHARE && (count || resized) : !count;
+    bool asked = family.resolved ? size > PINN_FAMILY_SHARE && (count || how.resized || how.any)
+                                 : !count && !how.any;
     double left = asked ? family_step(round, PINN_FAMILY_FILTER, NULL, w->x) : 0;
     if (family.resolved) {
       family.open = left > fmax(PINN_FAMILY_SHARE * size, PINN_OPEN_GROWTH * first);
       if (family.open) pinn_field_mode_size(round, w->x, &family.mode);
-    } else if (solver->run->cost < budget &&
+    } else if (solver->run->cost < how.budget &&
                pinn_field_fits(solver, remesh.meshes, PINN_RICHER_TERMS)) {
       first = fmax(first, left);
       family.field = pinn_field_remesh(solver->run->arena, solver, family.field, remesh.meshes);
@@ -194,6 +203,15 @@ static PinnFamily family_resolve(PinnFieldSolver *solver, const PinnField *field
   return family;
 }
 
+// Says whether there are more params than conditions at points, which could settle them.
+static bool family_has_spare_params(const PinnProblem *problem) {
+  int spare = problem->param_count;
+  for (const PinnBlock *b = problem->blocks; b < problem->blocks + problem->block_count; b++)
+    for (int r = 0; b->trained && !pinn_is_sampled(b) && r < b->row_count; r++)
+      spare -= b->rows[r].kind == PINN_ROW_ZERO ? (int)fmax(b->table_rows, 1) : 0;
+  return spare > 0;
+}
+
 PinnFamily pinn_field_find_family(PinnFieldSolver *solver, const PinnSystem *system) {
   const PinnField *field = system->field;
   const PinnProblem *problem = solver->problem;
@@ -201,14 +219,15 @@ PinnFamily pinn_field_find_family(PinnFieldSolver *solver, const PinnSystem *sys
   own.sigma = PINN_MAX_SIGMA, own.nominal = NULL;
   const bool *lost = family_restore_sizes(solver->run->arena, &own);
   bool resized = memchr(lost, true, problem->output_count + problem->param_count),
-       goal = solver->model->traits.has_goal;
-  if (!solver->model->traits.equations || !(goal || resized || problem->time >= 0))
+       goal = solver->model->traits.has_goal, spare = !goal && family_has_spare_params(problem);
+  if (!solver->model->traits.equations || !(goal || spare || resized || problem->time >= 0))
     return (PinnFamily){field, .resolved = true};
-  PinnFamily family =
-      family_resolve(&own, goal ? pinn_field_open_ends(&own, system, PINN_WHOLE_RANGE) : field,
-                     lost + problem->output_count, goal && resized,
-                     goal ? pinn_field_budget(solver) : 2 * solver->run->cost + PINN_CHEAP_FIELD);
-  if (!goal) return (PinnFamily){field, true, family.open, family.mode};
+  FamilySearch how = {lost + problem->output_count, goal && resized, spare,
+                      goal || spare ? pinn_field_budget(solver)
+                                    : 2 * solver->run->cost + PINN_CHEAP_FIELD};
+  PinnFamily family = family_resolve(
+      &own, goal ? pinn_field_open_ends(&own, system, PINN_WHOLE_RANGE) : field, how);
+  if (!goal) return (PinnFamily){field, family.resolved || !spare, family.open, family.mode};
   if (family.open || family.field != field) solver->sizes = own.sizes, solver->ranges = own.ranges;
   for (int o = 0; family.open && o < problem->output_count; o++)
     solver->least_sizes[o] = PINN_FAMILY_SIZE * own.sizes[o];

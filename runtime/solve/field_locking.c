@@ -38,10 +38,9 @@ static void locking_choose(PinnSystem *s, double *const *saved, bool deciding) {
   s->merit.evaluate(&s->merit, s->field->x);
 }
 
-// Returns the weights, and leaves no curvature and no multipliers for it.
+// Returns the weights, and leaves no curvature until the next gradient.
 static double **locking_flatten(PinnSystem *s) {
   double **saved = PINN_NEW(s->arena, double *, s->patches.count + s->seams.count);
-  pinn_system_forget_multipliers(s);
   for (int i = 0; i < s->patches.count; i++) {
     const PinnBlock *block = pinn_patch_block(s, i);
     const PinnPatchTable *table = &s->tables[i];
@@ -72,6 +71,7 @@ static void locking_follow(PinnFieldRound *round, double *step) {
   const PinnField *field = s->field;
   double *metric = s->merit.metric, *work = PINN_NEW(s->arena, double, 2 * field->size);
   s->merit.metric = pinn_field_held_metric(s, PINN_HELD_STIFFENING);
+  for (size_t j = 0; j < field->size; j++) step[j] *= s->merit.metric[j] > metric[j];
   s->merit.convex = true;
   s->merit.multiply(&s->merit, step, work);
   round->krylov.damping = PINN_KRYLOV_MIN_DAMPING;

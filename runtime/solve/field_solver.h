@@ -177,7 +177,8 @@ const PinnField *pinn_field_open_ends(PinnFieldSolver *solver, const PinnSystem 
                                       PinnWindow window);
 
 // Under a goal, it gives back their first sizes to the unknowns that the cells may have held.
-// Otherwise it keeps the cells, and looks only where there is a time or a constant output.
+// Otherwise it keeps the cells, and looks only where there is a time, a constant output or a spare
+// param.
 PinnFamily pinn_field_find_family(PinnFieldSolver *solver, const PinnSystem *system);
 
 // ---- field_locking.c

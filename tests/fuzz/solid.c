@@ -18,7 +18,7 @@ static void check_region(PinnArena *arena, const PinnRegion *region) {
   for (int i = 0; i < 3; i++) length[i] -= lower[i];
   if (pinn_surface_point(pinn_surface_new(arena, region, -1), (double[]){0.3, 0.6}, point, normal))
     assert(fabs(hypot(hypot(normal[0], normal[1]), normal[2]) - 1) < 1e-6);
-  const PinnClipper *clipper = pinn_clipper_new(arena, region, -1, lower, length, false);
+  const PinnClipper *clipper = pinn_clipper_new(arena, region, -1, lower, length, PINN_CLIP_PLAIN);
   const double from[] = {0, 0.25, 0.5}, to[] = {0.5, 0.75, 1};
   const int nodes[] = {2, 2, 2};
   check_rule(pinn_clip_volume(arena, clipper, from, to, nodes));

@@ -408,16 +408,47 @@ def test_a_goal_may_choose_a_first_value_that_dies_at_once() -> None:
     pinnc("run", write("a.pinn", BAR + text), *QUICK)
 
 
-def test_a_linear_goal_goes_on_to_a_bound() -> None:
+def test_a_linear_goal_goes_on_to_a_bound_that_is_tight_on_the_boundary() -> None:
     text = """param q = 0.1
     outputs u
     equations -laplacian(u) = q
     constraints u(0, y) = 0, diff(u, x)(1, y) = q, dn(u) = 0 on boundary where 0 < x < 1
-    constraints u <= 1 on boundary
+    constraints u <= 1
     goal maximize q
     expect q = 2 / 3 within 1e-5
     """
     pinnc("run", write("a.pinn", SQUARE + text), *QUICK)
+
+
+def test_an_inequality_is_judged_on_the_boundary_too() -> None:
+    for domain in (SQUARE, "domain (x, y) in disk(0, 0, 1)\n"):
+        text = "outputs u\nequations laplacian(u) = 0\nconstraints u = x on boundary, u <= "
+        brief = "\ntrain newton(steps = 12)\n"
+        pinnc("run", write("a.pinn", f"{domain}{text}0.995{brief}"), *QUICK, status=1)
+        pinnc("run", write("a.pinn", f"{domain}{text}1.005{brief}"), *QUICK)
+
+
+def test_a_linear_goal_may_be_curved_by_its_equations_alone() -> None:
+    """The mean of b ends at 2 (exp(-k / 2) - exp(-k))."""
+    text = """param k = 1
+    outputs a, b
+    equations a' = diff(a, x, 2) / 10 - k * a, b' = diff(b, x, 2) / 10 + k * a - k / 2 * b
+    constraints a(x, 0) = 1 + cos(pi * x), b(x, 0) = 0, dn(a) = 0 on boundary, dn(b) = 0 on boundary
+    goal maximize integral(b(x, 1), x)
+    expect k = 2 * log(2) within 1e-5
+    """
+    pinnc("run", write("a.pinn", BAR + text), *QUICK)
+
+
+def test_a_param_that_nothing_settles_is_refused_though_corners_suggest_a_value() -> None:
+    text = """param q = 1
+    outputs u
+    equations -laplacian(u) = q + x
+    constraints u = 0 on boundary
+    """
+    pinnc("run", write("a.pinn", SQUARE + text), *QUICK, status=1)
+    assert "open" in result("a.out")["reason"]
+    check_solved(SQUARE + text + "constraints u(0.5, 0.5) = 0\nexpect q = -0.5 within 1e-5")
 
 
 def test_one_network_states_how_far_it_holds_a_coefficient_from_the_optimum() -> None:

@@ -18,7 +18,7 @@ static Clipped clipped(Shape *s, int solid, const double *lower, const double *u
     c.lower[i] = lower[i];
     c.length[i] = upper[i] - lower[i];
   }
-  c.clipper = pinn_clipper_new(&s->arena, &s->region, solid, c.lower, c.length, true);
+  c.clipper = pinn_clipper_new(&s->arena, &s->region, solid, c.lower, c.length, PINN_CLIP_EXACT);
   return c;
 }
 
