@@ -6,7 +6,6 @@
 #include "lower/draft.h"
 #include "symbolic/sharp.h"
 
-#include <assert.h>
 #include <math.h>
 
 // A limit at a place that is computed is read this share to its side, beyond the place's rounding.
@@ -94,17 +93,20 @@ static ExprId phase_slope(Lowering *l, Draft *d, int k) {
   return expr_mul(l->g, expr_const(l->g, l->axis.phase_count), length);
 }
 
-// Of one value for each phase, that of the phase of `reference`.
+// Of one finite value for each phase, that of the phase of `reference`. It is a sum with weights of
+// 0 and 1, whose second derivatives are far shorter than those of nested choices.
 static ExprId by_phase(Lowering *l, ExprId reference, bool before, int count,
                        const ExprId *values) {
-  assert(count > 0);
-  ExprId value = values[count - 1];
-  for (int k = count - 1; k > 0; k--) {
-    ExprId end = expr_const(l->g, bend_place(&l->axis, k));
-    value = expr_select(l->g, expr_binary(l->g, before ? OP_LESS_EQUAL : OP_LESS, reference, end),
-                        values[k - 1], value);
+  ExprId sum = EXPR_ZERO, earlier = EXPR_ZERO;
+  for (int k = 0; k < count; k++) {
+    ExprId end = expr_const(l->g, bend_place(&l->axis, k + 1));
+    ExprId until = k + 1 < count
+                       ? expr_binary(l->g, before ? OP_LESS_EQUAL : OP_LESS, reference, end)
+                       : EXPR_ONE;
+    sum = expr_add(l->g, sum, expr_mul(l->g, expr_sub(l->g, until, earlier), values[k]));
+    earlier = until;
   }
-  return value;
+  return sum;
 }
 
 ExprId axis_slope(Lowering *l, Draft *d, ExprId reference, bool before) {
