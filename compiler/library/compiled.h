@@ -1,4 +1,5 @@
-// One compilation, which a program shares with its solutions. It lasts until the last lets go.
+// One compilation, which a program shares with its copies and solutions. It lasts until the last
+// lets go.
 #ifndef LIBRARY_COMPILED_H
 #define LIBRARY_COMPILED_H
 
@@ -18,8 +19,11 @@ typedef enum {
 
 typedef struct {
   atomic_int holders;
+  // A solve is under way, whose replay adds to the graph; or memory ran out in one. Any other must
+  // then compile again.
+  atomic_bool claimed;
   PinnArena arena;        // Its escape is that of the last call, so set it before the graph grows.
-  const Problem *problem; // Only the program touches its graph.
+  const Problem *problem; // Only the solve that has claimed it touches its graph.
   const Plan *plan;       // Never changes.
   CompiledUse use;
   const PinnTrainer *trainer; // For control.

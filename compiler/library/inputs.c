@@ -40,7 +40,7 @@ static const char *table_text(PinnArena *arena, const PinnTable *table) {
   for (size_t row = 0; row < table->row_count; row++)
     for (int k = 0; k < table->column_count; k++) {
       pinn_put(&csv, k ? "," : "\n");
-      pinn_put_number(&csv, table->columns[k][row]);
+      pinn_put_reading(&csv, table->columns[k][row]);
     }
   pinn_put(&csv, "\n");
   return csv.bytes;

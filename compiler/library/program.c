@@ -15,7 +15,6 @@ void pinn_program_free(PinnProgram *program) {
 void program_replace(PinnProgram *program, Compiled *compiled) {
   compiled_release(program->compiled);
   program->compiled = compiled_hold(compiled);
-  program->stale = false;
 }
 
 // ---- Compiling
@@ -47,7 +46,7 @@ static PinnCode share(Entry *entry, void *context) {
   if (!c->original || !c->out)
     return entry_refuse(entry, "pinn_program_copy needs a program, and a place for the copy");
   c->program = entry_new(entry, sizeof *c->program);
-  *c->program = (PinnProgram){compiled_hold(c->original->compiled), .stale = true};
+  *c->program = (PinnProgram){.compiled = compiled_hold(c->original->compiled)};
   return PINN_OK;
 }
 

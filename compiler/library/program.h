@@ -7,9 +7,6 @@
 struct PinnProgram {
   Compiled *compiled;
   bool solving; // A callback must leave it alone.
-  // It must be compiled again before a solve, whose replay adds to the graph: that is another
-  // program's too, or memory ran out meanwhile.
-  bool stale;
 };
 
 void program_replace(PinnProgram *program, Compiled *compiled);

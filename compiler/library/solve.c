@@ -12,7 +12,7 @@ typedef struct {
   Hosting hosting; // First, since it is the context of all the runtime's callbacks.
   PinnProgram *program;
   PinnSolution **out, *solution;
-  Compiled *recompiled;
+  Compiled *recompiled, *claimed;
   Device *device;
   PinnLimits limits;
   bool began;
@@ -38,12 +38,17 @@ static void train(Solving *s, const PinnOptions *options) {
     solution->timing.backend = pinn_format(&solution->arena, "%s", device_description(s->device));
 }
 
-static PinnCode compile_again(Entry *entry, Solving *s, CompiledUse use) {
-  CheckRequest request = check_request_of(s->program->compiled->problem);
-  PinnCode code = compiled_new(entry, &request, use, &s->recompiled);
-  if (code) return code;
-  entry->message = NULL;
-  program_replace(s->program, s->recompiled);
+static PinnCode claim(Entry *entry, Solving *s, CompiledUse use) {
+  Compiled *compiled = s->program->compiled;
+  if (compiled->use != use || atomic_exchange(&compiled->claimed, true)) {
+    CheckRequest request = check_request_of(compiled->problem);
+    PinnCode code = compiled_new(entry, &request, use, &s->recompiled);
+    if (code) return code;
+    entry->message = NULL;
+    s->recompiled->claimed = true;
+    program_replace(s->program, s->recompiled);
+  }
+  s->claimed = s->program->compiled;
   return PINN_OK;
 }
 
@@ -56,8 +61,7 @@ static PinnCode solve(Entry *entry, void *context) {
   if (program->solving) return entry_refuse(entry, "the program is being solved");
   CompiledUse use = given->sensitivities ? USE_SENSITIVITIES : USE_TRAINING;
   PinnCode code = hosting_check(entry, given);
-  if (!code && (program->stale || program->compiled->use != use))
-    code = compile_again(entry, s, use);
+  if (!code) code = claim(entry, s, use);
   PinnOptions options;
   if (!code)
     code = hosting_options(entry, entry->arena, given, &program->compiled->plan->problem, &options);
@@ -71,9 +75,8 @@ static PinnCode solve(Entry *entry, void *context) {
   s->solution->compiled = compiled_hold(program->compiled);
   s->solution->problem = &program->compiled->plan->problem;
   program->compiled->arena.escape = entry->arena->escape;
-  s->began = program->solving = program->stale = true;
+  s->began = program->solving = true;
   train(s, &options);
-  program->stale = false;
   return PINN_OK;
 }
 
@@ -83,6 +86,7 @@ PinnCode pinn_program_solve(PinnProgram *program, const PinnSolveOptions *option
   Solving s = {{.options = &whole}, program, .out = solution};
   PinnCode code = entry_run(solve, &s, message);
   if (s.began) program->solving = false;
+  if (s.claimed && !(s.began && code)) s.claimed->claimed = false;
   if (s.began && device_failure(s.device)) { // It left as a lack of memory does.
     if (!device_is_out_of_memory(s.device)) code = PINN_SYSTEM_FAILURE;
     if (message) free(*message), *message = strdup(device_failure(s.device));

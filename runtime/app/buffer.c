@@ -78,14 +78,9 @@ static int buffer_digits(double size, char digits[17]) {
 }
 #endif
 
-void pinn_put_number(PinnBuffer *buffer, double value) {
-  double size = fabs(value);
-  if (!(size >= 1e-14 && size < 1e15)) {
-    pinn_putf(buffer, "%.17g", isnan(value) ? size : value);
-    return;
-  }
-  char digits[17];
-  int exponent = buffer_digits(size, digits), count = 17;
+// As `%g` spells a value from 1e-14 to 1e15 that has these digits.
+static void buffer_put_digits(PinnBuffer *buffer, double value, const char *digits, int count,
+                              int exponent) {
   while (digits[count - 1] == '0') count--;
   int whole = exponent < -4 ? 1 : exponent + 1; // The digits before the point.
   if (value < 0) pinn_put(buffer, "-");
@@ -101,6 +96,31 @@ void pinn_put_number(PinnBuffer *buffer, double value) {
   }
   const char power[] = {'e', '-', (char)('0' - exponent / 10), (char)('0' - exponent % 10)};
   if (exponent < -4) pinn_put_bytes(buffer, power, sizeof power);
+}
+
+void pinn_put_number(PinnBuffer *buffer, double value) {
+  double size = fabs(value);
+  char digits[17];
+  if (size >= 1e-14 && size < 1e15)
+    buffer_put_digits(buffer, value, digits, 17, buffer_digits(size, digits));
+  else
+    pinn_putf(buffer, "%.17g", isnan(value) ? size : value);
+}
+
+// A whole number of 15 digits and a power of ten up to 1e22 are exact, so their quotient is what
+// their decimal reads back as.
+void pinn_put_reading(PinnBuffer *buffer, double value) {
+  double size = fabs(value), power = 1;
+  int exponent = 14;
+  for (; size * power < 1e14 && power < 1e22; power *= 10) exponent--;
+  double whole = rint(size * power);
+  if (!(whole >= 1e14 && whole < 1e15 && whole / power == size)) {
+    pinn_put_number(buffer, value);
+    return;
+  }
+  char digits[17];
+  buffer_digits(whole, digits);
+  buffer_put_digits(buffer, value, digits, 15, exponent);
 }
 
 char *pinn_short_number(char text[PINN_SHORT_NUMBER_BYTES], double value) {

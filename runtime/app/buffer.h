@@ -20,6 +20,9 @@ void pinn_putf(PinnBuffer *buffer, const char *format, ...) __attribute__((forma
 // What "%.17g" gives, several times sooner. Every NaN is "nan".
 void pinn_put_number(PinnBuffer *buffer, double value);
 
+// The same, but a value that was read from up to 15 digits mostly gets those, as 0.1 does.
+void pinn_put_reading(PinnBuffer *buffer, double value);
+
 enum { PINN_SHORT_NUMBER_BYTES = 32 };
 
 // The fewest digits, from 15, that read back as `value`. The first returns `text`.

@@ -31,6 +31,14 @@ static void check_number(PinnBuffer *buffer, double value) {
   buffer->length = 0;
   pinn_put_number(buffer, value);
   assert_string_equal(buffer->bytes, expected);
+  buffer->length = 0;
+  pinn_put_reading(buffer, value);
+  assert_true(isnan(value) || strtod(buffer->bytes, NULL) == value);
+  if (!(fabs(value) > 1e-8 && fabs(value) < 1e14)) return;
+  snprintf(expected, sizeof expected, "%.15g", value);
+  buffer->length = 0;
+  pinn_put_reading(buffer, strtod(expected, NULL));
+  assert_string_equal(buffer->bytes, expected);
 }
 
 static void test_numbers_match_printf(void **state) {

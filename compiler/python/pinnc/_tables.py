@@ -33,7 +33,9 @@ def _numbers(column: Any) -> Any:
     try:
         if hasattr(column, "to_numpy"):
             column = column.to_numpy(dtype=float, na_value=np.nan)
-        return np.ascontiguousarray(np.ma.filled(column.astype(float), np.nan))
+        if hasattr(column, "filled"):  # Importing `numpy.ma` would take longer than a small fit.
+            column = column.astype(float).filled(np.nan)
+        return np.ascontiguousarray(column, float)
     except (TypeError, ValueError):
         return None
 
