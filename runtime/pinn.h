@@ -283,6 +283,9 @@ typedef struct {
   bool late;  // The place of a known function reads jets or sums.
   PinnKernel *locate;
   bool before; // On a break, take the segment that ends there and not the one that starts.
+  // One bit for each input whose place reads a param or a const. The compiler has shown the others
+  // to lie in the domain.
+  uint8_t moves;
 } PinnProbe;
 
 typedef enum {

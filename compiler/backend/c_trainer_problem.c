@@ -332,7 +332,7 @@ static void write_probe(Writer *w, const void *item) {
   const PinnProbe *it = item;
   open_braces(w, NULL);
   INTEGER(network), INTEGER(jet_set), INTEGER(column), KERNEL(locate), INTEGER(before);
-  INTEGER(known), INTEGER(late);
+  INTEGER(known), INTEGER(late), INTEGER(moves);
   close_braces(w);
 }
 

@@ -108,7 +108,11 @@ static PinnProbe *lay_out_probes(Lowering *l, const Draft *d, const int *jet_set
 static void add_place_kernel(Lowering *l, Draft *d, int p, ExprList columns, PinnProbe *probe) {
   ExprList place = {d->probes[p].place, d->probes[p].inputs};
   unsigned reads = 0;
-  for (int i = 0; i < place.count; i++) reads |= draft_reads(l, d, place.ids[i]);
+  for (int i = 0; i < place.count; i++) {
+    unsigned own = draft_reads(l, d, place.ids[i]);
+    if (own & (1U << PINN_INPUT_PARAM | 1U << PINN_INPUT_CONST)) probe->moves |= 1U << i;
+    reads |= own;
+  }
   if (!reads) columns.count = d->binding_count;
   add_kernel(l, d, pinn_format(l->arena, "place%d", p), columns, place, &probe->locate);
 }

@@ -212,6 +212,7 @@ static void discrete_run_tile(const PinnDiscrete *d, int b, int begin) {
     if (probe->known && !probe->late) pinn_tile_read_known(engine, &tile, block, p);
     if (probe->known) continue;
     pinn_tile_place(&tile, probe);
+    if (engine->strict) pinn_tile_void_strays(engine, &tile, probe);
     discrete_locate(d, b, p, begin, tile.count, columns[probe->column]);
   }
   for (int j = 0; j < block->input_count; j++)

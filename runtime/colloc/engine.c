@@ -2,6 +2,7 @@
 
 #include "base/tuning.h"
 #include "base/watchdog.h"
+#include "geometry/region.h"
 #include "geometry/sample.h"
 #include "mesh/axis.h"
 #include "net/legendre.h"
@@ -265,6 +266,28 @@ PinnMaterialChoice pinn_engine_materials(const PinnEngine *engine, int network) 
   return choice;
 }
 
+static bool engine_has_strayed(const PinnEngine *engine, const PinnTile *tile,
+                               const PinnProbe *probe, int k) {
+  double *const *places = tile->columns + probe->column;
+  for (unsigned rest = probe->moves; rest; rest &= rest - 1)
+    if (!pinn_is_within(places[__builtin_ctz(rest)][k])) return true;
+  const PinnRegion *region = &engine->problem->region;
+  unsigned shape = (1U << region->dimensions) - 1,
+           own = engine->problem->networks[probe->network].variables;
+  int first = __builtin_popcount(own & ((1U << region->first_variable) - 1));
+  if ((own >> region->first_variable & shape) != shape || !(probe->moves >> first & shape))
+    return false;
+  double at[3];
+  for (int i = 0; i < region->dimensions; i++)
+    at[i] = engine->region_lower[i] + places[first + i][k] * engine->region_length[i];
+  return !pinn_region_contains(region, at);
+}
+
+void pinn_tile_void_strays(const PinnEngine *engine, PinnTile *tile, const PinnProbe *probe) {
+  for (int k = 0; !probe->known && probe->moves && k < tile->count; k++)
+    if (engine_has_strayed(engine, tile, probe, k)) tile->columns[probe->column][k] = NAN;
+}
+
 static void engine_run_cells(const PinnEngine *engine, PinnTile *tile, const PinnProbe *probe,
                              double *stretch) {
   const PinnPiecewise *net = &engine->pieces[probe->network];
@@ -362,6 +385,7 @@ static void engine_read_jets(const PinnEngine *engine, PinnTile *tile, const Pin
   const PinnProbe *probe = &block->probes[p];
   const PinnJetSet *jets = &engine->problem->jet_sets[probe->jet_set];
   double stretch[PINN_MAX_VARIABLES];
+  if (engine->strict) pinn_tile_void_strays(engine, tile, probe);
   if (engine->pieces)
     engine_run_cells(engine, tile, probe, stretch);
   else

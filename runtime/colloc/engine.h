@@ -106,6 +106,9 @@ void pinn_tile_read_known(const PinnEngine *engine, PinnTile *tile, const PinnBl
 // that need no jets. It ends the tile where a probe enters another segment.
 void pinn_tile_locate(const PinnEngine *engine, PinnTile *tile, const PinnBlock *block);
 
+// Once a probe has its places, makes each NaN that a param or a const has moved out of the domain.
+void pinn_tile_void_strays(const PinnEngine *engine, PinnTile *tile, const PinnProbe *probe);
+
 // Evaluates `block` at its points from `begin` on, stores the rows in its batch, and returns how
 // many it took: it stops at `end`, at a full tile, and where a probe enters another segment. The
 // sums that it reads must be up to date.

@@ -51,20 +51,6 @@ static bool system_is_strict(const PinnSystem *s, int i) {
   return strict;
 }
 
-// A block's own points are in the domain, though a solid's smooth face may bulge past its box.
-static void system_void_strays(const PinnProblem *problem, const PinnBlock *block,
-                               const PinnTile *tile) {
-  for (const PinnProbe *probe = block->probes; probe < block->probes + block->probe_count; probe++)
-    for (int i = probe->known ? 0 : pinn_network_inputs(problem, probe->network); i-- > 0;)
-      for (int k = 0; k < tile->count; k++) {
-        double *place = &tile->columns[probe->column + i][k];
-        bool strays = !pinn_is_within(*place);
-        for (int c = 0; strays && c < block->coordinate_count; c++)
-          strays = *place != tile->columns[c][k];
-        if (strays) *place = NAN;
-      }
-}
-
 // Fills the columns that come before the jets, or else those that come after.
 static void system_fill_tiles(const PinnSystem *s, const PinnWorkspace *space, int thread, int i,
                               bool late) {
@@ -84,7 +70,8 @@ static void system_fill_tiles(const PinnSystem *s, const PinnWorkspace *space, i
     if (!late) pinn_tile_start(engine, &tile, block, &batch, begin, patch->padded);
     if (!late) pinn_tile_locate(engine, &tile, block);
     if (!late && block->solid == PINN_JOINTS) system_return_to_joint(engine->problem, block, &tile);
-    if (!late && s->strict) system_void_strays(engine->problem, block, &tile);
+    for (int p = 0; !late && s->strict && p < block->probe_count; p++)
+      pinn_tile_void_strays(engine, &tile, &block->probes[p]);
     for (int p = 0; late && p < block->probe_count; p++)
       if (block->probes[p].late) pinn_tile_read_known(engine, &tile, block, p);
   }

@@ -264,11 +264,19 @@ static PinnOutcome hierarchy_minimise_scaled(PinnHierarchy *h, HierarchyStage *s
 // ---- One level
 
 static PinnBreach hierarchy_breach(PinnHierarchy *h, HierarchyLevel *level) {
-  const PinnDiscrete *rich = level->rich.d;
+  PinnDiscrete *rich = level->rich.d;
   if (!level->between)
     level->between = pinn_defects(&level->arena, rich->model, &rich->cells,
                                   (PinnScope){.end = rich->scope.end}, hierarchy_scaling(h));
-  return pinn_find_breach(&h->scratch, rich, level->between, hierarchy_scaling(h));
+  PinnEngine *engine = rich->model->engine;
+  bool strays = h->call.problem->known_count || h->call.problem->param_count;
+  engine->strict = true; // A goal or a condition too may read beyond a table or the domain.
+  PinnBreach breach =
+      !strays || rich->nlp.evaluate(&rich->nlp, rich->x)
+          ? pinn_find_breach(&h->scratch, rich, level->between, hierarchy_scaling(h))
+          : (PinnBreach){INFINITY, 0};
+  engine->strict = false;
+  return breach;
 }
 
 // The largest indicator, where some feature may be too narrow for both spaces to see.

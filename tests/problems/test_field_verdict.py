@@ -56,6 +56,16 @@ TWINS = {
         1.02,
         "is not a number",
     ),
+    "a place in a hole": Twins(
+        """param a = 0.8
+        domain (x, y) in rect(-1, -1, 1, 1) - disk(0, 0, 0.5)
+        outputs u
+        equations laplacian(u) = 0
+        constraints { u = x on boundary; u(a, 0) = k }""",
+        0.55,
+        0.45,
+        "is not a number",
+    ),
     "an output beyond a table": Twins(
         BAR + "equations u' = k + interp([0, 1, 2], [0, 0.02, 0], u)\nconstraints u(x, 0) = x",
         0.9,

@@ -133,6 +133,19 @@ def test_sees_what_lies_between_the_nodes() -> None:
         )
 
 
+def test_reads_nothing_beyond_a_table_or_the_domain() -> None:
+    line = "const aim = 0.5\ndomain t in [0, 1]\noutputs x, u\nconstraints x(0) = 0.1\n"
+    cost, bump = "goal minimize integral(u^2) + ", "interp([0, 0.5, 1], [0, 0.1, 0], x)"
+    for text in (
+        f"equations x' = u + {bump}\n{cost}100 * (x(1) - aim)^2",
+        f"equations x' = u\n{cost}100 * (x(1) - aim)^2 + {bump}(1)",
+        f"param a = 0.5\nequations x' = u\n{cost}(a - aim)^2 + 1 + (x(a) - 0.1)^2",
+    ):
+        solver = pinnc.Problem(line + text).solver()
+        verdicts = [solver.solve(set={"aim": aim}, check=False) for aim in (0.5, 0.9, 1.1, 0.9)]
+        assert [solution.solved for solution in verdicts] == [True, True, False, True], text
+
+
 def test_recovers_from_a_problem_with_no_answer() -> None:
     text = REGULATOR.replace("1e6", "1") + "constraints x(T) = 0"
     solver = pinnc.Problem(text).solver(tolerance=1e-3)
