@@ -171,6 +171,7 @@ enum { PINN_SQUARE_FAILURES = 6 }; // On one window, after which least squares h
 // Where rounding of the outputs' sizes moves them by less, none is open. It is 1e-5 of what least
 // squares would call so.
 #define PINN_REGULAR_SIZE 1e-7
+#define PINN_REST_PROBE 1e-10 // Of that move, which shows a solution that could as well leave 0.
 
 // ---- The integrals of `eval` and `expect`
 

@@ -20,7 +20,7 @@ PinnSquare *pinn_square_new(PinnArena *arena, const PinnModel *model, const Pinn
 
 // Takes up the window of `scope`, from its present weights. Returns false if it starts with a jump,
 // or with conditions that do not each give one derivative. If `shaken`, that start is moved at
-// random by as much as its rounding.
+// random by as much as its rounding, and no output in which an equation is curved may rest on 0.
 bool pinn_square_enter(PinnSquare *square, const PinnCells *cells, PinnScope scope, bool shaken);
 
 typedef enum {
@@ -55,6 +55,8 @@ bool pinn_square_add_noise(PinnSquare *square);
 
 // As pinn_discrete_terms.
 double pinn_square_terms(const PinnSquare *square, double *terms);
+
+int pinn_square_worst_term(const PinnSquare *square); // The equation with the largest part of that.
 
 // The window's cells, points and results, for indicators. Its program is not to be used.
 const PinnDiscrete *pinn_square_discrete(const PinnSquare *square);

@@ -124,6 +124,15 @@ PINN_INLINE void square_probe(int lanes, PinnSquare *s, bool own, PinnColumn *mo
   square_solve(s, moves);
 }
 
+// Directions that the equations hardly resist show in a probe of the outputs' scales, which this
+// leaves in place of the steps.
+PINN_INLINE bool square_is_regular(int lanes, PinnSquare *s) {
+  square_probe(lanes, s, false, s->steps);
+  for (int o = 0; o < s->count; o++)
+    if (!(square_largest(&s->steps[o]) < PINN_REGULAR_SIZE * s->outputs[o].scale)) return false;
+  return true;
+}
+
 PINN_INLINE void square_measure_noise(int lanes, PinnSquare *s) {
   square_probe(lanes, s, true, s->moves);
   for (int o = 0; o < s->count; o++) {
@@ -209,7 +218,9 @@ PINN_INLINE PinnSquareOutcome square_iterate(int lanes, PinnSquare *s, const dou
     if (!k && !square_factor(lanes, s)) break;
     double before = 0;
     *size = square_step(lanes, s, sizes, &before);
-    if (*size == INFINITY) break;
+    // Equations that repeat each other do so in every window, and are left to least squares.
+    if (*size == INFINITY || (!s->regular && !square_is_regular(lanes, s))) break;
+    s->regular = true;
     if (*size <= tolerance) return PINN_SQUARE_SOLVED;
     if (!k) continue;
     double rate = *size / before, left = rate / (1 - rate), reach = *size;
@@ -246,13 +257,12 @@ PINN_INLINE PinnSquareOutcome square_descend(int lanes, PinnSquare *s, const dou
   return PINN_SQUARE_SOLVED;
 }
 
-// Directions that the equations hardly resist show in a probe of the outputs' scales.
+// An output at rest on 0 has no rounding, and gets a trace of the other probe instead.
 PINN_INLINE bool square_add_noise(int lanes, PinnSquare *s) {
-  square_probe(lanes, s, false, s->steps);
+  if (!square_is_regular(lanes, s)) return false;
   for (int o = 0; o < s->count; o++) {
-    if (!(square_largest(&s->steps[o]) < PINN_REGULAR_SIZE * s->outputs[o].scale) ||
-        !(s->outputs[o].blur < PINN_MAX_BLUR * s->outputs[o].scale))
-      return false;
+    if (!(s->outputs[o].blur < PINN_MAX_BLUR * s->outputs[o].scale)) return false;
+    square_add(lanes, PINN_REST_PROBE, &s->steps[o], &s->moves[o]);
     square_add(lanes, 1, &s->moves[o], &s->values[o]);
   }
   return true;

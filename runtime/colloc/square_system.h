@@ -15,6 +15,7 @@ _Static_assert((int)PINN_PAD == PINN_COLUMN, "a kernel takes one column of nodes
 typedef struct {
   const PinnNodalBasis *basis;
   int row;                // Its equation.
+  bool curved;            // Some equation is not linear in it.
   int first_slope, end;   // That one's, among the square's.
   double *taylor, *given; // [k < order]: along x in this window; from the conditions.
   // Of the nodal values:
@@ -45,6 +46,7 @@ struct PinnSquare {
   PinnColumn weights;
   double randoms[PINN_SQUARE_RANDOMS];
   PinnLu *lu;
+  bool regular;   // Some factor has been far from singular.
   bool evaluated; // At the present values.
   double cost;
 };

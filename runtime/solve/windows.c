@@ -274,7 +274,7 @@ static PinnSquareOutcome windows_newton(Windows *w) {
     double before = pinn_square_distance(w->square, w->now);
     windows_measure(w, pinn_square_discrete(w->square), pinn_square_noise(w->square));
     double distance = pinn_square_distance(w->square, w->now);
-    solver->now.violation = (PinnViolation){distance, -1, 0, NAN};
+    solver->now.violation = (PinnViolation){distance, pinn_square_worst_term(w->square), 0, NAN};
     if (distance <= tolerance || distance < PINN_STALE_SCALE * before) break;
     outcome = PINN_SQUARE_SLOW;
   }

@@ -164,6 +164,27 @@ SOLVED = {
 
 # As written each is solved. With `a` set so, the reason has those words.
 TWINS = {
+    "equations of a march that repeat each other": (
+        UNIT
+        + """const a = 0.4
+        outputs x, y
+        equations 0.1 * x' + a * y' = 0.1, x' + 3 * y' = 1
+        constraints x(0) = 1, y(0) = 2
+        expect x + y = 3 + t within 1e-6""",
+        0.3,
+        "` open",
+    ),
+    # From 0 it may rest for any time, and then rise.
+    "a march that rests on a root's zero": (
+        UNIT
+        + """const a = 1
+        outputs y
+        equations y' = 2 * sqrt(abs(y))
+        constraints y(0) = a
+        expect y = (t + sqrt(a))^2 within 1e-6""",
+        0,
+        "could not be measured",
+    ),
     "a moving pulse that breaks an inequality in a march": (
         UNIT
         + BUMP
