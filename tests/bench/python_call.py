@@ -7,7 +7,6 @@ import time
 from pathlib import Path
 
 import numpy as np
-
 import pinnc
 
 if __name__ == "__main__":
