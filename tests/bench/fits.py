@@ -32,18 +32,30 @@ equations blood[i]' = ka[i] * gut[i] - ke[i] * blood[i] for i in 1..100
 constraints gut(0) = 4, blood(0) = 0
 goal fit blood[obs.id](obs.t) / V[obs.id] = obs.c
 """
-SERIES = "sum(c[k] * cos((k - 1) * pi * {} / 24), k, 1, 300)"
+RUNS = 'data obs = "runs.csv"\nparam ka = 1, ke = 0.2, dose[300] = 4\n'
+SERIES = "sum(c[k] * cos((k - 1) * pi * {} / 24), k, 1, {})"
 LARGE = {
     "100 subjects with 3 params each": SUBJECTS,
-    "300 terms, with no domain": f"""data obs = "series.csv"
-param c[300] = 0
-goal fit exp({SERIES.format("obs.t")}) = obs.c
+    "300 runs of 300 rows": f"""{RUNS}domain t in [0, 24]
+outputs c[300]
+equations c' = ka * exp(-ka * t) * dose - ke * c
+constraints c(0) = 0
+goal fit c[obs.id](obs.t) = obs.c
 """,
+    "300 runs of 300 rows, with no domain": RUNS
+    + "goal fit dose[obs.id] * ka / (ka - ke) * (exp(-ke * obs.t) - exp(-ka * obs.t)) = obs.c",
+    **{
+        f"{terms} terms, with no domain": f"""data obs = "series.csv"
+param c[{terms}] = 0
+goal fit exp({SERIES.format("obs.t", terms)}) = obs.c
+"""
+        for terms in (300, 1000)
+    },
     "300 terms that force an equation": f"""data obs = "series.csv"
 param c[300] = 0
 domain t in [0, 24]
 outputs y
-equations y' + y = {SERIES.format("t")}
+equations y' + y = {SERIES.format("t", 300)}
 constraints y(0) = 0
 goal fit y(obs.t) = obs.c
 """,
@@ -88,6 +100,7 @@ def compare(options: argparse.Namespace, folder: Path) -> None:
 
 def time_large(options: argparse.Namespace, folder: Path) -> None:
     write_readings(folder / "subjects.csv", graded(10), 100)
+    write_readings(folder / "runs.csv", graded(300), 300)
     write_readings(folder / "series.csv", (24 * k / 2000 for k in range(2000)))
     write_readings(folder / "million.csv", graded(10**6))
     for name, text in LARGE.items():
