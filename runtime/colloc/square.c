@@ -93,6 +93,11 @@ static int square_meet_conditions(const PinnSquare *s, const PinnBlock *block) {
       met += again;
     }
   }
+  // One that has no slope, as under `floor`, may have been read as 0.
+  for (int j = 0; met && j < block->input_count; j++) {
+    const double *given = square_given(s, &block->inputs[j]);
+    if (block->inputs[j].kind == PINN_INPUT_JET && (!given || isnan(*given))) return -1;
+  }
   return met;
 }
 
@@ -102,8 +107,9 @@ static bool square_find_start(const PinnSquare *s) {
   for (const PinnSquareOutput *output = s->outputs; output < s->outputs + s->count; output++)
     for (int k = 0; k < output->basis->order; k++, open++) output->given[k] = NAN;
   for (const PinnBlock *b = problem->blocks; b < problem->blocks + problem->block_count; b++) {
-    if (!b->trained || b->set != PINN_SET_ONE || b->place_count) continue;
-    int met = square_meet_conditions(s, b);
+    if (!b->trained || b->set == PINN_SET_SEAMS || b->place_count || pinn_covers_domain(problem, b))
+      continue;
+    int met = b->set == PINN_SET_ONE ? square_meet_conditions(s, b) : -1;
     if (met < 0) return false;
     open -= met;
   }
@@ -256,8 +262,8 @@ double pinn_square_terms(const PinnSquare *s, double *terms) {
   double total = 0;
   memset(terms, 0, s->model->problem->term_count * sizeof *terms);
   for (const PinnSquareOutput *output = s->outputs; output < s->outputs + s->count; output++) {
-    terms[s->block->rows[output->row].term] += output->square;
-    total += output->square;
+    terms[s->block->rows[output->row].term] += output->loss;
+    total += output->loss;
   }
   return total;
 }
@@ -265,7 +271,7 @@ double pinn_square_terms(const PinnSquare *s, double *terms) {
 int pinn_square_worst_term(const PinnSquare *s) {
   const PinnSquareOutput *worst = s->outputs;
   for (const PinnSquareOutput *output = worst; output < s->outputs + s->count; output++)
-    if (output->square > worst->square) worst = output;
+    if (output->loss > worst->loss) worst = output;
   return s->block->rows[worst->row].term;
 }
 

@@ -158,7 +158,7 @@ PINN_INLINE double square_measure_residuals(int lanes, PinnSquare *s) {
     largest = pinn_max(largest, square_largest(&scaled));
     double sums[2] = {0, 0};
     for (int k = 0; k < PINN_COLUMN; k += 2) sums[0] += squares.at[k], sums[1] += squares.at[k + 1];
-    s->outputs[o].square = sums[0] + sums[1];
+    s->outputs[o].loss = sums[0] + sums[1];
   }
   return largest;
 }

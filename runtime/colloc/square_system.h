@@ -15,14 +15,14 @@ _Static_assert((int)PINN_PAD == PINN_COLUMN, "a kernel takes one column of nodes
 typedef struct {
   const PinnNodalBasis *basis;
   int row;                // Its equation.
-  bool curved;            // Some equation is not linear in it.
   int first_slope, end;   // That one's, among the square's.
+  double loss;            // That one's mean square, scaled.
+  bool curved;            // Some equation is not linear in it.
   double *taylor, *given; // [k < order]: along x in this window; from the conditions.
   // Of the nodal values:
   double scale;          // What a step is measured against.
   double step;           // The largest entry of the last.
   double distance, blur; // From the solution; how far rounding moves them.
-  double square;         // The mean of its equation's scaled residual.
 } PinnSquareOutput;
 
 typedef struct {
@@ -43,7 +43,7 @@ struct PinnSquare {
   PinnColumn *values, *steps, *moves; // [output]. The last are by rounding.
   double *noise, *rates;              // [output]; [k]: (2 / width)^k.
   double **columns, **results;
-  PinnColumn weights;
+  PinnColumn weights; // Of the nodes' rule.
   double randoms[PINN_SQUARE_RANDOMS];
   PinnLu *lu;
   bool regular;   // Some factor has been far from singular.

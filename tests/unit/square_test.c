@@ -81,11 +81,28 @@ static void test_other_problems_are_not_square(void **state) {
     assert_false(pinn_is_square(cell_model(*state, texts[i])));
 }
 
+// The last has a slope only along y, and still needs z.
+static void test_only_conditions_that_each_give_a_derivative_are_taken(void **state) {
+  static const char *const conditions[] = {"2 * y(0) = 1", "y(0)^3 = 8", "y(0) + abs(y(0)) / 2 = 3",
+                                           "y(0) = z(0)", "y(0) = floor(z(0))"};
+  Planned *p = *state;
+  for (size_t i = 0; i < sizeof conditions / sizeof *conditions; i++) {
+    const PinnModel *model = cell_model(
+        p, pinn_format(p->arena, UNIT "outputs y, z\nequations y' = y, z = 2.5 + t\nconstraints %s",
+                       conditions[i]));
+    PinnCells cells = zero_cells(p, model, pinn_line_mesh(CELLS, BREAKS), PINN_RADAU_NODES, 14);
+    assert_int_equal(pinn_square_enter(pinn_square_new(p->arena, model, cells.space.element),
+                                       &cells, pinn_window_scope(&cells.space.mesh, 0, 0), false),
+                     !i);
+  }
+}
+
 static int run_group(void) {
   const struct CMUnitTest tests[] = {
       PLANNED(test_each_order_is_solved_both_ways),
       PLANNED(test_equations_that_repeat_each_other_stall),
       PLANNED(test_other_problems_are_not_square),
+      PLANNED(test_only_conditions_that_each_give_a_derivative_are_taken),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
 }
