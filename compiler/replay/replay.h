@@ -1,4 +1,4 @@
-// Checks a solution in one variable by integrating its equations with SUNDIALS.
+// Checks a solution in one variable by integrating its equations again.
 //
 // It disagrees only where it has shown an error beyond what `solved` promises, and agrees only
 // where it has followed the whole solution. Anything else is not done, with the reason.
@@ -26,9 +26,9 @@ typedef struct {
   ReplaySample *samples;
 } ReplayTrace;
 
-// Adds nodes to the problem's graph, and samples to `trace`, from `arena`. The plan's kernels give
-// it only the outputs and their derivatives; it evaluates the equations itself. It gives up when
-// `limits` cancel it, or half a second after their deadline.
+// Adds nodes to the problem's graph, and samples to `trace`, from `arena`. The state and the plan's
+// kernels give it only the outputs and their derivatives; it evaluates the equations itself. It
+// gives up when `limits` cancel it, or half a second after their deadline.
 PinnReplay replay_solution(const ReplaySubject *subject, PinnArena *arena, const PinnResult *result,
                            PinnLimits limits, ReplayTrace *trace);
 
