@@ -20,8 +20,8 @@
 // A tangent's stiffness along the weights, and its relations' softness, where a param's stiffness
 // is 1. Singular values below this are rounding.
 #define PINN_TANGENT_DAMPING 1e-14
-#define PINN_TANGENT_LEAK                                                                          \
-  1e-11 // Of its largest entry. Central differences cannot see a smaller one.
+// A param that follows a push on others by less does so only through that stiffness and softness.
+#define PINN_TANGENT_LEAK 1e-9
 #define PINN_FIELD_STIFFENING 1e10 // In a field, a param's stiffness over a weight's.
 #define PINN_HELD_STIFFENING 1e22  // Times the least damping, it is far stiffer than any relation.
 #define PINN_NETWORK_PENALTY 1e5   // On one network, the relations' over the goal's.

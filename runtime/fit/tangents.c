@@ -4,6 +4,7 @@
 #include "base/random.h"
 #include "base/tuning.h"
 #include "fit/modes.h"
+#include "fit/pushes.h"
 #include "net/legendre.h"
 
 #include <string.h>
@@ -46,17 +47,7 @@ static bool tangents_find_free(const PinnOptimiser *optimiser, const PinnDiscret
   return size > PINN_FREE_SHARE && size < INFINITY;
 }
 
-// The relations' softness lets a push move every unknown a little. Without that, a tangent leaves
-// alone the experiments that it has no part in.
-static void tangents_drop_leaks(const PinnDiscrete *d, double *step) {
-  double largest = 0;
-  for (int j = 0; j < d->nlp.n; j++) largest = fabs(step[j]) > largest ? fabs(step[j]) : largest;
-  for (int j = 0; j < d->nlp.n; j++)
-    step[j] = fabs(step[j]) < PINN_TANGENT_LEAK * largest ? 0 : step[j];
-}
-
-static void tangents_write(const PinnDiscrete *d, double *step, double *change) {
-  tangents_drop_leaks(d, step);
+static void tangents_write(const PinnDiscrete *d, const double *step, double *change) {
   const PinnElement *e = d->cells.space.element;
   int j = 0;
   for (int c = 0; c < d->scope.end * e->outputs; c++, change += e->units)
@@ -105,17 +96,14 @@ PinnLinearFit pinn_cell_tangents(const PinnOptimiser *optimiser, PinnDiscrete *d
   const PinnProblem *problem = d->model->problem;
   PinnArena *scratch = optimiser->scratch;
   PinnFitMode *modes = NULL;
-  int params = problem->param_count, count = 0,
+  int params = problem->param_count, count = params,
       pushes = params + pinn_fit_modes(scratch, problem, &d->model->traits, &modes);
   tangents_factor(optimiser, d, lambda);
   int most = pushes + (int)fmax(params + d->model->traits.spare + problem->term_count, 0);
   double **steps = PINN_NEW(scratch, double *, most);
   for (; count < most; count++) {
     double *step = steps[count] = PINN_NEW(scratch, double, (size_t)d->nlp.n + d->nlp.m);
-    if (count < params)
-      step[d->first_param + count] = 1;
-    else if (count < pushes)
-      tangents_push_mode(d, &modes[count - params], step);
+    if (count < pushes) tangents_push_mode(d, &modes[count - params], step);
     if (count < pushes)
       pinn_kkt_solve(optimiser->kkt, step, 1);
     else if (!tangents_find_free(optimiser, d, count - pushes, steps + pushes, step))
@@ -125,7 +113,14 @@ PinnLinearFit pinn_cell_tangents(const PinnOptimiser *optimiser, PinnDiscrete *d
   PinnTangents tangents = {*d->model->engine->state, count, NULL};
   size_t size = pinn_tangent_size(problem, &tangents.state);
   tangents.changes = PINN_NEW(scratch, double, count *size);
-  for (int i = 0; i < count; i++) tangents_write(d, steps[i], tangents.changes + i * size);
+  for (int i = params; i < count; i++) tangents_write(d, steps[i], tangents.changes + i * size);
+  PinnPushes *pushed = pinn_pushes_new(scratch, d, optimiser->kkt);
+  double *step = PINN_NEW(scratch, double, d->nlp.n);
+  for (int k = 0; k < params; k++) {
+    int i = pinn_next_push(pushed, step);
+    tangents_write(d, step, tangents.changes + i * size);
+    if (modes) steps[i] = pinn_duplicate(scratch, step, d->nlp.n, sizeof *step);
+  }
   return (PinnLinearFit){tangents, d->nlp.scales + d->first_param, PINN_CELL_PRECISION,
                          modes ? tangents_goal_curvature(scratch, d, count, steps) : NULL};
 }
