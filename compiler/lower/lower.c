@@ -90,8 +90,7 @@ static void add_row(Groups *groups, const Relation *r, PinnRowKind kind, int ter
   }
   if ((key.rows && key.variables) || r->where == EXPR_ZERO) return;
   if (key.rows && !r->jump_count) key.listed = r->listed;
-  key.closed =
-      r->inequality && r->term.kind != PINN_BOUND && key.variables && l->source->variable_count > 1;
+  key.closed = r->inequality && key.variables && l->source->variable_count > 1;
   if (key.set == PINN_SET_ONE) key.places = place_filter(l, value);
   // Panels along one variable keep all their points, and so must a set that params may move.
   bool filters = key.rows || (key.variables && l->source->variable_count > 1);

@@ -131,6 +131,7 @@
 #define PINN_ROUGH_ADJOINT 2e-3
 // The residual of a whole step. Its square is far below the least sigma, so the goal decides.
 #define PINN_FAMILY_ERROR 2e-4
+#define PINN_FAMILY_STEPS 3     // Each leaves about a tenth of what is no solution.
 #define PINN_FAMILY_FILTER 1e-6 // A mu that such a residual passes, and no other.
 #define PINN_FAMILY_SHARE 0.03  // Of a change. A step that keeps more of it follows a family.
 // Of an output's size, below which that then never falls. It may be a constant that is yet to move.

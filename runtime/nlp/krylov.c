@@ -96,7 +96,7 @@ typedef struct {
   int trusted;            // Steps since the anchor.
   int wary;               // So many more must each lower the merit.
   double *anchor, *first; // And the step from it.
-  double anchor_value, slope, stiffness, size;
+  double anchor_value, slope, stiffness, size, damping;
 } KrylovSearch;
 
 static double krylov_try(KrylovSearch *s, const double *from, double alpha, const double *step) {
@@ -143,14 +143,22 @@ static bool krylov_move(KrylovSearch *s, double slope, double stiffness, double 
     memcpy(s->anchor, s->x, bytes);
     memcpy(s->first, s->step, bytes);
     s->anchor_value = s->value, s->slope = slope, s->stiffness = stiffness, s->size = size;
+    s->damping = k->damping;
   }
   bool shrinks = size <= s->size;
   if (shrinks) krylov_try(s, s->x, 1, s->step);
   bool passes = shrinks && krylov_suffices(s, 1);
-  if (!passes && shrinks && s->value < INFINITY && !s->wary && s->trusted < PINN_TRUSTED_STEPS)
+  if (!passes && shrinks && s->value < INFINITY && size < PINN_MAX_FIELD_GROWTH && !s->wary &&
+      s->trusted < PINN_TRUSTED_STEPS)
     return ++s->trusted;
   double alpha = passes ? 1 : krylov_line_search(s);
   s->wary = !passes && s->trusted ? PINN_WARY_STEPS : s->wary - (s->wary > 0);
+  // The multipliers, the damping and the factor are those of steps that were not taken.
+  if (!passes && !k->merit->convex) {
+    k->damping = s->damping;
+    k->merit->predict(k->merit, memset(s->step, 0, bytes));
+    k->factored = -1;
+  }
   s->trusted = 0;
   k->searches += !passes;
   krylov_update_damping(k, alpha, s->stiffness, s->size);
@@ -172,7 +180,8 @@ static PinnOutcome krylov_run(KrylovSearch *s, double tolerance, int max_steps) 
     k->last = size;
     if (!s->trusted && (size == INFINITY || (creeps && !small))) return PINN_STALLED;
     if (merit->predict) merit->predict(merit, s->step);
-    if (small && k->indefinite) { // The damping and the multipliers may be those of other places.
+    // The damping and the multipliers may be those of other places, and hide a long, soft step.
+    if (small && (k->indefinite || (!merit->convex && k->damping > 0))) {
       merit->linearise(merit, s->gradient);
       k->damping = 0;
       pinn_krylov_factor(k);

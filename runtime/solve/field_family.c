@@ -71,19 +71,18 @@ static PinnFieldRound *family_round(PinnFieldSolver *solver, const PinnField *fi
   return round;
 }
 
-// Replaces z by w, and returns its measure. Under a goal a param moves only if it is `loose`.
-static double family_step(PinnFieldRound *round, double mu, const bool *loose, double *z) {
+// Replaces z by w, and returns its measure. The params move only if they are `loose`.
+static double family_step(PinnFieldRound *round, double mu, bool loose, double *z) {
   PinnSystem *s = round->system;
   const PinnField *field = s->field;
   double *mass = s->merit.metric, *force = PINN_NEW(s->arena, double, field->size);
   s->merit.metric = pinn_field_held_metric(s, PINN_FIELD_STIFFENING);
   for (size_t j = 0, first = field->weight_count; j < field->size; j++) {
     force[j] = mu * mass[j] * z[j];
-    if (j >= first && (!s->model->traits.has_goal || (loose && loose[j - first])))
-      s->merit.metric[j] = mass[j];
+    if (loose && j >= first) s->merit.metric[j] = mass[j];
   }
+  if (round->krylov.damping != mu) round->krylov.factored = -1;
   round->krylov.damping = mu;
-  round->krylov.factored = -1;
   pinn_krylov_solve(&round->krylov, force, PINN_FORCING * PINN_FORCING, z);
   s->merit.metric = mass;
   round->solver->run->cost += s->cost;
@@ -121,15 +120,13 @@ static void family_add_roughness(void *context, int i, double *rows) {
   pinn_arena_rewind(s->arena, mark);
 }
 
-// Where cells do not resolve w, of this measure, returns finer ones.
-static PinnRemesh family_refine(PinnFieldRound *round, const PinnField *w, double size) {
+// Returns finer cells where the rough multipliers of w are above the threshold.
+static PinnRemesh family_refine(PinnFieldRound *round, const PinnField *w, double threshold) {
   PinnSystem *s = round->system;
-  double *errors = PINN_NEW(s->arena, double, w->cell_count), worst = 0,
-         threshold = fmin(PINN_ROUGH_ADJOINT, PINN_FAMILY_ERROR / size);
+  double *errors = PINN_NEW(s->arena, double, w->cell_count), worst = 0;
   pinn_system_visit_changes(s, w->x, family_add_roughness, &(FamilyRoughness){s, errors});
   for (int c = 0; c < w->cell_count; c++) worst = fmax(worst, errors[c] = sqrt(errors[c]));
-  pinn_field_trace(round->solver, "probe", w,
-                   "other solutions differ by %.1e, with an indicator of %.1e", size, worst);
+  pinn_field_trace(round->solver, "probe", w, "for other solutions, an indicator is %.1e", worst);
   if (!(worst > threshold)) return (PinnRemesh){0};
   PinnFieldSolution solution = {.field = w, .sizes = s->units, .reaches = s->importance};
   return pinn_refine_field(s->arena, s->model,
@@ -138,8 +135,9 @@ static PinnRemesh family_refine(PinnFieldRound *round, const PinnField *w, doubl
                                             threshold, .keeps_terms = true});
 }
 
-// The step toward a smooth change of each output, and of the `loose` params. Returns its measure.
-static double family_first_step(PinnFieldRound *round, const bool *loose, const PinnField *w) {
+// The step toward a smooth change of each output, and of the params if they are `loose`. Returns
+// its measure.
+static double family_first_step(PinnFieldRound *round, bool loose, const PinnField *w) {
   const PinnFieldSolver *solver = round->solver;
   size_t outputs = solver->problem->output_count;
   for (int c = 0; c < w->cell_count; c++)
@@ -150,24 +148,25 @@ static double family_first_step(PinnFieldRound *round, const bool *loose, const 
   return family_step(round, PINN_FAMILY_DAMPING, loose, w->x);
 }
 
-// An unknown that the cells hold at a constant loses its size. This returns which have, and gives
-// them their first, in a solver that then shares no sizes with another.
-static const bool *family_restore_sizes(PinnArena *arena, PinnFieldSolver *solver) {
+// An unknown that the cells hold at a constant loses its size. This says whether any has, and gives
+// those their first, in a solver that then shares no sizes with another.
+static bool family_restore_sizes(PinnArena *arena, PinnFieldSolver *solver) {
   int count = solver->problem->output_count + solver->problem->param_count;
-  bool *lost = PINN_NEW(arena, bool, count);
+  bool any = false;
   solver->sizes = pinn_duplicate(arena, solver->sizes, count, sizeof(double));
   solver->ranges = pinn_duplicate(arena, solver->ranges, count, sizeof(double));
   for (int u = 0; u < count; u++) {
-    lost[u] = solver->ranges[u] < PINN_ZERO_SHARE * solver->run->sizes[u];
-    if (lost[u]) solver->ranges[u] = solver->sizes[u] = solver->run->sizes[u];
+    if (solver->ranges[u] >= PINN_ZERO_SHARE * solver->run->sizes[u]) continue;
+    solver->ranges[u] = solver->sizes[u] = solver->run->sizes[u];
+    any = true;
   }
-  return lost;
+  return any;
 }
 
 typedef struct {
-  const bool *loose; // [param]
-  bool resized;      // The sizes may have hidden a family, on any cells.
-  bool any;          // One that the first cells showed counts too.
+  bool loose;   // The params move.
+  bool resized; // The sizes may have hidden a family, on any cells.
+  bool any;     // One that the first cells showed counts too.
   double budget;
 } FamilySearch;
 
@@ -184,11 +183,17 @@ static PinnFamily family_resolve(PinnFieldSolver *solver, const PinnField *field
     if (!round) break;
     PinnField *w = pinn_field_copy(scratch, family.field, 0);
     double size = family_first_step(round, how.loose, w);
-    PinnRemesh remesh = family_refine(round, w, size);
+    PinnRemesh remesh = family_refine(round, w, PINN_ROUGH_ADJOINT);
+    // Further steps leave the solutions in w, without the adjoint's own roughness.
+    for (int k = 0; !remesh.changed && size > PINN_FAMILY_SHARE && k < PINN_FAMILY_STEPS; k++)
+      size = family_step(round, PINN_FAMILY_DAMPING, how.loose, w->x);
+    if (!remesh.changed && size > PINN_FAMILY_SHARE)
+      remesh = family_refine(round, w, PINN_FAMILY_ERROR / size);
     family.resolved = !remesh.changed;
     bool asked = family.resolved ? size > PINN_FAMILY_SHARE && (count || how.resized || how.any)
                                  : !count && !how.any;
-    double left = asked ? family_step(round, PINN_FAMILY_FILTER, NULL, w->x) : 0;
+    double left =
+        asked ? family_step(round, PINN_FAMILY_FILTER, !solver->model->traits.has_goal, w->x) : 0;
     if (family.resolved) {
       family.open = left > fmax(PINN_FAMILY_SHARE * size, PINN_OPEN_GROWTH * first);
       if (family.open) pinn_field_mode_size(round, w->x, &family.mode);
@@ -212,17 +217,17 @@ static bool family_has_spare_params(const PinnProblem *problem) {
   return spare > 0;
 }
 
-PinnFamily pinn_field_find_family(PinnFieldSolver *solver, const PinnSystem *system) {
+PinnFamily pinn_field_find_family(PinnFieldSolver *solver, const PinnSystem *system,
+                                  bool descends) {
   const PinnField *field = system->field;
   const PinnProblem *problem = solver->problem;
   PinnFieldSolver own = *solver;
   own.sigma = PINN_MAX_SIGMA, own.nominal = NULL;
-  const bool *lost = family_restore_sizes(solver->run->arena, &own);
-  bool resized = memchr(lost, true, problem->output_count + problem->param_count),
+  bool resized = family_restore_sizes(solver->run->arena, &own),
        goal = solver->model->traits.has_goal, spare = !goal && family_has_spare_params(problem);
   if (!solver->model->traits.equations || !(goal || spare || resized || problem->time >= 0))
     return (PinnFamily){field, .resolved = true};
-  FamilySearch how = {lost + problem->output_count, goal && resized, spare,
+  FamilySearch how = {!descends, goal && resized, spare,
                       goal || spare ? pinn_field_budget(solver)
                                     : 2 * solver->run->cost + PINN_CHEAP_FIELD};
   PinnFamily family = family_resolve(

@@ -86,7 +86,9 @@ static void ending_add_row(const PinnSystem *s, int i, int r, PinnFieldAttempt *
     // A solution is clipped to an output's bounds, and an error in a kink counts in its mean.
     if (!isfinite(size) ||
         (block->rows[r].kind == PINN_ROW_NEGATIVE &&
-         size * weight > (kind == PINN_BOUND ? PINN_LOCAL_LOOSENESS : 1) * promise))
+         size * weight >
+             (kind == PINN_BOUND && s->model->traits.has_goal ? PINN_LOCAL_LOOSENESS : 1) *
+                 promise))
       attempt->broken = term;
     if (size <= residual->max) continue;
     *residual =

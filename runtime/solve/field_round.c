@@ -111,17 +111,26 @@ static bool round_leave_saddle(PinnFieldRound *round, uint64_t key) {
 }
 
 // Data bends the relations toward it. The first shifts take back that share of the misfit, and each
-// round leaves about that share of the last one's error. Only a misfit has a zero to take a share
-// from. Returns what should multiply sigma.
-static double round_stiffen(PinnFieldRound *round, double unshifted) {
+// round leaves about that share of the last one's error. Another goal has no zero to take a share
+// from, so there it is the least of its own change and the unknowns'. Returns what should multiply
+// sigma.
+static double round_stiffen(PinnFieldRound *round, double unshifted, double change) {
   PinnFieldSolver *solver = round->solver;
-  double bent = fabs(sqrt(fabs(round->system->objective / unshifted)) - 1),
+  double bent = solver->model->traits.has_fit
+                    ? fabs(sqrt(fabs(round->system->objective / unshifted)) - 1)
+                    : fmin(change, fabs(round->system->objective - unshifted)),
          share = fmax(PINN_BENT_SHARE / bent,
                       PINN_MIN_FIT_SIGMA * pinn_field_target(solver, 0) / solver->sigma);
   if (!(bent > 0 && share < 0.5)) return 1;
   solver->sigma *= share;
   round->krylov.factored = -1;
   return share;
+}
+
+static bool round_has_curved_relations(const PinnProblem *problem) {
+  for (const PinnBlock *b = problem->blocks; b < problem->blocks + problem->block_count; b++)
+    if (b->curve && pinn_relation_count(b)) return true;
+  return false;
 }
 
 // The method of multipliers. It ends when the unknowns settle, or only drift by what the cells
@@ -149,8 +158,10 @@ static PinnOutcome round_minimise(PinnFieldRound *round, double tolerance) {
     if (!k) first = s->objective;
     if (!round->unshifted)
       round->unshifted = pinn_duplicate(s->arena, field->x, field->size, sizeof *field->x);
-    double share = k == 1 && s->model->traits.has_fit ? round_stiffen(round, first) : 1;
+    double share = k == 1 && s->model->inverse ? round_stiffen(round, first, change) : 1;
     pinn_system_shift(s, share);
+    // An older factor would hide a saddle that only the multipliers make.
+    if (!k && round_has_curved_relations(s->field->problem)) round->krylov.factored = -1;
     last = share < 1 ? INFINITY : change;
   }
   return PINN_EXHAUSTED;

@@ -176,10 +176,11 @@ typedef struct {
 const PinnField *pinn_field_open_ends(PinnFieldSolver *solver, const PinnSystem *system,
                                       PinnWindow window);
 
+// The params move too, unless a solve `descends` in them.
 // Under a goal, it gives back their first sizes to the unknowns that the cells may have held.
 // Otherwise it keeps the cells, and looks only where there is a time, a constant output or a spare
 // param.
-PinnFamily pinn_field_find_family(PinnFieldSolver *solver, const PinnSystem *system);
+PinnFamily pinn_field_find_family(PinnFieldSolver *solver, const PinnSystem *system, bool descends);
 
 // ---- field_locking.c
 

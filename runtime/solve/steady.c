@@ -109,9 +109,9 @@ static bool steady_follow_growth(Steady *st, const PinnSystem *system) {
 }
 
 // Looks for solutions that the cells hide. Under a goal it takes the cells that show them.
-static PinnFamily steady_find_family(Steady *st, const PinnSystem *system) {
+static PinnFamily steady_find_family(Steady *st, const PinnSystem *system, bool descends) {
   PinnFieldModel *model = st->solver->model;
-  PinnFamily family = pinn_field_find_family(st->solver, system);
+  PinnFamily family = pinn_field_find_family(st->solver, system, descends);
   st->probed = true;
   if (family.field != st->field) st->marked_worst = INFINITY;
   steady_use(st, family.field);
@@ -165,6 +165,7 @@ static bool steady_certify(Steady *st, const PinnFieldSolution *coarse, double *
   st->strictness = fmin(st->strictness, threshold / target);
   st->marked_cost = run->cost;
   if (solver->sigma > 0) steady_blame_clipped(st, &rich, errors);
+  steady_use(st, rich.field);
   return !steady_refine(st, coarse, errors, threshold);
 }
 
@@ -230,9 +231,10 @@ static bool steady_hold(Steady *st, PinnFieldRound *round, bool last) {
     return false;
   bool suits = st->worst <= PINN_VISCOUS_ERROR && pinn_field_may_descend(st->solver->problem);
   if (suits) pinn_field_probe(round);
-  PinnFamily family = steady_find_family(st, round->system);
+  suits &= round->solution.gain < PINN_DAMPED_GAIN;
+  PinnFamily family = steady_find_family(st, round->system, suits);
   st->held = pinn_field_copy(st->solver->run->arena, st->field, 0);
-  steady_release(st, suits && !family.open && round->solution.gain < PINN_DAMPED_GAIN);
+  steady_release(st, suits && !family.open);
   return !family.resolved;
 }
 
@@ -282,7 +284,7 @@ static bool steady_round(Steady *st, int count) {
   if (!steady_survey(st, NULL, false, &attempt)) return steady_end(st, &attempt, PINN_FIELD_UNSEEN);
   if (st->field != before) return false;
   if (!st->probed) {
-    PinnFamily family = steady_find_family(st, round->system);
+    PinnFamily family = steady_find_family(st, round->system, false);
     if (!family.resolved) return steady_end(st, &attempt, PINN_FIELD_UNPROBED);
     if (solver->model->traits.has_goal && (family.open || st->field != before)) return false;
     attempt.unknown = family.mode.weakest, attempt.place = family.mode.weak_place;

@@ -451,6 +451,40 @@ def test_a_param_that_nothing_settles_is_refused_though_corners_suggest_a_value(
     check_solved(SQUARE + text + "constraints u(0.5, 0.5) = 0\nexpect q = -0.5 within 1e-5")
 
 
+def test_a_saddle_that_only_the_equations_make_is_left() -> None:
+    text = """param p = 0 in [-1, 1], q = 0 in [-1, 1]
+    outputs u
+    equations -laplacian(u) = (1 + p * q / 2) * bump
+    constraints u = 0 on boundary
+    goal maximize integral(u)
+    expect p * q = 1 within 1e-6
+    """
+    for more in ("", "constraints u <= 1"):
+        pinnc("run", write("a.pinn", SQUARE + BUMP + text + more), *QUICK)
+
+
+def test_a_linear_goal_spends_a_quadratic_budget() -> None:
+    text = """outputs u, f
+    equations -laplacian(u) = f
+    constraints u = 0 on boundary, integral(f^2) <= 1
+    goal maximize integral(u * bump)
+    expect f = 2 * bump within 1e-4
+    """
+    pinnc("run", write("a.pinn", SQUARE + BUMP + text), *QUICK)
+
+
+def test_a_condition_at_a_point_does_not_bend_the_least_time() -> None:
+    text = """param T = 0.1 in [0.01, 5]
+    domain x in [0, 1], t in [0, T]
+    outputs u
+    equations u' = diff(u, x, 2)
+    constraints u(x, 0) = sin(pi * x), u = 0 on boundary, u(0.5, T) <= 0.1
+    goal minimize T
+    expect T = log(10) / pi^2 within 1e-5
+    """
+    pinnc("run", write("a.pinn", text), *QUICK)
+
+
 def test_one_network_states_how_far_it_holds_a_coefficient_from_the_optimum() -> None:
     text = """const ripple = 0.01
     outputs D(x), u
