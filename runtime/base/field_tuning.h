@@ -123,6 +123,13 @@
 #define PINN_SADDLE_ESCAPE 0.3        // Of the sizes.
 #define PINN_MAX_FIELD_GROWTH 1e8 // Of the sizes, in one round. The goal then has no best value.
 
+// ---- A few params that decide the field
+
+#define PINN_MAX_TRUST_PARAMS 12   // Each costs a solve in each step.
+#define PINN_TRUST_DIFFERENCE 1e-3 // Of a size. A solve's own error is then far below the change.
+#define PINN_FIRST_TRUST 0.5       // The radius, in sizes.
+#define PINN_TRUST_GROWTH 3        // Of a step, to the next radius.
+
 // ---- Families
 
 #define PINN_FAMILY_DAMPING                                                                        \

@@ -1,11 +1,14 @@
-// A fit whose params decide the field. Each trial of them solves the relations alone on the round's
-// cells, so the data cannot bend the field, and the cells' residuals cannot choose the params.
+// A goal whose params decide the field. Each trial of them solves the relations alone on the
+// round's cells, so the goal cannot bend the field, and the cells' residuals cannot choose the
+// params.
 #include "solve/field_solver.h"
 
 #include "base/field_tuning.h"
 #include "base/fit_tuning.h"
 #include "fit/marquardt.h"
 #include "fit/statistics.h"
+#include "nlp/trust.h"
+#include "solve/goal.h"
 
 #include <string.h>
 
@@ -19,15 +22,16 @@ static bool descent_suits_row(const PinnProblem *problem, const PinnBlock *block
   if (block->rows[row].term < 0) return true;
   const PinnTerm *term = &problem->terms[block->rows[row].term];
   if (term->kind == PINN_FIT) return term->view >= 0 && !problem->blocks[term->view].variables;
-  return term->kind < PINN_REACH &&
-         (block->rows[row].kind == PINN_ROW_NEGATIVE || descent_reads_output(block, row));
+  if (term->kind >= PINN_REACH) return !pinn_has_fit(problem);
+  if (block->rows[row].kind == PINN_ROW_ZERO) return descent_reads_output(block, row);
+  return pinn_has_fit(problem) || (term->kind == PINN_BOUND && !descent_reads_output(block, row));
 }
 
 bool pinn_field_may_descend(const PinnProblem *problem) {
   for (const PinnBlock *b = problem->blocks; b < problem->blocks + problem->block_count; b++)
     for (int r = 0; b->trained && r < b->row_count; r++)
       if (!descent_suits_row(problem, b, r)) return false;
-  return true;
+  return pinn_has_fit(problem) || problem->param_count <= PINN_MAX_TRUST_PARAMS;
 }
 
 // With A the Gauss-Newton matrix, the weights w follow a param p by A_ww dw = -A_wp dp.
@@ -98,6 +102,7 @@ static double descent_evaluate(void *context, const double *params) {
   d->indicator = pinn_field_worst_residual(round);
   if (!tangents->count) d->level = fmax(d->level, d->indicator);
   if (d->indicator > PINN_LOST_DESCENT * d->level) return INFINITY;
+  if (!round->system->model->traits.has_fit) return round->system->objective;
   PinnArena mark = *d->arena;
   double goal =
       pinn_misfit(d->arena, problem, &(PinnTangents){pinn_field_state(d->arena, field), 0, NULL})
@@ -105,6 +110,22 @@ static double descent_evaluate(void *context, const double *params) {
   pinn_arena_rewind(d->arena, mark);
   return goal;
 }
+
+// Moves to the last trial and takes its tangents, unless the cells no longer resolve it.
+static bool descent_move(void *context) {
+  FieldDescent *d = context;
+  const PinnField *field = d->round->system->field;
+  memcpy(d->x, field->x, field->size * sizeof *d->x);
+  d->over = d->outgrown = d->indicator > PINN_HEADWAY * d->level;
+  if (d->over) return false;
+  pinn_arena_rewind(d->arena, d->empty);
+  d->fit = pinn_field_tangents(d->arena, d->round, fmin(d->tolerance, PINN_FIELD_PRECISION));
+  d->misfit.goal = d->round->system->objective;
+  d->over = d->round->system->cost > pinn_field_budget(d->round->solver);
+  return true;
+}
+
+// ---- Fits
 
 // Bounds the step that remains, and says whether the data determines every param.
 static bool descent_measure(FieldDescent *d) {
@@ -133,14 +154,9 @@ static const double *descent_linearise(void *context) {
   FieldDescent *d = context;
   const PinnField *field = d->round->system->field;
   if (d->moved) {
-    memcpy(d->x, field->x, field->size * sizeof *d->x);
-    d->over = d->outgrown = d->indicator > PINN_HEADWAY * d->level;
-    if (d->over) return NULL;
-    pinn_arena_rewind(d->arena, d->empty);
-    d->fit = pinn_field_tangents(d->arena, d->round, fmin(d->tolerance, PINN_FIELD_PRECISION));
+    if (!descent_move(d)) return NULL;
     d->misfit = pinn_misfit(d->arena, field->problem, &d->fit.tangents);
-    d->over = (descent_measure(d) && d->left <= d->tolerance) ||
-              d->round->system->cost > pinn_field_budget(d->round->solver);
+    d->over |= descent_measure(d) && d->left <= d->tolerance;
   }
   size_t n = field->problem->param_count;
   double *r = pinn_duplicate(d->arena, d->misfit.triangle, (n + 1) * (n + 1), sizeof *r);
@@ -151,6 +167,78 @@ static const double *descent_linearise(void *context) {
 
 // Far from the optimum the params first move by factors, and then freely. That is done twice,
 // since its first steps may serve only to learn the curvature.
+static void descent_fit(FieldDescent *d, double tolerance, double *params) {
+  const PinnFieldRound *round = d->round;
+  const PinnProblem *problem = round->solver->problem;
+  PinnLeastSquares squares = {problem->param_count, problem->params, d, descent_evaluate,
+                              descent_linearise};
+  PinnMarquardt stages[] = {{true, PINN_SEARCH_GAIN, 0, PINN_SEARCH_STEPS, NULL},
+                            {false, d->tolerance * d->tolerance * PINN_FIELD_PRECISION, tolerance,
+                             PINN_SHOOTING_STEPS, round->solver->secant}};
+  for (int k = round->spare_terms > 0; k < 3 && !d->over; k++)
+    d->over |= pinn_marquardt(round->system->arena, &squares, stages[k > 0], params) == INFINITY;
+}
+
+// ---- Other goals
+
+// By the adjoint: with A_ww l = f_w, the gradient is f_p - A_pw l.
+static void descent_differentiate(void *context, double *gradient) {
+  FieldDescent *d = context;
+  PinnSystem *s = d->round->system;
+  PinnArena mark = *d->arena;
+  size_t n = s->merit.n, first = s->field->weight_count;
+  double *slopes = PINN_NEW(d->arena, double, 3 * n), *adjoint = slopes + n, *work = adjoint + n;
+  s->model->frozen = false;
+  s->merit.evaluate(&s->merit, s->field->x);
+  s->merit.linearise(&s->merit, work);
+  s->sigma = 1;
+  s->merit.linearise(&s->merit, slopes);
+  s->sigma = 0;
+  pinn_axpy(n, -1, work, slopes);
+  s->model->frozen = true;
+  s->merit.evaluate(&s->merit, s->field->x);
+  memset(work + first, 0, (n - first) * sizeof *work);
+  pinn_krylov_solve(&d->round->krylov, memcpy(work, slopes, first * sizeof *work),
+                    fmin(d->tolerance, PINN_FIELD_PRECISION), adjoint);
+  s->model->frozen = false;
+  s->merit.evaluate(&s->merit, s->field->x);
+  s->merit.multiply(&s->merit, adjoint, work);
+  s->model->frozen = true;
+  for (size_t j = first; j < n; j++)
+    gradient[j - first] = (slopes[j] - work[j]) * d->fit.sizes[j - first];
+  pinn_arena_rewind(d->arena, mark);
+}
+
+static bool descent_go_on(void *context) {
+  return descent_move(context) && !((FieldDescent *)context)->over;
+}
+
+static void descent_optimise(FieldDescent *d, double tolerance, double *params) {
+  PinnSystem *s = d->round->system;
+  const PinnFieldSolver *solver = d->round->solver;
+  const PinnProblem *problem = solver->problem;
+  PinnSmoothFunction goal = {problem->param_count,
+                             problem->params,
+                             solver->sizes + problem->output_count,
+                             d,
+                             descent_evaluate,
+                             descent_go_on,
+                             descent_differentiate,
+                             d->tolerance};
+  double left = pinn_trust_minimise(s->arena, &goal, PINN_FINE_STEP_SHARE * tolerance, params),
+         most = 1;
+  const PinnTangents *tangents = &d->fit.tangents;
+  for (int i = 0; i < tangents->count; i++) {
+    size_t size = pinn_tangent_size(problem, &tangents->state);
+    most = fmax(most, s->merit.measure(&s->merit, tangents->changes + i * size));
+    if (fabs(params[i]) > PINN_MAX_FIELD_GROWTH * solver->run->sizes[problem->output_count + i])
+      d->outcome = PINN_OUTGROWN;
+  }
+  d->left = left * most;
+}
+
+// ---- The whole
+
 PinnOutcome pinn_field_descend(PinnFieldRound *round, double tolerance) {
   PinnSystem *s = round->system;
   const PinnField *field = s->field;
@@ -168,19 +256,14 @@ PinnOutcome pinn_field_descend(PinnFieldRound *round, double tolerance) {
   for (int i = 0; i < problem->param_count; i++)
     params[i] = fmin(fmax(d.x[field->weight_count + i], problem->params[i].lower),
                      problem->params[i].upper);
-  PinnLeastSquares squares = {problem->param_count, problem->params, &d, descent_evaluate,
-                              descent_linearise};
-  PinnMarquardt stages[] = {{true, PINN_SEARCH_GAIN, 0, PINN_SEARCH_STEPS, NULL},
-                            {false, d.tolerance * d.tolerance * PINN_FIELD_PRECISION, tolerance,
-                             PINN_SHOOTING_STEPS, round->solver->secant}};
-  for (int k = round->spare_terms > 0; k < 3 && !d.over; k++)
-    d.over |= pinn_marquardt(s->arena, &squares, stages[k > 0], params) == INFINITY;
+  (s->model->traits.has_fit ? descent_fit : descent_optimise)(&d, tolerance, params);
   if (d.fit.tangents.count) memcpy(field->x, d.x, field->size * sizeof *d.x);
   s->merit.evaluate(&s->merit, field->x);
   round->krylov.fresh &= d.over;
   round->krylov.last = round->solution.slack = d.outgrown ? INFINITY : d.left;
   pinn_arena_rewind(arena, empty);
-  if (d.outcome == PINN_STOPPED || (d.outcome == PINN_NOT_FINITE && !d.fit.tangents.count))
+  if (d.outcome == PINN_STOPPED || d.outcome == PINN_OUTGROWN ||
+      (d.outcome == PINN_NOT_FINITE && !d.fit.tangents.count))
     return d.outcome;
   return d.outgrown || d.left == INFINITY ? PINN_EXHAUSTED : PINN_CONVERGED;
 }

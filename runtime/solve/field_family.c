@@ -225,7 +225,9 @@ PinnFamily pinn_field_find_family(PinnFieldSolver *solver, const PinnSystem *sys
   own.sigma = PINN_MAX_SIGMA, own.nominal = NULL;
   bool resized = family_restore_sizes(solver->run->arena, &own),
        goal = solver->model->traits.has_goal, spare = !goal && family_has_spare_params(problem);
-  if (!solver->model->traits.equations || !(goal || spare || resized || problem->time >= 0))
+  // A budget is that of a fit's search for a start.
+  if (!solver->model->traits.equations || solver->run->budget > 0 ||
+      !(goal || spare || resized || problem->time >= 0))
     return (PinnFamily){field, .resolved = true};
   FamilySearch how = {!descends, goal && resized, spare,
                       goal || spare ? pinn_field_budget(solver)

@@ -145,15 +145,16 @@ void pinn_field_blame(const PinnFieldRound *round, PinnFieldAttempt *attempt);
 
 // ---- field_descent.c
 
-// Says whether the goal is only fits to rows, and each equality reads an output. A descent keeps
-// the params within their bounds, and ignores all other inequalities.
+// Says whether each equality reads an output, and the goal is only fits to rows, or else has no fit
+// and few params. A descent keeps those within their bounds. That of a fit ignores any other
+// inequality, and another goal may have none.
 bool pinn_field_may_descend(const PinnProblem *problem);
 
 // How a frozen system's solution changes with each param.
 PinnLinearFit pinn_field_tangents(PinnArena *arena, PinnFieldRound *round, double precision);
 
-// Fits the params of a frozen system, and sets the slack. It is exhausted once the cells no longer
-// resolve the solution.
+// Optimises the params of a frozen system, and sets the slack. It is exhausted once the cells no
+// longer resolve the solution.
 PinnOutcome pinn_field_descend(PinnFieldRound *round, double tolerance);
 
 // ---- field_statistics.c

@@ -268,7 +268,9 @@ static bool steady_round(Steady *st, int count) {
     return steady_end(st, &attempt, PINN_FIELD_UNFINISHED); // A search has other starts to try.
   if (holds) return steady_hold(st, round, last) && steady_end(st, &attempt, PINN_FIELD_UNPROBED);
   if (solver->descends && round->outcome == PINN_EXHAUSTED) st->marked_worst = INFINITY;
-  bool rescales = round->stale && !last && st->rescales++ < PINN_MAX_FIELD_RESCALES;
+  // A descent that has outgrown only its sizes goes on under new ones.
+  bool outgrown = solver->descends && round->outcome == PINN_EXHAUSTED && st->worst <= threshold;
+  bool rescales = (round->stale || outgrown) && !last && st->rescales++ < PINN_MAX_FIELD_RESCALES;
   st->conflicts = round->conflicts ? st->conflicts + !rescales : 0;
   bool refines = !rescales && !last && st->worst > threshold &&
                  st->conflicts <= PINN_CONFLICT_ROUNDS && !steady_is_stuck(st);
@@ -303,6 +305,7 @@ static bool steady_round(Steady *st, int count) {
       pinn_field_is_solved(solver, &solver->best))
     return true;
   steady_use(st, pinn_field_copy(run->arena, st->held, 0));
+  st->probed = false;
   return steady_release(st, false), false;
 }
 

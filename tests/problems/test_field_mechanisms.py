@@ -485,6 +485,33 @@ def test_a_condition_at_a_point_does_not_bend_the_least_time() -> None:
     pinnc("run", write("a.pinn", text), *QUICK)
 
 
+def test_a_slender_fin_gets_its_best_length() -> None:
+    """In one variable, m L = 1.4192 at a fixed volume. This fin's Biot number is 2e-4."""
+    text = """param L = 0.5 in [0.1, 10]
+    outputs u
+    let h = 0.05 / L
+    equations diff(u, x, 2) / L^2 + diff(u, y, 2) / h^2 = 0
+    constraints u(0, y) = 1, diff(u, x)(1, y) = 0
+    constraints diff(u, y)(x, 0) = 0, diff(u, y)(x, 1) = -0.01 * h * u(x, 1)
+    goal maximize L * integral(u(x, 1), x)
+    expect L = (1.4192^2 * 5)^(1 / 3) within 3e-4
+    """
+    pinnc("run", write("a.pinn", SQUARE + text), *QUICK)
+
+
+def test_params_find_a_flat_minimum_a_bound_and_a_goal_with_no_best() -> None:
+    text = "outputs u\nequations -laplacian(u) = q^3 * bump\nconstraints u = 0 on boundary\n"
+    for goal in (
+        "param q = 0 in [-1, 2]\ngoal maximize integral(u)\nexpect q = 2 within 1e-9",
+        "param p = 1, q = 1\ngoal minimize (u(0.5, 0.5) - 1)^2 + 1e-12 * (p - 5)^2\n"
+        "expect p = 5 within 1e-5, q^3 = 2 * pi^2 within 1e-5",
+    ):
+        pinnc("run", write("a.pinn", SQUARE + BUMP + text + goal), *QUICK)
+    endless = SQUARE + BUMP + text + "param q = 1\ngoal maximize integral(u)"
+    pinnc("run", write("a.pinn", endless), *QUICK, status=1)
+    assert "no best value" in result("a.out")["reason"]
+
+
 def test_one_network_states_how_far_it_holds_a_coefficient_from_the_optimum() -> None:
     text = """const ripple = 0.01
     outputs D(x), u
