@@ -5,7 +5,17 @@
 #include "linalg/dense.h"
 #include "net/legendre.h"
 
+#include <float.h>
 #include <math.h>
+
+// A place's cell, and the units there.
+typedef struct {
+  double place;
+  int cell;
+  PinnAxisRate rate;
+  double width; // Of the cell as the user measures it, at that rate.
+  double *units;
+} CostatePoint;
 
 typedef struct {
   PinnArena *arena;
@@ -13,18 +23,11 @@ typedef struct {
   const PinnProblem *problem;
   const PinnAxis *axis;
   int cells, units;
+  const CostatePoint *nodes; // [cell][node]
   double sigma;
   const double *lambda;
   PinnDual *duals, **costates, *hamiltonian; // The second is by output, and then by order.
 } Costates;
-
-// A place's cell, and the units there.
-typedef struct {
-  int cell;
-  PinnAxisRate rate;
-  double width; // Of the cell as the user measures it, at that rate.
-  double units[PINN_MAX_TERMS];
-} CostatePoint;
 
 int pinn_dual_count(const PinnProblem *problem) {
   int count = problem->term_count + 1;
@@ -34,11 +37,21 @@ int pinn_dual_count(const PinnProblem *problem) {
 
 static void costates_locate(const PinnDiscrete *d, const PinnAxis *axis, int units, double place,
                             CostatePoint *at) {
+  at->place = place;
   at->cell = pinn_locate(&d->cells.space.mesh, &place, 1, false);
   const double *ends = d->cells.space.mesh.breaks[0] + at->cell;
   at->rate = pinn_axis_rate(axis, place);
   at->width = at->rate.slope * (ends[1] - ends[0]);
   pinn_legendre(units, 0, 2 * (place - ends[0]) / (ends[1] - ends[0]) - 1, at->units);
+}
+
+// Point k of a block, at `place`. It is nearly always node k, and is otherwise found in `room`.
+static const CostatePoint *costates_point(const Costates *c, int k, double place,
+                                          CostatePoint *room) {
+  if (k < c->cells * c->units && fabs(c->nodes[k].place - place) <= DBL_EPSILON * place)
+    return &c->nodes[k];
+  costates_locate(c->d, c->axis, c->units, place, room);
+  return room;
 }
 
 static PinnDual costates_new(PinnArena *arena, int rows, int units) {
@@ -92,16 +105,17 @@ static void costates_add_multipliers(Costates *c, int b) {
       reads[(size_t)block->slopes[s].first * table->count + k] |=
           pinn_block_row(d, b, block->row_count + s)[k] != 0;
   PinnPair shape = costates_shape(d, b);
-  CostatePoint at = {0};
+  CostatePoint room = {.units = (double[PINN_MAX_TERMS]){0}};
   for (int k = 0; k < table->count; k++) {
-    if (table->cells) costates_locate(d, c->axis, c->units, d->batches[b].coordinates[k], &at);
+    const CostatePoint *at =
+        table->cells ? costates_point(c, k, d->batches[b].coordinates[k], &room) : NULL;
     for (int r = 0; r < block->row_count; r++) {
       if (!costates_is_relation(d, b, r)) continue;
       PinnDual *dual = &c->duals[block->rows[r].term];
       if (!dual->rows) *dual = costates_new(c->arena, shape.first, shape.second);
       double mass = reads[(size_t)r * table->count + k] ? c->lambda[table->first[r] + k] : 0;
-      if (table->cells)
-        costates_add_mass(dual, &at, mass);
+      if (at)
+        costates_add_mass(dual, at, mass);
       else
         *costates_weights(dual, costates_row(d, b, k)) += mass;
     }
@@ -135,9 +149,9 @@ static void costates_add_slopes(Costates *c, int b, int p) {
   const double *places = d->tables[b].probes[p].places;
   int count = d->tables[b].count;
   if (!places || places[0] == places[count - 1]) return;
-  CostatePoint at = {0};
+  CostatePoint room = {.units = (double[PINN_MAX_TERMS]){0}};
   for (int k = 0; k < count; k++) {
-    costates_locate(d, c->axis, c->units, places[k], &at);
+    const CostatePoint *at = costates_point(c, k, places[k], &room);
     for (int s = 0; s < block->slope_count; s++) {
       const PinnInput *input = &block->inputs[block->slopes[s].second];
       if (input->kind != PINN_INPUT_JET || input->source != p || !input->stream ||
@@ -146,9 +160,9 @@ static void costates_add_slopes(Costates *c, int b, int p) {
       double mass = -pinn_block_row(d, b, block->row_count + s)[k] *
                     pinn_row_factor(d, b, block->slopes[s].first, k, c->sigma, c->lambda);
       if (input->stream == 2)
-        costates_add_mass(c->costates[input->item], &at, mass * at.rate.slope * at.rate.bend);
-      for (int j = 0; j < input->stream; j++) mass *= at.rate.slope;
-      costates_add_mass(&c->costates[input->item][input->stream - 1], &at, mass);
+        costates_add_mass(c->costates[input->item], at, mass * at->rate.slope * at->rate.bend);
+      for (int j = 0; j < input->stream; j++) mass *= at->rate.slope;
+      costates_add_mass(&c->costates[input->item][input->stream - 1], at, mass);
     }
   }
 }
@@ -163,34 +177,27 @@ static double costates_rate(const PinnDual *dual, const CostatePoint *at) {
   return 2 * sum / at->width;
 }
 
-// Finds node i of a cell, and returns its weight in an integral along the variable.
-static double costates_node(const Costates *c, int cell, int i, CostatePoint *at) {
-  const PinnSpace *space = &c->d->cells.space;
-  const double *ends = space->mesh.breaks[0] + cell, *rule = space->element->rule;
-  costates_locate(c->d, c->axis, c->units, pinn_panel_place(ends[0], ends[1], rule[i]), at);
-  return rule[c->units + i] * at->width;
+// That of node k, in an integral along the variable.
+static double costates_node_weight(const Costates *c, int k) {
+  return c->d->cells.space.element->rule[c->units + k % c->units] * c->nodes[k].width;
 }
 
 static void costates_subtract_rate(const Costates *c, const PinnDual *higher, PinnDual *lower) {
-  CostatePoint at = {0};
-  for (int cell = 0; cell < c->cells; cell++)
-    for (int i = 0; i < c->units; i++) {
-      double weight = costates_node(c, cell, i, &at);
-      costates_add_mass(lower, &at, -weight * costates_rate(higher, &at));
-    }
+  for (int k = 0; k < c->cells * c->units; k++)
+    costates_add_mass(lower, &c->nodes[k],
+                      -costates_node_weight(c, k) * costates_rate(higher, &c->nodes[k]));
 }
 
 // The relations are 0 or have no multiplier, so l is the outermost integrands and the objectives.
 static void costates_add_integrands(Costates *c, int b) {
   const PinnBlock *block = &c->problem->blocks[b];
   const PinnBatch *batch = &c->d->batches[b];
-  CostatePoint at = {0};
+  CostatePoint room = {.units = (double[PINN_MAX_TERMS]){0}};
   for (int r = 0; block->parent < 0 && r < block->row_count; r++)
     for (int k = 0; !pinn_has_multipliers(c->d, b, r) && k < batch->count; k++) {
       double place = batch->coordinates[k];
       if (batch->limits) place = batch->limits[0] + place * (batch->limits[1] - batch->limits[0]);
-      costates_locate(c->d, c->axis, c->units, place, &at);
-      costates_add_mass(c->hamiltonian, &at,
+      costates_add_mass(c->hamiltonian, costates_point(c, k, place, &room),
                         pinn_block_row(c->d, b, r)[k] *
                             pinn_row_factor(c->d, b, r, k, c->sigma, c->lambda));
     }
@@ -201,23 +208,42 @@ static void costates_add_rates(Costates *c) {
   const PinnElement *e = cells->space.element;
   int highest = pinn_highest_order(c->problem);
   double units[highest + 1][e->units];
-  CostatePoint at = {0};
   for (int i = 0; i < c->units; i++) {
     pinn_legendre(e->units, highest, 2 * e->rule[i] - 1, *units);
     for (int cell = 0; cell < c->cells; cell++) {
-      double sum = 0, weight = costates_node(c, cell, i, &at);
+      const CostatePoint *at = &c->nodes[cell * c->units + i];
+      double sum = 0, weight = costates_node_weight(c, cell * c->units + i);
       for (int o = 0; o < c->problem->output_count; o++) {
         double rate = 0, stretch = 1;
         for (int k = 0; k < c->problem->outputs[o].order; k++) {
-          double bent = k == 1 ? rate * at.rate.bend / at.rate.slope : 0;
-          stretch *= 2 / at.width;
+          double bent = k == 1 ? rate * at->rate.bend / at->rate.slope : 0;
+          stretch *= 2 / at->width;
           rate = stretch * pinn_dot(e->units, pinn_cell_weights(cells, cell, o), units[k + 1]);
-          sum += costates_value(&c->costates[o][k], &at) * (rate - bent);
+          sum += costates_value(&c->costates[o][k], at) * (rate - bent);
         }
       }
-      costates_add_mass(c->hamiltonian, &at, sum * weight);
+      costates_add_mass(c->hamiltonian, at, sum * weight);
     }
   }
+}
+
+static const CostatePoint *costates_nodes(PinnArena *arena, const PinnSpace *space,
+                                          const PinnAxis *axis) {
+  int units = space->element->nodes;
+  CostatePoint *nodes =
+      pinn_reserve(arena, (size_t)space->mesh.intervals[0] * units, sizeof *nodes);
+  for (int i = 0; i < units; i++) {
+    CostatePoint at = {.units = pinn_reserve(arena, units, sizeof(double))};
+    pinn_legendre(units, 0, 2 * space->element->rule[i] - 1, at.units);
+    for (; at.cell < space->mesh.intervals[0]; at.cell++) {
+      const double *ends = space->mesh.breaks[0] + at.cell;
+      at.place = pinn_panel_place(ends[0], ends[1], space->element->rule[i]);
+      at.rate = pinn_axis_rate(axis, at.place);
+      at.width = at.rate.slope * (ends[1] - ends[0]);
+      nodes[at.cell * units + i] = at;
+    }
+  }
+  return nodes;
 }
 
 bool pinn_has_duals(const PinnProblem *problem) {
@@ -236,6 +262,7 @@ PinnDual *pinn_duals(PinnArena *arena, PinnDiscrete *d, const PinnAxis *axis, do
                 .axis = axis,
                 .cells = d->cells.space.mesh.intervals[0],
                 .units = d->cells.space.element->nodes,
+                .nodes = costates_nodes(arena, &d->cells.space, axis),
                 .sigma = sigma,
                 .lambda = lambda,
                 .duals = PINN_NEW(arena, PinnDual, count),
@@ -266,7 +293,7 @@ double *pinn_duals_lambda(PinnArena *arena, const PinnDiscrete *d, const PinnAxi
                           const PinnDual *duals) {
   const PinnProblem *problem = d->model->problem;
   double *lambda = PINN_NEW(arena, double, d->nlp.m);
-  CostatePoint at = {0};
+  CostatePoint at = {.units = (double[PINN_MAX_TERMS]){0}};
   for (int b = 0; b < problem->block_count; b++)
     for (int r = 0; r < problem->blocks[b].row_count; r++) {
       if (!costates_is_relation(d, b, r)) continue;

@@ -48,15 +48,27 @@ const PinnMultipliers *pinn_multipliers_shifted(PinnArena *arena, const PinnProb
   return all;
 }
 
-// A density jumps at a knot, by as much as the phases differ in length.
-static double multipliers_at(const PinnProblem *problem, const PinnMultipliers *saved,
-                             const double *values, double place) {
-  if (saved->count == 1) return *values;
-  int i = pinn_find_interval(saved->count - 1, saved->places, place, false);
+// A value between two saved points.
+typedef struct {
+  int lower, upper;
+  double share;
+} MultiplierBlend;
+
+// For point k of block b. A density jumps at a knot, by as much as the phases differ in length.
+static MultiplierBlend multipliers_blend(const PinnDiscrete *d, int b, int k,
+                                         const PinnMultipliers *saved) {
+  const PinnProblem *problem = d->model->problem;
+  const double *places = d->batches[b].coordinates;
+  int i = saved->places ? 0 : problem->blocks[b].table_rows ? (int)places[k] : k;
+  if (!saved->places || saved->count == 1) return (MultiplierBlend){i, i, 0};
+  i = pinn_find_interval(saved->count - 1, saved->places, places[k], false);
   double knot = pinn_next_stop(problem, saved->places[i], 1);
-  if (knot < 1 && knot <= saved->places[i + 1]) return values[i + (place >= knot)];
-  double share = (place - saved->places[i]) / (saved->places[i + 1] - saved->places[i]);
-  return values[i] + fmin(fmax(share, 0), 1) * (values[i + 1] - values[i]);
+  if (knot < 1 && knot <= saved->places[i + 1]) {
+    i += places[k] >= knot;
+    return (MultiplierBlend){i, i, 0};
+  }
+  double share = (places[k] - saved->places[i]) / (saved->places[i + 1] - saved->places[i]);
+  return (MultiplierBlend){i, i + 1, pinn_min(pinn_max(share, 0), 1)};
 }
 
 double *pinn_multipliers_restore(PinnArena *arena, const PinnDiscrete *d,
@@ -64,15 +76,15 @@ double *pinn_multipliers_restore(PinnArena *arena, const PinnDiscrete *d,
   const PinnProblem *problem = d->model->problem;
   double *lambda = PINN_NEW(arena, double, d->nlp.m);
   for (int b = 0; b < problem->block_count; b++)
-    for (int r = 0; r < problem->blocks[b].row_count; r++) {
-      if (!pinn_has_multipliers(d, b, r) || !saved[b].values) continue;
-      const double *values = saved[b].values + (size_t)r * saved[b].count;
-      const double *places = d->batches[b].coordinates;
-      for (int k = 0; k < d->batches[b].count; k++)
+    for (int k = 0; saved[b].values && k < d->batches[b].count; k++) {
+      MultiplierBlend at = multipliers_blend(d, b, k, &saved[b]);
+      for (int r = 0; r < problem->blocks[b].row_count; r++) {
+        if (!pinn_has_multipliers(d, b, r)) continue;
+        const double *values = saved[b].values + (size_t)r * saved[b].count;
         lambda[d->tables[b].first[r] + k] =
-            (saved[b].places ? multipliers_at(problem, &saved[b], values, places[k])
-                             : values[problem->blocks[b].table_rows ? (int)places[k] : k]) /
+            (values[at.lower] + at.share * (values[at.upper] - values[at.lower])) /
             multipliers_unit(d, b, r, k);
+      }
     }
   return lambda;
 }

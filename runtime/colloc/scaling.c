@@ -214,7 +214,7 @@ static double *scaling_goal_changes(PinnArena *scratch, PinnDiscrete *d) {
   return changes;
 }
 
-void pinn_rescale(PinnArena *scratch, PinnDiscrete *d, const PinnScaling *scaling) {
+void pinn_rescale_relations(PinnArena *scratch, PinnDiscrete *d, const PinnScaling *scaling) {
   const PinnProblem *problem = d->model->problem;
   int cells = d->scope.end - d->scope.first;
   Rescaler rs = {d, scaling, PINN_NEW(scratch, double, cells), PINN_NEW(scratch, double, cells),
@@ -229,12 +229,17 @@ void pinn_rescale(PinnArena *scratch, PinnDiscrete *d, const PinnScaling *scalin
   if (d->junctions) pinn_junctions_scale(d, rs.stretches);
   for (int b = 0; b < problem->block_count; b++)
     if (d->tables[b].first) scaling_rows(scratch, &rs, b);
+}
+
+void pinn_rescale(PinnArena *scratch, PinnDiscrete *d, const PinnScaling *scaling) {
+  pinn_rescale_relations(scratch, d, scaling);
   if (!d->model->traits.has_goal || !d->scope.conditions) return;
+  int count = (d->scope.end - d->scope.first) * d->model->problem->output_count;
   d->nlp.objective /= d->goal_unit;
   d->goal_unit = 1;
   const double *changes = scaling_goal_changes(scratch, d);
   double sum = 0;
-  for (int i = 0; i <= cells * problem->output_count; i++) sum += changes[i];
+  for (int i = 0; i <= count; i++) sum += changes[i];
   sum = fmax(sum, (sum > 0 ? PINN_NEGLIGIBLE : 1) * fabs(d->nlp.objective));
   d->goal_unit = sum > 1e-300 && sum < INFINITY ? 1 / sum : 1;
   d->nlp.objective *= d->goal_unit;

@@ -21,8 +21,11 @@ double pinn_stretch(const PinnDiscrete *d, int cell, const double *sizes, double
 // the change that each input's size would make.
 void pinn_rescale(PinnArena *scratch, PinnDiscrete *d, const PinnScaling *scaling);
 
-// After that, where the goal and the multipliers of an output on a cell are far below the others',
-// as under a discount, lowers its barrier and its damping to match.
+// The same, but leaves the goal's scale as it is.
+void pinn_rescale_relations(PinnArena *scratch, PinnDiscrete *d, const PinnScaling *scaling);
+
+// After pinn_rescale, where the goal and the multipliers of an output on a cell are far below the
+// others', as under a discount, lowers its barrier and its damping to match.
 void pinn_rescale_discounts(PinnArena *scratch, PinnDiscrete *d, const double *lambda);
 
 // `sizes` has one for each output, then each param, or 0 if it is unknown. Replaces each 0, where

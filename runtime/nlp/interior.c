@@ -97,7 +97,9 @@ static void interior_solve(Interior *ip) {
                             : 0;
     multipliers[i] = -ip->residuals[i] - ip->slack_step[i];
   }
-  pinn_kkt_solve(ip->optimiser->kkt, ip->step, PINN_MAX_REFINEMENTS);
+  // Far from the constraints, the step's own error hides its rounding.
+  pinn_kkt_solve(ip->optimiser->kkt, ip->step,
+                 ip->at.theta < PINN_MIN_THETA ? PINN_MAX_REFINEMENTS : 0);
   for (int i = 0; i < nlp->m; i++)
     if (interior_has_slack(nlp, i)) ip->slack_step[i] -= ip->slacks[i] / lambda[i] * multipliers[i];
 }
@@ -299,12 +301,16 @@ static bool interior_start(Interior *ip, bool estimated) {
   PinnNlp *nlp = ip->nlp;
   double *x = ip->iterate->x, *lambda = ip->iterate->lambda, mu = ip->iterate->barrier;
   double push = PINN_BOUND_PUSH * mu * sqrt(mu);
+  bool moved = false;
   for (int j = 0; j < nlp->n; j++) {
-    double room = fmin(push * nlp->scales[j], (nlp->upper[j] - nlp->lower[j]) / 4);
+    if (nlp->lower[j] == -INFINITY && nlp->upper[j] == INFINITY) continue;
+    double before = x[j], room = fmin(push * nlp->scales[j], (nlp->upper[j] - nlp->lower[j]) / 4);
     room = fmax(room, 4 * DBL_EPSILON * fabs(x[j]));
     x[j] = fmin(fmax(x[j], nlp->lower[j] + room), nlp->upper[j] - room);
+    moved |= x[j] != before;
   }
-  if (!nlp->evaluate(nlp, x)) return false;
+  if (moved ? !nlp->evaluate(nlp, x) : !isfinite(nlp->objective + pinn_violation(nlp)))
+    return false;
   if (estimated) mu = ip->iterate->barrier = fmax(mu, interior_least_barrier(nlp));
   for (int i = 0; i < nlp->m; i++) {
     if (!estimated) lambda[i] = 0;

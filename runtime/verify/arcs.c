@@ -75,7 +75,7 @@ void pinn_find_arcs(PinnArena *arena, const PinnModel *model, const PinnCells *c
   const PinnProblem *problem = model->problem;
   PinnDiscrete *d = pinn_discrete_new(arena, model, cells, pinn_whole_scope(cells));
   if (!d->nlp.evaluate(&d->nlp, d->x)) return;
-  pinn_rescale(arena, d, &scaling);
+  pinn_rescale_relations(arena, d, &scaling);
   bool *jumps = pinn_fixed_breaks(arena, d);
   PinnAxis axis = pinn_engine_axis(arena, model->engine);
   for (int at = 1; at < d->scope.end; at++)

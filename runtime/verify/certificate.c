@@ -274,7 +274,7 @@ static PinnScope certificate_scope(Certifier *ct) {
   PinnDiscrete *own = pinn_discrete_new(scratch, ct->model, &candidate->cells, scope);
   own->nlp.evaluate(&own->nlp, own->x);
   if (ct->model->traits.has_goal) ct->out.goal = own->nlp.objective;
-  pinn_rescale(scratch, own, &candidate->scaling);
+  pinn_rescale_relations(scratch, own, &candidate->scaling);
   ct->out.better.space.mesh = pinn_mesh_cut(ct->arena, &ct->out.better.space.mesh, 0, 0, NULL);
   return pinn_junction_scope(scratch, own, candidate->scaling, 0, NULL);
 }

@@ -121,7 +121,7 @@ static PinnDiscrete *indicator_defects(const Indication *in) {
   PinnScaling scaling = in->scaling;
   scaling.span = 1;
   scaling.local = true;
-  pinn_rescale(in->arena, d, &scaling);
+  pinn_rescale_relations(in->arena, d, &scaling);
   return d;
 }
 
