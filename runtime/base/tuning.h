@@ -49,9 +49,10 @@ enum { PINN_WINDOW_NODES = 10 }; // The least. Each window has costs that do not
 // On a singular arc, a control's two highest degrees would have only the quadrature's error for
 // their curvature, and would chatter.
 #define PINN_AFFINE_DEFICIT 2
-// Most steps are taken on the first cells. A control that enters linearly needs more to show its
-// switches, and one that no goal decides has only half the degree.
-enum { PINN_FIRST_CELLS = 4, PINN_FIRST_SWITCHED_CELLS = 5, PINN_FIRST_FREE_CELLS = 10 };
+// Most steps are taken on the first cells. A bang-bang control needs more to show its switches. Far
+// more are for switches that the unknowns move, and for functions that no goal or only data
+// decides.
+enum { PINN_FIRST_CELLS = 4, PINN_FIRST_BANG_CELLS = 5, PINN_FIRST_FINE_CELLS = 10 };
 enum { PINN_NODES_PER_PARAM = 4 }; // Coarser cells could not tell the params apart.
 #define PINN_GUESS_ERROR 3e-2      // First cells are halved until they follow a guess so closely,
 enum { PINN_GUESS_HALVINGS = 4 };  // or this often, since it may jump.

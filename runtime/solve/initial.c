@@ -304,13 +304,15 @@ static void initial_slack_sizes(PinnSolver *solver) {
 
 static int initial_cell_count(const PinnSolver *solver) {
   const PinnTraits *traits = &solver->model.traits;
-  if (!traits->has_goal) return traits->isolated ? PINN_FIRST_CELLS : PINN_FIRST_FREE_CELLS;
-  if (traits->has_fit && traits->equations == solver->problem->output_count)
+  int outputs = solver->problem->output_count;
+  if (traits->isolated || (traits->has_fit && traits->equations == outputs))
     return PINN_FIRST_CELLS;
-  bool switched = traits->smooths;
-  for (int o = 0; o < solver->problem->output_count; o++)
-    switched |= traits->affine[o] && traits->has_inequalities;
-  return switched ? PINN_FIRST_SWITCHED_CELLS : PINN_FIRST_CELLS;
+  if (!traits->has_goal || traits->smooths) return PINN_FIRST_FINE_CELLS;
+  if (!traits->has_inequalities) return PINN_FIRST_CELLS;
+  if (traits->has_fit) return PINN_FIRST_FINE_CELLS;
+  for (int o = 0; o < outputs; o++)
+    if (traits->affine[o]) return PINN_FIRST_BANG_CELLS;
+  return PINN_FIRST_CELLS;
 }
 
 // Sets the start's sizes, and returns the problem at the start, on even cells.
