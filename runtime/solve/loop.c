@@ -20,6 +20,10 @@ static double loop_mark_share(const PinnLoop *loop) {
   return loop->solver->model.traits.has_goal ? PINN_TIGHT_MARK_SHARE : PINN_MARK_SHARE;
 }
 
+static bool loop_is_nearly_chosen(const PinnLoop *loop, const PinnRound *round) {
+  return round->worst <= PINN_NEARLY_CHOSEN * loop->solver->effort.threshold;
+}
+
 // A coarse mesh may leave a problem without a solution, and so may an error in a small value that
 // grows again. So a failed solve is refined and deepened too, for as long as that helps.
 static bool loop_after_failure(PinnLoop *loop, const PinnRound *round) {
@@ -142,7 +146,7 @@ static bool loop_after_solution(PinnLoop *loop, const PinnRound *round, bool las
     pinn_trace(solver, "refine",
                pinn_format(solver->run->scratch, "an indicator is %.1e", round->worst));
     if (pinn_refine_cells(loop, round, fmax(threshold, loop_mark_share(loop) * round->worst))) {
-      loop->rough &= round->worst > PINN_NEARLY_CHOSEN * solver->effort.threshold;
+      loop->rough &= !loop_is_nearly_chosen(loop, round);
       return false;
     }
   }
@@ -169,7 +173,9 @@ static bool loop_round(PinnLoop *loop, bool last) {
   loop->growths = round.outcome == PINN_OUTGROWN ? loop->growths + 1 : 0;
   // What keeps growing must not hide the places at which it has not.
   if (loop->growths > 1) solver->effort.depth *= PINN_DEEPENING;
-  if (round.stale && !last && loop->rescales++ < PINN_MAX_RESCALES) {
+  // A round on new cells measures the scales too.
+  bool coarse = loop->converged && holds && !loop_is_nearly_chosen(loop, &round);
+  if (round.stale && !coarse && !last && loop->rescales++ < PINN_MAX_RESCALES) {
     pinn_trace(solver, "rescale", "the scales are out of date");
     return false;
   }
