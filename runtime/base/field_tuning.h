@@ -146,6 +146,8 @@
 
 // A highest derivative with less of its equation makes a layer that more terms would not show.
 #define PINN_THIN_LAYER 0.1
+// A coefficient with a zero or a pole at a cell's side varies by more over its nodes.
+#define PINN_REGULAR_RATIO 4
 #define PINN_LAYER_RATIO 0.25     // Of the cells that are graded toward one,
 #define PINN_THINNEST_LAYER 1e-10 // down to this width.
 

@@ -301,15 +301,12 @@ PinnFieldSolution pinn_field_certify(PinnArena *arena, PinnFieldSolver *solver,
       certificate_regrows(round, PINN_LOST_SIZE * tolerance / PINN_FINE_STEP_SHARE, attempt))
     attempt->ending = PINN_FIELD_REGROWS;
   PinnFieldSolution rich = round->solution;
-  bool doubtful =
-      attempt->ending == PINN_FIELD_CERTIFIED && window.doubtful && solver->model->traits.isolated;
+  bool alone = attempt->ending == PINN_FIELD_CERTIFIED && solver->model->traits.isolated;
+  int bare = alone ? pinn_find_bare_output(scratch, round->system, &attempt->place) : -1;
+  bool doubtful = alone && bare < 0 && window.doubtful;
   const PinnField *graded = doubtful ? pinn_field_open_ends(solver, round->system, window) : field;
-  int bare = doubtful ? pinn_bare_clipped_cell(scratch, round->system) : -1;
   pinn_arena_rewind(scratch, mark);
-  if (bare >= 0) {
-    attempt->ending = PINN_FIELD_LEFT_OPEN;
-    attempt->unknown = *field->cells[bare].outputs, attempt->place = pinn_cell_place(field, bare);
-  }
+  if (bare >= 0) attempt->ending = PINN_FIELD_LEFT_OPEN, attempt->unknown = bare;
   if (attempt->ending == PINN_FIELD_CERTIFIED &&
       (certificate_is_open(solver, coarse->gain, rich, window,
                            doubtful && field->weight_count < PINN_CHEAP_PROBE, attempt) ||

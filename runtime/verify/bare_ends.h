@@ -5,14 +5,15 @@
 #ifndef PINN_BARE_ENDS_H
 #define PINN_BARE_ENDS_H
 
-#include "colloc/system.h"
+#include "verify/comparison.h"
 #include "verify/landmarks.h"
 
 // Returns [cell]: a cut toward such a side, where the layer would be thin. The system has been
 // evaluated. A window that starts after 0 has its past in place of initial conditions.
 PinnCut *pinn_bare_end_cuts(PinnArena *arena, const PinnSystem *system);
 
-// A clipped cell with such a boundary, which no cut could follow, or -1.
-int pinn_bare_clipped_cell(PinnArena *scratch, const PinnSystem *system);
+// Returns an output of a cell on whose boundary the count does decide, and writes where; or -1. The
+// equations are regular there, and either the cell is clipped or no condition elsewhere is spare.
+int pinn_find_bare_output(PinnArena *scratch, const PinnSystem *system, PinnPlace *place);
 
 #endif

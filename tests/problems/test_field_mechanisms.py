@@ -357,7 +357,7 @@ def test_a_forgotten_first_value_is_refused_though_a_corner_suggests_one() -> No
     check_solved(BAR + text + "constraints f(0) = 1\nexpect f = exp(-t) within 1e-5")
 
 
-# A problem that lacks a condition, and that condition. Its other solutions lie in a thin layer.
+# A problem that lacks a condition, and that condition. Its other solutions keep to a small part.
 THIN_FAMILIES = (
     (BAR + "equations u' = -1e4 * (u - x)", "u(x, 0) = x"),
     (
@@ -380,6 +380,16 @@ THIN_FAMILIES = (
         "constraints u = x on boundary where x < 0",
         "u = x on boundary where x >= 0",
     ),
+    (
+        "domain (x, y) in rect(0, 0, 1, 1) - disk(0.4, 0.5, 0.01)\nequations laplacian(u) = 0\n"
+        "constraints u = x on boundary of rect(0, 0, 1, 1)",
+        "u = x on boundary of disk(0.4, 0.5, 0.01)",
+    ),
+    (
+        SQUARE + "equations laplacian(u) = 0\n"
+        "constraints u = x on boundary where y > 0 or abs(x - 0.4) > 0.01",
+        "u = x on boundary where y = 0 and abs(x - 0.4) <= 0.01",
+    ),
 )
 
 
@@ -397,6 +407,15 @@ def test_an_axis_needs_no_condition_however_slow_the_diffusion() -> None:
     expect u = x^2 + 4e-4 * t within 1e-6
     """
     pinnc("run", write("a.pinn", BAR + text), *QUICK)
+
+
+def test_both_conditions_may_stand_at_one_end() -> None:
+    text = """outputs u
+    equations diff(u, y, 2) = diff(u, x, 2)
+    constraints u(x, 0) = sin(pi * x), diff(u, y)(x, 0) = 0, u(0, y) = 0, u(1, y) = 0
+    expect u = sin(pi * x) * cos(pi * y) within 1e-5
+    """
+    pinnc("run", write("a.pinn", SQUARE + text), *QUICK)
 
 
 def test_a_goal_may_choose_a_first_value_that_dies_at_once() -> None:
