@@ -20,6 +20,9 @@ struct PinnMerit {
   // Or NULL. Told of a step before it is taken, so that A may be curved by the multipliers that it
   // predicts. Those at its end would hold the square of the step, times the penalty.
   void (*predict)(PinnMerit *merit, const double *step);
+  // Or NULL. The share of a Newton step with this slope that is best, once the inequalities that it
+  // crosses are counted.
+  double (*best_share)(PinnMerit *merit, const double *step, double slope);
   double (*measure)(PinnMerit *merit, const double *step);
   bool approximate;                     // Even a fresh factor is far from A.
   int directions;                       // So many on that one cost as much as an exact factor.

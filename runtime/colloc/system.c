@@ -283,6 +283,7 @@ PinnSystem *pinn_system_new(PinnArena *arena, PinnFieldModel *model, const PinnF
                              !model->traits.has_goal || model->frozen, pinn_system_evaluate,
                              pinn_system_linearise, pinn_system_multiply, pinn_normal_factor,
                              pinn_normal_solve, model->traits.has_goal ? pinn_system_predict : NULL,
+                             model->traits.has_goal ? pinn_system_best_share : NULL,
                              pinn_system_measure, .make_exact = pinn_normal_make_exact},
                    .arena = arena,
                    .model = model,

@@ -196,6 +196,10 @@ void pinn_system_visit_changes(PinnSystem *s, const double *v, PinnChangeVisitor
 void pinn_system_couple_sum(PinnSystem *s, int sum, double *column);
 void pinn_system_sum_gradient(PinnSystem *s, int sum, double *gradient);
 
+// ---- system_breaks.c
+
+double pinn_system_best_share(PinnMerit *merit, const double *step, double slope);
+
 // ---- normal.c
 
 bool pinn_normal_factor(PinnMerit *merit, double damping);

@@ -110,14 +110,14 @@ static bool krylov_suffices(const KrylovSearch *s, double alpha) {
                          PINN_MERIT_ROUNDING * fabs(s->anchor_value);
 }
 
-// Backtracks from the anchor by parabolas. Returns the share of its step that passes, or 0.
-static double krylov_line_search(KrylovSearch *s) {
-  double alpha = 1;
-  if (s->trusted) krylov_try(s, s->anchor, 1, s->first);
+// Backtracks by parabolas from a share of the anchor's step. Returns the one that passes, or 0.
+static double krylov_line_search(KrylovSearch *s, double alpha) {
+  double least = PINN_MIN_DESCENT_STEP * alpha;
+  if (s->trusted || !s->krylov->merit->convex) krylov_try(s, s->anchor, alpha, s->first);
   while (alpha > 0 && !krylov_suffices(s, alpha)) {
     alpha *= fmin(
         fmax(-s->slope * alpha / (2 * (s->value - s->anchor_value - s->slope * alpha)), 0.2), 0.5);
-    krylov_try(s, s->anchor, alpha *= alpha > PINN_MIN_DESCENT_STEP, s->first);
+    krylov_try(s, s->anchor, alpha *= alpha > least, s->first);
   }
   return alpha;
 }
@@ -151,7 +151,12 @@ static bool krylov_move(KrylovSearch *s, double slope, double stiffness, double 
   if (!passes && shrinks && s->value < INFINITY && size < PINN_MAX_FIELD_GROWTH && !s->wary &&
       s->trusted < PINN_TRUSTED_STEPS)
     return ++s->trusted;
-  double alpha = passes ? 1 : krylov_line_search(s);
+  double best = 1;
+  if (!passes && !k->merit->convex) {
+    krylov_try(s, s->anchor, 0, s->first);
+    best = k->merit->best_share(k->merit, s->first, s->slope);
+  }
+  double alpha = passes ? 1 : krylov_line_search(s, best);
   s->wary = !passes && s->trusted ? PINN_WARY_STEPS : s->wary - (s->wary > 0);
   // The multipliers, the damping and the factor are those of steps that were not taken.
   if (!passes && !k->merit->convex) {
@@ -161,7 +166,7 @@ static bool krylov_move(KrylovSearch *s, double slope, double stiffness, double 
   }
   s->trusted = 0;
   k->searches += !passes;
-  krylov_update_damping(k, alpha, s->stiffness, s->size);
+  krylov_update_damping(k, alpha / best, s->stiffness, best * s->size);
   return alpha > 0;
 }
 
@@ -178,6 +183,7 @@ static PinnOutcome krylov_run(KrylovSearch *s, double tolerance, int max_steps) 
     bool small = size <= tolerance || (!s->trusted && -slope < k->enough),
          damped = k->damping * length > -slope / 2;
     k->last = size;
+    if (k->damping == 0) k->undamped = size;
     if (!s->trusted && (size == INFINITY || (creeps && !small))) return PINN_STALLED;
     if (merit->predict) merit->predict(merit, s->step);
     // The damping and the multipliers may be those of other places, and hide a long, soft step.
@@ -208,6 +214,7 @@ static PinnOutcome krylov_run(KrylovSearch *s, double tolerance, int max_steps) 
 
 PinnOutcome pinn_krylov_minimise(PinnKrylov *krylov, double *x, double tolerance, int max_steps) {
   size_t n = krylov->merit->n;
+  krylov->undamped = INFINITY;
   PinnArena mark = *krylov->scratch;
   double *room = pinn_reserve(krylov->scratch, 4 * n, sizeof *room);
   KrylovSearch s = {krylov,

@@ -18,6 +18,7 @@ typedef struct {
   double factored; // The damping of the factor, or -1 if there is none that will do.
   double enough;   // It also stops, as converged, at a step that promises less than this.
   double last;     // The measure of the last step.
+  double undamped; // The same of the last that had no damping, or infinity.
   int directions;  // That a solve took while the factor was fresh.
   int searches;    // So many steps have had to be shortened.
   bool fresh;      // The factor is of the present point, or the matrix has not changed since.

@@ -149,9 +149,7 @@ static PinnOutcome round_minimise(PinnFieldRound *round, double tolerance) {
     if (outcome == PINN_SADDLE && saddles <= PINN_PATIENCE) outcome = PINN_CONVERGED;
     pinn_axpy(field->size, -1, field->x, before);
     double change = s->merit.measure(&s->merit, before);
-    round->solution.slack = change; // A damped step says nothing of how far is left to go.
-    if (outcome != PINN_CONVERGED)
-      round->solution.slack += round->krylov.damping > 0 ? INFINITY : round->krylov.last;
+    round->solution.slack = change + (outcome == PINN_CONVERGED ? 0 : round->krylov.undamped);
     if (outcome == PINN_STOPPED || outcome == PINN_NOT_FINITE || outcome == PINN_SADDLE)
       return outcome;
     if (!(change < PINN_MAX_FIELD_GROWTH)) return PINN_OUTGROWN;
