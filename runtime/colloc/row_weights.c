@@ -7,23 +7,22 @@
 #include <math.h>
 #include <string.h>
 
-static double weigh_rate(const PinnNetworkCell *cell, int v, int spare_terms) {
+double pinn_cell_rate(const PinnNetworkCell *cell, int v, int spare_terms) {
   return PINN_RATE_OF_TERM * (cell->basis->terms.along[v] - spare_terms) /
          pinn_box_width(&cell->cell->box, v);
 }
 
-static double weigh_stream(const PinnNetworkCell *cell, const PinnStream *stream, int spare_terms) {
+double pinn_stream_rate(const PinnNetworkCell *cell, const PinnStream *stream, int spare_terms) {
   double factor = !stream->summed;
   for (int v = 0; v < cell->basis->inputs; v++) {
-    double power = 1, rate = weigh_rate(cell, v, spare_terms);
+    double power = 1, rate = pinn_cell_rate(cell, v, spare_terms);
     for (int k = 0; k < stream->order[v]; k++) power *= rate;
     factor = stream->summed ? factor + fabs(stream->weights[v]) * power : factor * power;
   }
   return factor;
 }
 
-// Returns, for each Jacobian entry of a patch, its mean size times its rates.
-static double *weigh_entries(PinnArena *arena, const PinnSystem *s, int i, PinnWeighing how) {
+double *pinn_entry_sizes(PinnArena *arena, const PinnSystem *s, int i, int spare_terms) {
   const PinnProblem *problem = s->field->problem;
   const PinnPatch *patch = &s->patches.patches[i];
   const PinnBlock *block = pinn_patch_block(s, i);
@@ -36,10 +35,10 @@ static double *weigh_entries(PinnArena *arena, const PinnSystem *s, int i, PinnW
     for (int k = 0; k < patch->count; k++) sum += patch->shares[k] * fabs(slopes[k]);
     entries[e] = sum / share;
     if (input->kind == PINN_INPUT_JET)
-      entries[e] *= weigh_stream(
+      entries[e] *= pinn_stream_rate(
           &s->field->cells[patch->cells[input->source]],
           &problem->jet_sets[block->probes[input->source].jet_set].streams[input->stream],
-          how.spare_terms);
+          spare_terms);
   }
   return entries;
 }
@@ -223,7 +222,7 @@ static void weigh_symbol(const PinnSystem *s, int i, const double *entries, Pinn
     int own = c * problem->output_count + input->item,
         time = pinn_variable_rank(problem->networks[cell->network].variables, problem->time);
     double share = s->tables[i].weights[r] * s->sizes[own] * entries[e] / s->cell_weights[c],
-           size = share / weigh_stream(cell, stream, how.spare_terms);
+           size = share / pinn_stream_rate(cell, stream, how.spare_terms);
     if (time >= 0)
       weigh_raise_depth(&depths[own], total - (stream->summed ? 0 : stream->order[time]), share);
     for (int v = 0; total && v < cell->basis->inputs; v++) {
@@ -250,7 +249,7 @@ static void weigh_seam(const PinnSystem *s, int i, PinnWeighing how, const Weigh
          side++) {
       int at = side->index * problem->output_count + upper->outputs[slot];
       size = fmax(size, s->sizes[at]);
-      rate = fmax(rate, weigh_rate(side->cell, seam->across, how.spare_terms));
+      rate = fmax(rate, pinn_cell_rate(side->cell, seam->across, how.spare_terms));
       own = fmax(own, s->cell_weights[side->index]);
       for (int m = 0; in_space && m < orders; m++)
         depth.of[m] = fmax(depth.of[m], depths[at].of[m]);
@@ -270,7 +269,8 @@ void pinn_system_weigh(PinnArena *scratch, PinnSystem *system, PinnWeighing how,
   for (int i = 0; i < field->cell_count * outputs; i++)
     s->sizes[i] = INFINITY, own[i] = how.sizes[i % outputs];
   for (int i = 0; i < s->patches.count; i++) {
-    weigh_balance(s, i, entries[i] = weigh_entries(scratch, s, i, how), how, s->sizes);
+    weigh_balance(s, i, entries[i] = pinn_entry_sizes(scratch, s, i, how.spare_terms), how,
+                  s->sizes);
     weigh_influence(s, i, entries[i], how, own);
   }
   for (int o = 0; driven && o < outputs; o++) driven[o] = INFINITY;
@@ -304,164 +304,4 @@ void pinn_system_weigh(PinnArena *scratch, PinnSystem *system, PinnWeighing how,
   for (int i = 0; i < field->problem->param_count; i++)
     *metric++ = 1 / how.sizes[outputs + i] / how.sizes[outputs + i];
   pinn_arena_rewind(scratch, mark);
-}
-
-// Raises `best` [cell][output] to the shares of a patch's highest derivatives.
-static void weigh_lead(const PinnSystem *s, int i, const double *entries, PinnCellShares *best) {
-  const PinnProblem *problem = s->field->problem;
-  const PinnPatch *patch = &s->patches.patches[i];
-  const PinnBlock *block = pinn_patch_block(s, i);
-  for (int e = 0; e < block->slope_count; e++) {
-    const PinnInput *input = &block->inputs[block->slopes[e].second];
-    int r = block->slopes[e].first;
-    if (input->kind != PINN_INPUT_JET || !patch->spans[input->source] ||
-        block->rows[r].kind != PINN_ROW_ZERO)
-      continue;
-    double all = 0;
-    for (const PinnPair *f = block->slopes; f < block->slopes + block->slope_count; f++)
-      if (f->first == r && block->inputs[f->second].kind == PINN_INPUT_JET &&
-          block->inputs[f->second].item == input->item)
-        all += entries[f - block->slopes];
-    int c = patch->cells[input->source];
-    const PinnNetworkCell *cell = &s->field->cells[c];
-    const PinnStream *stream =
-        &problem->jet_sets[block->probes[input->source].jet_set].streams[input->stream];
-    for (int v = 0; v < cell->basis->inputs; v++) {
-      if (!stream->order[v] || stream->order[v] < s->model->orders[input->item].along[v]) continue;
-      double part = stream->summed
-                        ? fabs(stream->weights[v]) * pow(weigh_rate(cell, v, 0), stream->order[v]) /
-                              weigh_stream(cell, stream, 0)
-                        : 1;
-      double *share = &best[c * problem->output_count + input->item].along[v];
-      *share = fmax(*share, part * entries[e] / all);
-    }
-  }
-}
-
-PinnCellShares *pinn_leading_shares(PinnArena *arena, const PinnSystem *system) {
-  int outputs = system->field->problem->output_count, count = system->field->cell_count;
-  PinnCellShares *least = PINN_NEW(arena, PinnCellShares, count),
-                 *best = PINN_NEW(arena, PinnCellShares, (size_t)count * outputs);
-  for (int i = 0; i < system->patches.count; i++)
-    if (pinn_patch_block(system, i)->set == PINN_SET_DOMAIN)
-      weigh_lead(system, i, weigh_entries(arena, system, i, (PinnWeighing){0}), best);
-  for (int c = 0; c < count; c++)
-    for (int v = 0; v < PINN_MAX_CELL_INPUTS; v++) {
-      least[c].along[v] = 1;
-      for (int o = 0; o < outputs; o++)
-        if (best[c * outputs + o].along[v] > 0 && !system->model->follows[o])
-          least[c].along[v] = fmin(least[c].along[v], best[c * outputs + o].along[v]);
-    }
-  return least;
-}
-
-// The Jacobian entry of a row along an output's derivative in time alone, or -1.
-static int weigh_find_entry(const PinnProblem *problem, const PinnBlock *block, int row, int output,
-                            int order) {
-  int time = pinn_variable_rank(problem->networks[problem->outputs[output].network].variables,
-                                problem->time);
-  for (int e = 0; e < block->slope_count; e++) {
-    const PinnInput *input = &block->inputs[block->slopes[e].second];
-    if (block->slopes[e].first == row && input->kind == PINN_INPUT_JET && input->item == output &&
-        pinn_jet_order(problem, block, input) == order &&
-        problem->jet_sets[block->probes[input->source].jet_set]
-                .streams[input->stream]
-                .order[time] == order)
-      return block->row_count + e;
-  }
-  return -1;
-}
-
-// How much the controls can change a row at a point.
-static double weigh_authority(const PinnSystem *s, int i, int r, int k) {
-  const PinnBlock *block = pinn_patch_block(s, i);
-  double sum = 0;
-  for (int e = 0; s->model->traits.has_goal && e < block->slope_count; e++) {
-    const PinnInput *input = &block->inputs[block->slopes[e].second];
-    if (block->slopes[e].first == r && input->kind == PINN_INPUT_JET &&
-        s->model->follows[input->item])
-      sum += fabs(pinn_patch_result(s, i, block->row_count + e)[k]) *
-             s->units[s->patches.patches[i].cells[input->source] * s->field->problem->output_count +
-                      input->item];
-  }
-  return sum;
-}
-
-PinnGrowthRate *pinn_growth_rates(PinnArena *arena, const PinnSystem *system, int output,
-                                  double share) {
-  const PinnProblem *problem = system->field->problem;
-  PinnGrowthRate *rates = PINN_NEW(arena, PinnGrowthRate, system->field->cell_count);
-  if (pinn_variable_rank(problem->networks[problem->outputs[output].network].variables,
-                         problem->time) < 0)
-    return rates;
-  for (int i = 0; i < system->patches.count; i++) {
-    const PinnBlock *block = pinn_patch_block(system, i);
-    const PinnPatch *patch = &system->patches.patches[i];
-    for (int r = 0; block->set == PINN_SET_DOMAIN && r < block->row_count; r++) {
-      int value = weigh_find_entry(problem, block, r, output, 0),
-          slope = weigh_find_entry(problem, block, r, output, 1);
-      if (value < 0 || slope < 0 || block->rows[r].kind != PINN_ROW_ZERO) continue;
-      int own = patch->cells[block->inputs[block->slopes[slope - block->row_count].second].source];
-      double size = share * system->units[own * problem->output_count + output];
-      for (int k = 0; k < patch->count; k++) {
-        double growth = pinn_patch_result(system, i, value)[k],
-               rate = -growth / pinn_patch_result(system, i, slope)[k];
-        if (!isfinite(rate) || weigh_authority(system, i, r, k) > fabs(growth) * size) rate = 0;
-        rates[own].most = fmax(rates[own].most, rate);
-        rates[own].mean += (rate - rates[own].mean) / ++rates[own].points;
-      }
-    }
-  }
-  return rates;
-}
-
-// Adds a row's mean damping of an output to `decay`. `slope` is its entry for the output's rate.
-static void weigh_damping(const PinnSystem *s, int i, int slope, PinnDecay *decay) {
-  const PinnProblem *problem = s->field->problem;
-  const PinnBlock *block = pinn_patch_block(s, i);
-  const PinnPatch *patch = &s->patches.patches[i];
-  PinnPair own = block->slopes[slope - block->row_count];
-  for (int e = 0; e < block->slope_count; e++) {
-    const PinnInput *input = &block->inputs[block->slopes[e].second];
-    if (block->slopes[e].first != own.first || input->kind != PINN_INPUT_JET ||
-        input->item != block->inputs[own.second].item)
-      continue;
-    int order = pinn_jet_order(problem, block, input);
-    if (!order || order % 2) continue;
-    const PinnNetworkCell *cell = &s->field->cells[patch->cells[input->source]];
-    const PinnStream *stream =
-        &problem->jet_sets[block->probes[input->source].jet_set].streams[input->stream];
-    double mean = 0;
-    for (int k = 0; k < patch->count; k++)
-      mean += pinn_patch_result(s, i, block->row_count + e)[k] / pinn_patch_result(s, i, slope)[k] /
-              patch->count;
-    for (int v = 0; isfinite(mean) && v < cell->basis->inputs; v++)
-      if (stream->order[v] == order)
-        decay->along[v] += (order % 4 ? -mean : mean) * (stream->summed ? stream->weights[v] : 1) *
-                           pow(weigh_rate(cell, v, 0) / PINN_RATE_OF_TERM, order);
-  }
-}
-
-PinnDecay *pinn_decay_rates(PinnArena *arena, const PinnSystem *system) {
-  const PinnField *field = system->field;
-  const PinnProblem *problem = field->problem;
-  PinnDecay *rates = PINN_NEW(arena, PinnDecay, field->cell_count);
-  bool *seen = PINN_NEW(arena, bool, field->cell_count);
-  for (int i = 0; i < system->patches.count; i++) {
-    const PinnBlock *block = pinn_patch_block(system, i);
-    for (int r = 0; block->set == PINN_SET_DOMAIN && r < block->row_count; r++)
-      for (int o = 0; block->rows[r].kind == PINN_ROW_ZERO && o < problem->output_count; o++) {
-        int order = problem->outputs[o].order,
-            slope = order ? weigh_find_entry(problem, block, r, o, order) : -1;
-        if (slope < 0) continue;
-        const PinnInput *input = &block->inputs[block->slopes[slope - block->row_count].second];
-        int c = system->patches.patches[i].cells[input->source];
-        PinnDecay own = {{0}};
-        if (order == 1) weigh_damping(system, i, slope, &own);
-        for (int v = 0; v < PINN_MAX_CELL_INPUTS; v++)
-          rates[c].along[v] = fmax(fmin(own.along[v], seen[c] ? rates[c].along[v] : INFINITY), 0);
-        seen[c] = true;
-      }
-  }
-  return rates;
 }

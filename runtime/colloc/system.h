@@ -137,7 +137,7 @@ static inline double *pinn_patch_result(const PinnSystem *s, int patch, int resu
 }
 
 // Those up to a total degree.
-PinnTests pinn_patch_tests(PinnArena *arena, const PinnSystem *s, int patch, int degree);
+PinnTests pinn_patch_tests(PinnArena *arena, const PinnSystem *s, int i, int degree);
 
 // A pass over a probe's jets, of which input j has the column `inputs + j * padded`, from `at` on.
 // With `chosen` it has only the inputs for which that is true.
@@ -218,6 +218,20 @@ typedef struct {
   int spare_terms;      // So many of each cell's do not count, so that a richer field weighs alike.
 } PinnWeighing;
 
+// Sets the sizes, the weights and the metric of a system that has been evaluated. On a cell, an
+// output is at least as large as the others drive it there. Unless it is NULL, `driven` gets the
+// least such size of each output, or 0.
+void pinn_system_weigh(PinnArena *scratch, PinnSystem *system, PinnWeighing how, double *driven);
+
+// By how much a derivative along an input, or a whole stream, multiplies a cell's units.
+double pinn_cell_rate(const PinnNetworkCell *cell, int v, int spare_terms);
+double pinn_stream_rate(const PinnNetworkCell *cell, const PinnStream *stream, int spare_terms);
+
+// Returns, for each Jacobian entry of a patch, its mean size times its stream's rate.
+double *pinn_entry_sizes(PinnArena *arena, const PinnSystem *s, int i, int spare_terms);
+
+// ---- row_rates.c
+
 typedef struct {
   double most, mean;
   int points;
@@ -244,10 +258,5 @@ typedef struct {
 // Returns [cell]: the share that an output's highest derivative along each input has among its
 // terms in an equation, for the output in which that is least. It is 1 where there is none.
 PinnCellShares *pinn_leading_shares(PinnArena *arena, const PinnSystem *system);
-
-// Sets the sizes, the weights and the metric of a system that has been evaluated. On a cell, an
-// output is at least as large as the others drive it there. Unless it is NULL, `driven` gets the
-// least such size of each output, or 0.
-void pinn_system_weigh(PinnArena *scratch, PinnSystem *system, PinnWeighing how, double *driven);
 
 #endif

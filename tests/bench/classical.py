@@ -2,6 +2,7 @@
 
 import argparse
 import math
+import re
 import shutil
 import statistics
 import sys
@@ -14,13 +15,15 @@ from contest import (
     evaluate,
     install,
     judged,
+    library_of,
     output_of,
     run_peer,
     source_of,
     train,
 )
+from in_process import own_seconds
 
-TOLERANCES = (1e-1, 1e-2, 1e-3, 1e-6, 1e-7)
+TOLERANCES = (1e-1, 3e-2, 1e-2, 1e-3, 1e-6, 1e-7)  # The quicker of the first two that will do.
 TIME_LIMIT = 60
 
 
@@ -45,12 +48,17 @@ EVOLUTIONS = {
 }
 
 
-def source(name: str, folder: Path) -> Path:
-    if name != "bracket":
-        return source_of(name)
-    copy = shutil.copytree(EXAMPLES / name, folder / name, dirs_exist_ok=True)
-    output_of([sys.executable, copy / "make_stl.py"])
-    return copy / "bracket.pinn"
+def source(name: str, folder: Path, tolerance: float) -> Path:
+    """A copy with that tolerance. It has no `expect`, since a peer's value is taken off its clock."""
+    copy = folder / name
+    if name == "bracket" and not copy.exists():
+        shutil.copytree(EXAMPLES / name, copy)
+        output_of([sys.executable, copy / "make_stl.py"])
+    copy.mkdir(exist_ok=True)
+    original = EXAMPLES / name / "bracket.pinn" if name == "bracket" else source_of(name)
+    text = re.sub(r"(?m)^expect .*", "", original.read_text())
+    (copy / "timed.pinn").write_text(f"{text}\ntrain tolerance = {tolerance}\n")
+    return copy / "timed.pinn"
 
 
 def error_of(pinnc: Path, folder: Path, case: Case, peer: dict[str, Any]) -> float:
@@ -73,24 +81,26 @@ def compare(name: str, case: Case, options: argparse.Namespace, folder: Path) ->
         f"{name:21}{case.limit:6.0e}{peer.get('setting', 'fails'):>24}{peer['seconds']:8.3f}",
         end="",
     )
-    command = [options.pinnc, "run", source(name, folder), "--no-report"]
+    library, passes = library_of(options.pinnc), []
     for tolerance in TOLERANCES:
-        flags = [*command, f"--tolerance={tolerance}", f"--time-limit={TIME_LIMIT}"]
-        if train(flags, folder).result["status"] != "solved":
+        path = source(name, folder, tolerance)
+        command = [options.pinnc, "run", path, "--no-report", f"--time-limit={TIME_LIMIT}"]
+        if len(passes) == 2 or train(command, folder).result["status"] != "solved":
             break
         if (error := error_of(options.pinnc, folder, case, peer)) <= case.limit:
-            own = min(train(flags, folder).seconds for _ in range(options.rounds))
-            print(
-                f"{tolerance:10.0e}{own:8.3f}{error:7.0e}{peer['seconds'] / own:7.2f}", flush=True
-            )
-            return float(peer["seconds"] / own)
-    print("  unsolved", flush=True)
-    return 0
+            own = min(own_seconds(library, path, 0) for _ in range(options.rounds))
+            passes.append((own, tolerance, error))
+    if not passes:
+        print("  unsolved", flush=True)
+        return 0
+    own, tolerance, error = min(passes)
+    print(f"{tolerance:10.0e}{own:8.3f}{error:7.0e}{peer['seconds'] / own:7.2f}", flush=True)
+    return float(peer["seconds"] / own)
 
 
 def bench(options: argparse.Namespace, folder: Path) -> None:
     names = chosen(STEADY | EVOLUTIONS, options)
-    print(f"\nSeconds, the least of {options.rounds}. pinnc's are those of a whole process.\n")
+    print(f"\nSeconds, the least of {options.rounds}. Both sides are in a running process.\n")
     print(f"{'problem':21} limit{'peer':>24} seconds tolerance seconds  error  ratio")
     for cases in (STEADY, EVOLUTIONS):
         ratios = [compare(name, cases[name], options, folder) for name in cases if name in names]

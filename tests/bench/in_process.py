@@ -1,4 +1,4 @@
-"""libpinn in a running process, on one thread, and taking turns with a peer in the same."""
+"""libpinn in a running process, and taking turns with a peer in the same."""
 
 import ctypes
 import math
@@ -22,20 +22,24 @@ class Options(ctypes.Structure):
 
 
 class Solution:
-    """Compiles, solves and judges, with no settings. That takes `seconds` of the processor."""
+    """Compiles, solves and judges, with no settings. That takes `seconds` of the processor.
 
-    def __init__(self, library: str | Path, source: Path) -> None:
+    With other than one thread, they are those of the clock.
+    """
+
+    def __init__(self, library: str | Path, source: Path, threads: int = 1) -> None:
         self.library = pinn = ctypes.CDLL(str(library))
         pinn.pinn_solution_goal.restype = ctypes.c_double
         program, self.handle = ctypes.c_void_p(), ctypes.c_void_p()
-        options, path = Options(ctypes.sizeof(Options), 0, 1), bytes(source)
-        began = time.process_time()
+        options, path = Options(ctypes.sizeof(Options), 0, threads), bytes(source)
+        clock = time.process_time if threads == 1 else time.perf_counter
+        began = clock()
         failed = pinn.pinn_program_compile(
             path, None, ctypes.byref(program), None
         ) or pinn.pinn_program_solve(
             program, ctypes.byref(options), ctypes.byref(self.handle), None
         )
-        self.seconds = time.process_time() - began
+        self.seconds = clock() - began
         if failed or pinn.pinn_solution_verdict(self.handle):
             raise RuntimeError(f"libpinn does not solve {source}")
         self.goal: float = pinn.pinn_solution_goal(self.handle)
@@ -57,8 +61,8 @@ class Solution:
         return list(values)
 
 
-def own_seconds(library: str | Path, source: Path) -> float:
-    with Solution(library, source) as solution:
+def own_seconds(library: str | Path, source: Path, threads: int = 1) -> float:
+    with Solution(library, source, threads) as solution:
         return solution.seconds
 
 

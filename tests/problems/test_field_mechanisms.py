@@ -361,33 +361,39 @@ def test_a_forgotten_first_value_is_refused_though_a_corner_suggests_one() -> No
 THIN_FAMILIES = (
     (BAR + "equations u' = -1e4 * (u - x)", "u(x, 0) = x"),
     (
-        BAR + "equations 1e-4 * u'' + u' = diff(u, x, 2) + 1\n"
-        "constraints u(x, 0) = x, u = x + t on boundary",
+        BAR
+        + """equations 1e-4 * u'' + u' = diff(u, x, 2) + 1
+        constraints u(x, 0) = x, u = x + t on boundary""",
         "u'(x, 0) = 1",
     ),
     (
-        BAR + "equations u' + diff(u, x) = 1e-3 * diff(u, x, 2)\n"
-        "constraints u(x, 0) = x, u(0, t) = -t",
+        BAR
+        + """equations u' + diff(u, x) = 1e-3 * diff(u, x, 2)
+        constraints u(x, 0) = x, u(0, t) = -t""",
         "diff(u, x)(1, t) = 1",
     ),
     (
-        "domain x in [0, 1000], y in [0, 1]\nequations laplacian(u) = 0\n"
-        "constraints u = x * y on boundary where x < 1000",
+        """domain x in [0, 1000], y in [0, 1]
+        equations laplacian(u) = 0
+        constraints u = x * y on boundary where x < 1000""",
         "u(1000, y) = 1000 * y",
     ),
     (
-        "domain (x, y) in disk(0, 0, 1)\nequations u - 1e-6 * laplacian(u) = x\n"
-        "constraints u = x on boundary where x < 0",
+        """domain (x, y) in disk(0, 0, 1)
+        equations u - 1e-6 * laplacian(u) = x
+        constraints u = x on boundary where x < 0""",
         "u = x on boundary where x >= 0",
     ),
     (
-        "domain (x, y) in rect(0, 0, 1, 1) - disk(0.4, 0.5, 0.01)\nequations laplacian(u) = 0\n"
-        "constraints u = x on boundary of rect(0, 0, 1, 1)",
+        """domain (x, y) in rect(0, 0, 1, 1) - disk(0.4, 0.5, 0.01)
+        equations laplacian(u) = 0
+        constraints u = x on boundary of rect(0, 0, 1, 1)""",
         "u = x on boundary of disk(0.4, 0.5, 0.01)",
     ),
     (
-        SQUARE + "equations laplacian(u) = 0\n"
-        "constraints u = x on boundary where y > 0 or abs(x - 0.4) > 0.01",
+        SQUARE
+        + """equations laplacian(u) = 0
+        constraints u = x on boundary where y > 0 or abs(x - 0.4) > 0.01""",
         "u = x on boundary where y = 0 and abs(x - 0.4) <= 0.01",
     ),
 )
@@ -522,8 +528,9 @@ def test_params_find_a_flat_minimum_a_bound_and_a_goal_with_no_best() -> None:
     text = "outputs u\nequations -laplacian(u) = q^3 * bump\nconstraints u = 0 on boundary\n"
     for goal in (
         "param q = 0 in [-1, 2]\ngoal maximize integral(u)\nexpect q = 2 within 1e-9",
-        "param p = 1, q = 1\ngoal minimize (u(0.5, 0.5) - 1)^2 + 1e-12 * (p - 5)^2\n"
-        "expect p = 5 within 1e-5, q^3 = 2 * pi^2 within 1e-5",
+        """param p = 1, q = 1
+        goal minimize (u(0.5, 0.5) - 1)^2 + 1e-12 * (p - 5)^2
+        expect p = 5 within 1e-5, q^3 = 2 * pi^2 within 1e-5""",
     ):
         pinnc("run", write("a.pinn", SQUARE + BUMP + text + goal), *QUICK)
     endless = SQUARE + BUMP + text + "param q = 1\ngoal maximize integral(u)"
