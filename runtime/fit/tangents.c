@@ -103,11 +103,12 @@ PinnLinearFit pinn_cell_tangents(const PinnOptimiser *optimiser, PinnDiscrete *d
   double **steps = PINN_NEW(scratch, double *, most);
   for (; count < most; count++) {
     double *step = steps[count] = PINN_NEW(scratch, double, (size_t)d->nlp.n + d->nlp.m);
-    if (count < pushes) tangents_push_mode(d, &modes[count - params], step);
-    if (count < pushes)
+    if (count < pushes) {
+      tangents_push_mode(d, &modes[count - params], step);
       pinn_kkt_solve(optimiser->kkt, step, 1);
-    else if (!tangents_find_free(optimiser, d, count - pushes, steps + pushes, step))
+    } else if (!tangents_find_free(optimiser, d, count - pushes, steps + pushes, step)) {
       break;
+    }
   }
   pinn_model_show(d->model, &d->cells);
   PinnTangents tangents = {*d->model->engine->state, count, NULL};
