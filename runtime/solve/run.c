@@ -42,7 +42,7 @@ void pinn_run_visit(PinnRun *run, const double *params) {
   PinnBasin *basin = run->call->basin;
   for (int i = 0; basin && i < run->problem->param_count; i++)
     if (!(fabs(params[i] - basin->centre[i]) <= basin->radii[i])) return;
-  if (basin) run->call->cancelled = basin->reached = true;
+  if (basin) basin->reached = true, run->call->deadline = 0;
 }
 
 void pinn_run_allow_headway(PinnRun *run) {

@@ -93,7 +93,7 @@ bool pinn_run_checkpoint_is_due(const PinnRun *run);
 bool pinn_run_step(PinnRun *run, PinnStage stage, double loss, bool checkpoints);
 bool pinn_run_may_continue(PinnRun *run);
 
-// Cancels the call if a step has brought the params into its basin.
+// Ends the call's time if a step has brought the params into its basin.
 void pinn_run_visit(PinnRun *run, const double *params);
 
 // Puts the deadline off, if need be, so that a run which has spent its time on resuming gets on.

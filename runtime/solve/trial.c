@@ -43,8 +43,7 @@ void pinn_trial_end(PinnTrial *trial) {
     if (parent->spare + i != trial->run.arena)
       pinn_arena_rewind(parent->spare + i, trial->marks[i + 1]);
   parent->cost += trial->run.cost;
-  if (trial->call.cancelled && !(trial->call.basin && trial->call.basin->reached))
-    parent->call->cancelled = true;
+  if (trial->call.cancelled) parent->call->cancelled = true;
 }
 
 bool pinn_fit_step(PinnRun *run, const double *params, const double *terms) {
