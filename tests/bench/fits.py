@@ -44,13 +44,6 @@ goal fit c[obs.id](obs.t) = obs.c
 """,
     "300 runs of 300 rows, with no domain": RUNS
     + "goal fit dose[obs.id] * ka / (ka - ke) * (exp(-ke * obs.t) - exp(-ka * obs.t)) = obs.c",
-    **{
-        f"{terms} terms, with no domain": f"""data obs = "series.csv"
-param c[{terms}] = 0
-goal fit exp({SERIES.format("obs.t", terms)}) = obs.c
-"""
-        for terms in (300, 1000)
-    },
     "300 terms that force an equation": f"""data obs = "series.csv"
 param c[300] = 0
 domain t in [0, 24]
@@ -64,6 +57,14 @@ goal fit y(obs.t) = obs.c
 param ka = 1, ke = 0.2, V = 1
 goal fit 4 / V * ka / (ka - ke) * (exp(-ke * obs.t) - exp(-ka * obs.t)) = obs.c
 """,
+    # Last, since reading their correlations swells this process, which a child's peak includes.
+    **{
+        f"{terms} terms, with no domain": f"""data obs = "series.csv"
+param c[{terms}] = 0
+goal fit exp({SERIES.format("obs.t", terms)}) = obs.c
+"""
+        for terms in (300, 1000)
+    },
 }
 
 
