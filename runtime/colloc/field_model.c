@@ -79,6 +79,9 @@ PinnFieldModel *pinn_field_model(PinnArena *arena, PinnEngine *engine) {
   for (const PinnBlock *block = problem->blocks; block < problem->blocks + problem->block_count;
        block++)
     if (pinn_covers_domain(problem, block)) model_find_leaders(model, block);
+  for (const PinnBlock *b = problem->blocks; b < problem->blocks + problem->block_count; b++)
+    for (int r = 0; b->trained && !pinn_is_sampled(b) && r < b->row_count; r++)
+      if (b->rows[r].kind == PINN_ROW_ZERO) model->point_conditions += (int)fmax(b->table_rows, 1);
   bool governed = model->traits.has_goal && model->traits.equations;
   model->controlled = governed && !model->traits.has_fit && model_has_only_controls(arena, model);
   model->inverse = model->traits.has_fit || (governed && !model->controlled);

@@ -19,6 +19,7 @@ typedef struct {
   // take up the cells' residuals as such a control does, so the residuals may choose it.
   bool inverse;
   bool controlled;         // Such controls alone serve its goal.
+  int point_conditions;    // Equalities that are one number each, and so may settle a param.
   PinnClippers *clippers;  // NULL without a shape.
   double viscosity;        // As in PinnModel.
   bool needs_exact_factor; // An approximate one has failed.

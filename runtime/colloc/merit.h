@@ -17,10 +17,11 @@ struct PinnMerit {
   void (*multiply)(PinnMerit *merit, const double *v, double *product);
   bool (*factor)(PinnMerit *merit, double damping); // Says whether that is positive definite.
   void (*precondition)(PinnMerit *merit, double *v);
-  // Or NULL. Told of a step before it is taken, so that A may be curved by the multipliers that it
+  // NULL only if it is convex, as is the next.
+  // Told of a step before it is taken, so that A may be curved by the multipliers that it
   // predicts. Those at its end would hold the square of the step, times the penalty.
   void (*predict)(PinnMerit *merit, const double *step);
-  // Or NULL. The share of a Newton step with this slope that is best, once the inequalities that it
+  // The share of a Newton step with this slope that is best, once the inequalities that it
   // crosses are counted.
   double (*best_share)(PinnMerit *merit, const double *step, double slope);
   double (*measure)(PinnMerit *merit, const double *step);

@@ -208,15 +208,6 @@ static PinnFamily family_resolve(PinnFieldSolver *solver, const PinnField *field
   return family;
 }
 
-// Says whether there are more params than conditions at points, which could settle them.
-static bool family_has_spare_params(const PinnProblem *problem) {
-  int spare = problem->param_count;
-  for (const PinnBlock *b = problem->blocks; b < problem->blocks + problem->block_count; b++)
-    for (int r = 0; b->trained && !pinn_is_sampled(b) && r < b->row_count; r++)
-      spare -= b->rows[r].kind == PINN_ROW_ZERO ? (int)fmax(b->table_rows, 1) : 0;
-  return spare > 0;
-}
-
 PinnFamily pinn_field_find_family(PinnFieldSolver *solver, const PinnSystem *system,
                                   bool descends) {
   const PinnField *field = system->field;
@@ -224,7 +215,8 @@ PinnFamily pinn_field_find_family(PinnFieldSolver *solver, const PinnSystem *sys
   PinnFieldSolver own = *solver;
   own.sigma = PINN_MAX_SIGMA, own.nominal = NULL;
   bool resized = family_restore_sizes(solver->run->arena, &own),
-       goal = solver->model->traits.has_goal, spare = !goal && family_has_spare_params(problem);
+       goal = solver->model->traits.has_goal,
+       spare = !goal && problem->param_count > solver->model->point_conditions;
   // A budget is that of a fit's search for a start.
   if (!solver->model->traits.equations || solver->run->budget > 0 ||
       !(goal || spare || resized || problem->time >= 0))

@@ -327,6 +327,17 @@ static void steady_imitate(Steady *st, const PinnState *from) {
   pinn_arena_rewind(scratch, mark);
 }
 
+// On cells that miss the solution, a goal would choose the params whose solution they do not miss.
+// But where a condition at a point fixes no pressure, it may be meant to settle one, such as an
+// eigenvalue, and then those params have no solution.
+static bool steady_holds_params(const PinnFieldModel *model) {
+  const PinnProblem *problem = model->problem;
+  int spare = model->point_conditions;
+  for (int o = 0; o < problem->output_count; o++) spare -= model->follows[o];
+  return problem->param_count && model->traits.has_goal &&
+         model->traits.equations >= problem->output_count && (model->traits.has_fit || spare <= 0);
+}
+
 void pinn_solve_steady(PinnFieldSolver *solver, const PinnState *from) {
   PinnArena *scratch = solver->run->scratch, mark = *scratch;
   Steady st = {.solver = solver,
@@ -342,9 +353,7 @@ void pinn_solve_steady(PinnFieldSolver *solver, const PinnState *from) {
   bool over =
       !steady_survey(&st, from, true, &attempt) && steady_end(&st, &attempt, PINN_FIELD_UNSEEN);
   if (!over && from && from->cells) steady_imitate(&st, from);
-  // On cells that miss the solution, a fit would choose the params whose solution they do not miss.
-  solver->model->frozen = solver->problem->param_count && solver->model->traits.has_goal &&
-                          solver->model->traits.equations >= solver->problem->output_count;
+  solver->model->frozen = steady_holds_params(solver->model);
   st.start = pinn_field_copy(solver->run->arena, st.field, 0);
   for (int count = 1; !over; count++) {
     pinn_arena_rewind(scratch, mark);

@@ -538,6 +538,18 @@ def test_params_find_a_flat_minimum_a_bound_and_a_goal_with_no_best() -> None:
     assert "no best value" in result("a.out")["reason"]
 
 
+def test_a_goal_may_lower_an_eigenvalue() -> None:
+    text = """param a = 1.5, k = 30
+    outputs u
+    equations -a * diff(u, x, 2) - diff(u, y, 2) / a = k * u
+    constraints u = 0 on boundary, u(0.5, 0.5) = 1
+    guess u = bump
+    goal minimize k
+    expect a = 1 within 1e-4, k = 2 * pi^2 within 1e-6
+    """
+    pinnc("run", write("a.pinn", SQUARE + BUMP + text), *QUICK)
+
+
 def test_one_network_states_how_far_it_holds_a_coefficient_from_the_optimum() -> None:
     text = """const ripple = 0.01
     outputs D(x), u
