@@ -20,14 +20,10 @@ DECAY = "domain t in [0, 3]\noutputs y\nequations y' = -k * y\n"
 
 
 def table(header: str, rows: Iterable[Sequence[object]]) -> None:
-    write(
-        "o.csv", header + "\n" + "".join(",".join(map(str, row)) + "\n" for row in rows)
-    )
+    write("o.csv", header + "\n" + "".join(",".join(map(str, row)) + "\n" for row in rows))
 
 
-def readings(
-    truth: Callable[[float], float], times: Sequence[float] = TIMES
-) -> list[float]:
+def readings(truth: Callable[[float], float], times: Sequence[float] = TIMES) -> list[float]:
     noise = random.Random(3)
     values = [noise.gauss(truth(t), 0.02) for t in times]
     table("t,y", zip(times, values, strict=True))
@@ -39,16 +35,12 @@ def decay(t: float) -> float:
 
 
 def fit(text: str, *options: object, status: int = 0) -> Any:
-    summary = pinnc(
-        "run", write("a.pinn", DATA + text + "\n"), *options, status=status
-    ).stdout
+    summary = pinnc("run", write("a.pinn", DATA + text + "\n"), *options, status=status).stdout
     return result("a.out") | {"summary": summary}
 
 
 def assert_alike(got: Iterable[float], want: Iterable[float], share: float) -> None:
-    assert_close(
-        [a / b for a, b in zip(got, want, strict=True)], [1 for _ in want], share
-    )
+    assert_close([a / b for a, b in zip(got, want, strict=True)], [1 for _ in want], share)
 
 
 def check_line(text: str, share: float) -> None:
@@ -63,9 +55,7 @@ def check_line(text: str, share: float) -> None:
     assert_alike(found["param_errors"].values(), [b_error * size, b_error], share)
     assert_alike(found["param_correlations"][0], [1, -statistics.mean(g) / size], share)
     assert found["fit"]["freedom"] == 10
-    for end, side in zip(
-        found.get("param_intervals", {}).get("b", ()), (-1, 1), strict=False
-    ):
+    for end, side in zip(found.get("param_intervals", {}).get("b", ()), (-1, 1), strict=False):
         assert_alike([end - b], [side * QUANTILE * b_error], 1e-3 + share)
 
 
@@ -75,9 +65,7 @@ equations u' = diff(u, x, 2) / pi^2
 constraints { u(x, 0) = a + b * sin(pi * x); u = a on boundary }
 goal fit u(0.5, o.t) = o.y
 """
-COOLING = (
-    "domain t in [0, 3]\noutputs y\nequations y' = a - y\nconstraints y(0) = a + b\n"
-)
+COOLING = "domain t in [0, 3]\noutputs y\nequations y' = a - y\nconstraints y(0) = a + b\n"
 LINES = {
     "params alone": ("goal fit a + b * exp(-o.t) = o.y", 1e-9),
     "an integral": ("goal fit a + b * (1 - integral(exp(-s), s, 0, o.t)) = o.y", 1e-5),
@@ -87,9 +75,7 @@ LINES = {
 }
 
 
-def check_far_start(
-    text: str, truth: Callable[[float], float], end: float, want: float
-) -> None:
+def check_far_start(text: str, truth: Callable[[float], float], end: float, want: float) -> None:
     """The first param must end near `want`."""
     readings(truth, [end * k / 40 for k in range(1, 41)])
     found = fit(f"domain t in [0, {end}]\n{text}\ngoal fit y(o.t) = o.y")
@@ -111,20 +97,15 @@ FAR_STARTS = {
     ),
 }
 
-CASES = {
-    f"fit statistics: {k}": functools.partial(check_line, *v) for k, v in LINES.items()
-} | {
-    f"fit search: {k}": functools.partial(check_far_start, *v)
-    for k, v in FAR_STARTS.items()
+CASES = {f"fit statistics: {k}": functools.partial(check_line, *v) for k, v in LINES.items()} | {
+    f"fit search: {k}": functools.partial(check_far_start, *v) for k, v in FAR_STARTS.items()
 }
 
 
 def test_fit_errors_leave_out_the_curvature_of_a_model_that_misses() -> None:
     y = readings(lambda t: 1 / (1 + t * t))
     for start in (0.01, 30):
-        found = fit(
-            f"param k = {start}\n{DECAY}constraints y(0) = 1\ngoal fit y(o.t) = o.y"
-        )
+        found = fit(f"param k = {start}\n{DECAY}constraints y(0) = 1\ngoal fit y(o.t) = o.y")
         k = found["params"]["k"]
         deviation = math.dist(y, [math.exp(-k * t) for t in TIMES]) / math.sqrt(11)
         slope = math.hypot(*(t * math.exp(-k * t) for t in TIMES))
@@ -132,12 +113,7 @@ def test_fit_errors_leave_out_the_curvature_of_a_model_that_misses() -> None:
 
 
 def test_fit_interval_of_a_mean_is_students() -> None:
-    for rows, quantile in (
-        (2, 12.706205),
-        (3, 4.302653),
-        (6, 2.570582),
-        (2001, 1.961151),
-    ):
+    for rows, quantile in ((2, 12.706205), (3, 4.302653), (6, 2.570582), (2001, 1.961151)):
         readings(decay, [1] * rows)
         found = fit("param a\ngoal fit a = o.y", "--profile", "--no-report")
         low, high = found["param_intervals"]["a"]
@@ -160,10 +136,7 @@ def test_fit_names_a_param_on_its_bound() -> None:
         found = fit("param a = 1, k = 2 in [1.1, inf]\n" + model, "--profile")
         assert found["fit"]["without_error"] == {"k": "lower_bound"}
         assert found["param_errors"]["k"] is None and found["param_errors"]["a"] > 0.01
-        assert (
-            found["param_intervals"]["k"][0] == 1.1
-            and "on its lower bound" in found["summary"]
-        )
+        assert found["param_intervals"]["k"][0] == 1.1 and "on its lower bound" in found["summary"]
 
 
 def test_fit_names_what_the_data_does_determine() -> None:
@@ -173,20 +146,11 @@ def test_fit_names_what_the_data_does_determine() -> None:
     found = fit(text + DECAY + "constraints y(0) = F\ngoal fit y(o.t) / V = o.y")
     assert set(found["fit"]["without_error"].values()) == {"undetermined"}
     named = found["fit"]["combinations"]
-    ratio, rate = (
-        named.get("F / V") or named["V / F"],
-        named.get("p + q") or named["q + p"],
-    )
+    ratio, rate = named.get("F / V") or named["V / F"], named.get("p + q") or named["q + p"]
     assert_alike(
-        [max(ratio["value"], 1 / ratio["value"]), rate["value"]],
-        plain["params"].values(),
-        1e-5,
+        [max(ratio["value"], 1 / ratio["value"]), rate["value"]], plain["params"].values(), 1e-5
     )
-    assert_alike(
-        [rate["error"], found["goal"]],
-        [plain["param_errors"]["k"], plain["goal"]],
-        1e-4,
-    )
+    assert_alike([rate["error"], found["goal"]], [plain["param_errors"]["k"], plain["goal"]], 1e-4)
 
 
 def test_fit_names_a_runaway_or_brings_it_back_with_the_other_sign() -> None:
@@ -194,10 +158,7 @@ def test_fit_names_a_runaway_or_brings_it_back_with_the_other_sign() -> None:
     text = "param v = 10, k = 3{}\ngoal fit v * o.t / (k + o.t) = o.y"
     found = fit(text.format(" in [0, inf]"), "--profile")
     assert found["fit"]["without_error"] == {"v": "runs_away", "k": "runs_away"}
-    assert (
-        found["param_intervals"]["k"][0] > 50
-        and found["param_intervals"]["k"][1] is None
-    )
+    assert found["param_intervals"]["k"][0] > 50 and found["param_intervals"]["k"][1] is None
     assert_alike([fit(text.format(""))["params"]["k"]], [-50], 0.1)
 
 
@@ -225,12 +186,7 @@ def test_fit_of_experiments_whose_params_are_tied() -> None:
     """Three slopes that add up to 0 each keep two thirds of their variance."""
     noise = random.Random(2)
     table(
-        "run,t,y",
-        (
-            [run, t, noise.gauss((run - 2) * t, 0.02)]
-            for t in TIMES
-            for run in (1, 2, 3)
-        ),
+        "run,t,y", ([run, t, noise.gauss((run - 2) * t, 0.02)] for t in TIMES for run in (1, 2, 3))
     )
     text = """param k[3] = 1, c[3] = 1
         domain t in [0, 3]
@@ -250,25 +206,16 @@ def test_fit_of_many_long_experiments() -> None:
     runs, times, noise = range(1, 41), [k / 600 for k in range(600)], random.Random(1)
     rows = [(run, t, noise.gauss(run + 2 * t, 0.1)) for t in times for run in runs]
     table("run,t,y", rows)
-    slope, _ = statistics.linear_regression(
-        [row[1] for row in rows], [row[2] for row in rows]
-    )
-    levels = [
-        statistics.fmean(y - slope * t for _, t, y in rows[run - 1 :: 40])
-        for run in runs
-    ]
+    slope, _ = statistics.linear_regression([row[1] for row in rows], [row[2] for row in rows])
+    levels = [statistics.fmean(y - slope * t for _, t, y in rows[run - 1 :: 40]) for run in runs]
     squares = math.fsum((levels[run - 1] + slope * t - y) ** 2 for run, t, y in rows)
-    error = math.sqrt(
-        squares / (len(rows) - 41) / len(rows) / statistics.pvariance(times)
-    )
+    error = math.sqrt(squares / (len(rows) - 41) / len(rows) / statistics.pvariance(times))
     for text in (
         "goal fit a[o.run] + b * o.t = o.y",
         "domain t in [0, 1]\noutputs y[40]\nequations y' = b, y(0) = a\ngoal fit y[o.run](o.t) = o.y",
     ):
         found = fit("param b = 1, a[40] = 1\n" + text)
-        assert_alike(
-            [*found["params"].values(), found["goal"]], [slope, *levels, squares], 1e-6
-        )
+        assert_alike([*found["params"].values(), found["goal"]], [slope, *levels, squares], 1e-6)
         assert_alike([found["param_errors"]["b"]], [error], 1e-5)
 
 
@@ -276,20 +223,12 @@ def test_fit_of_many_coupled_params_has_their_errors() -> None:
     """The cosines are orthogonal on these rows, and `c[1]` is in each term."""
     times = [(k + 0.5) / 200 for k in range(200)]
     y = readings(decay, times)
-    found = fit(
-        "param c[50] = 0\ngoal fit sum((c[1] + c[k]) * cos(k * pi * o.t), k, 1, 50) = o.y"
-    )
+    found = fit("param c[50] = 0\ngoal fit sum((c[1] + c[k]) * cos(k * pi * o.t), k, 1, 50) = o.y")
     cosines = ([math.cos(k * math.pi * t) / 100 for t in times] for k in range(1, 51))
     first, *rest = (math.fsum(map(operator.mul, y, cosine)) for cosine in cosines)
-    assert_close(
-        list(found["params"].values()),
-        [first / 2, *(c - first / 2 for c in rest)],
-        1e-9,
-    )
+    assert_close(list(found["params"].values()), [first / 2, *(c - first / 2 for c in rest)], 1e-9)
     unit = found["fit"]["deviation"] / 10
-    assert_alike(
-        found["param_errors"].values(), [unit / 2] + [unit * math.sqrt(1.25)] * 49, 1e-9
-    )
+    assert_alike(found["param_errors"].values(), [unit / 2] + [unit * math.sqrt(1.25)] * 49, 1e-9)
 
 
 def test_fit_does_not_read_beyond_a_table_or_the_domain() -> None:
@@ -298,11 +237,7 @@ def test_fit_does_not_read_beyond_a_table_or_the_domain() -> None:
         "goal fit interp([0, END], [0, END], o.t + d) = o.y",
         "domain t in [0, END]\noutputs y\nequations y' = 1, y(0) = 0\ngoal fit y(o.t + d) = o.y",
     ):
-        assert_alike(
-            [fit("param d = 0\n" + text.replace("END", "3.3"))["params"]["d"]],
-            [0.2],
-            0.1,
-        )
+        assert_alike([fit("param d = 0\n" + text.replace("END", "3.3"))["params"]["d"]], [0.2], 0.1)
         refused = fit("param d = 0\n" + text.replace("END", "3.1"), status=1)
         assert "not a number in row 12" in refused["reason"]
 
@@ -313,33 +248,20 @@ def test_fit_of_a_long_table_uses_every_row() -> None:
     got = fit(f"param k = 2, a = 1\n{DECAY}constraints y(0) = a\ngoal fit y(o.t) = o.y")
     k, a = got["params"].values()
     misses = (a * math.exp(-k * row / 10000) - value for row, value in enumerate(y))
-    assert_alike(
-        [got["goal"], want["goal"]], [math.fsum(miss**2 for miss in misses)] * 2, 1e-8
-    )
+    assert_alike([got["goal"], want["goal"]], [math.fsum(miss**2 for miss in misses)] * 2, 1e-8)
     assert_alike(got["param_errors"].values(), want["param_errors"].values(), 1e-5)
 
 
 def test_fit_report_has_the_band_of_a_straight_line() -> None:
     readings(lambda t: t / 20)
-    page, plots = report(
-        DATA + "param a = 1, b = 1\ngoal c: fit a + b * o.t = o.y\n", "--profile"
-    )
+    page, plots = report(DATA + "param a = 1, b = 1\ngoal c: fit a + b * o.t = o.y\n", "--profile")
     found = result("a.out")
-    (a, b), (error, slope_error) = (
-        found["params"].values(),
-        found["param_errors"].values(),
-    )
+    (a, b), (error, slope_error) = found["params"].values(), found["param_errors"].values()
     tie = 2 * error * slope_error * found["param_correlations"][0][1]
     plot = plots["Fit of c"]
-    times, edges = plot.points(
-        next(iter(plot.root.iterfind(".//*[@fill-opacity='.2']")))
-    )
-    widths = [
-        QUANTILE * math.sqrt(error**2 + tie * t + (slope_error * t) ** 2) for t in times
-    ]
-    assert_close(
-        [abs(y - a - b * t) for t, y in zip(times, edges, strict=True)], widths, 1e-3
-    )
+    times, edges = plot.points(next(iter(plot.root.iterfind(".//*[@fill-opacity='.2']"))))
+    widths = [QUANTILE * math.sqrt(error**2 + tie * t + (slope_error * t) ** 2) for t in times]
+    assert_close([abs(y - a - b * t) for t, y in zip(times, edges, strict=True)], widths, 1e-3)
     assert "Correlations" in page and "Profile of b" in plots
 
 
@@ -348,18 +270,14 @@ def solve(matrix: list[list[float]], right: list[float]) -> list[float]:
     for i, pivot in enumerate(rows):
         pivot[:] = [entry / pivot[i] for entry in pivot]
         for row in rows[:i] + rows[i + 1 :]:
-            row[:] = [
-                entry - row[i] * part for entry, part in zip(row, pivot, strict=True)
-            ]
+            row[:] = [entry - row[i] * part for entry, part in zip(row, pivot, strict=True)]
     return [row[-1] for row in rows]
 
 
 def check_function_band(problem: str) -> None:
     """The penalty makes f a Brownian motion from an open start, so the band is a Gaussian process's."""
     readings(math.sin)
-    _, plots = report(
-        DATA + problem + "goal minimize 0.02 * integral(diff(f, x)^2, x)\n"
-    )
+    _, plots = report(DATA + problem + "goal minimize 0.02 * integral(diff(f, x)^2, x)\n")
 
     def cross(x: float, t: float) -> float:
         return 1e6 * t + (min(x, t) * t - min(x, t) ** 2 / 2) / 0.02
@@ -373,9 +291,7 @@ def check_function_band(problem: str) -> None:
     found = result("a.out")["fit"]
     assert found["freedom"] == round(freedom) == 8, (found, freedom)
     plot = plots["Estimate of f"]
-    places, edges = plot.points(
-        next(iter(plot.root.iterfind(".//*[@fill-opacity='.2']")))
-    )
+    places, edges = plot.points(next(iter(plot.root.iterfind(".//*[@fill-opacity='.2']"))))
     write("at.csv", "x,z\n" + "".join(f"{min(max(x, 0), 3)},0\n" for x in places))
     centres = columns(pinnc("eval", "a.out", "--at", "at.csv", "f").stdout)["f"]
     for x, edge, centre in zip(places, edges, centres, strict=True):
@@ -408,9 +324,7 @@ def test_fit_trainer_gives_what_the_command_does() -> None:
     want = fit("param a = 1, k = 2\ngoal fit a * exp(-k * o.t) = o.y", "--profile")
     build("a.pinn")
     call("./trainer", "-o", "b.out", "--profile")
-    assert_alike(
-        result("b.out")["param_intervals"]["k"], want["param_intervals"]["k"], 1e-6
-    )
+    assert_alike(result("b.out")["param_intervals"]["k"], want["param_intervals"]["k"], 1e-6)
 
 
 def test_params_alone_serve_every_command() -> None:
