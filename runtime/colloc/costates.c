@@ -177,7 +177,7 @@ static double costates_rate(const PinnDual *dual, const CostatePoint *at) {
   return 2 * sum / at->width;
 }
 
-// That of node k, in an integral along the variable.
+// The weight of node k in an integral along the variable.
 static double costates_node_weight(const Costates *c, int k) {
   return c->d->cells.space.element->rule[c->units + k % c->units] * c->nodes[k].width;
 }

@@ -193,7 +193,7 @@ static bool interior_improves(InteriorPoint point, InteriorPoint on) {
 // other must lower one measure, and its start joins the filter. One that lowers the violation also
 // narrows the funnel, max_theta, or the goal could run away time after time.
 static bool interior_accepts(Interior *ip, InteriorPoint point, double alpha, double slope) {
-  if (!(point.theta <= ip->max_theta)) return false;
+  if (!(point.theta <= fmax(ip->max_theta, ip->at.theta))) return false;
   for (int i = 0; i < ip->filter_count; i++)
     if (!interior_improves(point, ip->filter[i])) return false;
   if (ip->at.theta <= ip->min_theta && slope < 0 &&
@@ -288,11 +288,13 @@ static void interior_move(Interior *ip, double alpha) {
 // Under a barrier far below the violation, the boundary would cut each step short.
 static double interior_least_barrier(const PinnNlp *nlp) {
   double theta = 0;
+  bool bounded = false;
   for (int i = 0; i < nlp->m; i++) {
     double c = nlp->constraints[i];
+    bounded |= interior_has_slack(nlp, i);
     theta += fmin(nlp->weights[i], 1) * (interior_has_slack(nlp, i) ? fmax(c, 0) : fabs(c));
   }
-  return PINN_VIOLATION_BARRIER * fmin(theta, 1);
+  return bounded ? PINN_VIOLATION_BARRIER * fmin(theta, 1) : 0;
 }
 
 // Gives slacks and multipliers that are centred. Where there is an estimate y, they keep y - s as

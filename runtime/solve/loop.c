@@ -20,6 +20,7 @@ static double loop_mark_share(const PinnLoop *loop) {
   return loop->solver->model.traits.has_goal ? PINN_TIGHT_MARK_SHARE : PINN_MARK_SHARE;
 }
 
+// Says whether one more refinement may be the last.
 static bool loop_is_nearly_chosen(const PinnLoop *loop, const PinnRound *round) {
   return round->worst <= PINN_NEARLY_CHOSEN * loop->solver->effort.threshold;
 }
