@@ -292,6 +292,19 @@ static void solver_truncate(PinnSolver *solver) {
   engine->truncated = false;
 }
 
+// Other starts often meet at the same minimum on the first cells, and would fail alike from there.
+// So those after the first halve the cells, if they are few.
+static PinnCells solver_finer(PinnSolver *solver, PinnCells cells) {
+  const PinnMesh *mesh = &cells.space.mesh;
+  PinnArena *arena = solver->run->arena;
+  if (mesh->intervals[0] >= PINN_FIRST_FINE_CELLS) return cells;
+  double cuts[PINN_FIRST_FINE_CELLS];
+  for (int c = 0; c < mesh->intervals[0]; c++)
+    cuts[c] = (mesh->breaks[0][c] + mesh->breaks[0][c + 1]) / 2;
+  PinnSpace space = {pinn_mesh_cut(arena, mesh, 0, mesh->intervals[0], cuts), cells.space.element};
+  return pinn_transfer(arena, solver->problem, &cells, space);
+}
+
 static void solver_search(PinnSolver *solver, const PinnCells *from, bool resumes, double variety) {
   static const double amounts[] = {0.1, 1, 0.3, 1, 2, 0.5};
   const PinnTraits *traits = &solver->model.traits;
@@ -334,8 +347,9 @@ static void solver_search(PinnSolver *solver, const PinnCells *from, bool resume
     int wildness = attempt - (traits->isolated || traits->has_goal);
     double amount = wildness < 0 ? 0 : amounts[wildness % (sizeof amounts / sizeof *amounts)];
     if (!attempt && variety != 0) amount = variety;
-    solver_attempt(solver, pinn_first_cells(solver, pinn_key(solver->run->key, attempt), amount),
-                   amount != 0 ? PINN_RANDOM_START : PINN_FIRST_START,
+    PinnCells cells = pinn_first_cells(solver, pinn_key(solver->run->key, attempt), amount);
+    if (attempt && traits->has_goal && !traits->has_fit) cells = solver_finer(solver, cells);
+    solver_attempt(solver, cells, amount != 0 ? PINN_RANDOM_START : PINN_FIRST_START,
                    amount != 0 ? "from a random function" : "from the first function");
     verdicts += solver->now.ending >= PINN_COLLAPSED || !isnan(solver->origin);
     // A layer that starts in the wrong place cannot move on cells that do not resolve it.
