@@ -15,8 +15,11 @@
 // tolerance.
 #define PINN_GOAL_LOOSENESS 30     // For a state or a param.
 #define PINN_CONTROL_LOOSENESS 300 // For a control, whose jumps cost much.
-#define PINN_CHATTER_REACH 0.05    // From a jump, to which others may pile up.
-#define PINN_JUNCTION_WIDTH 1e-2   // In a narrower cell it may jump, and counts in the mean.
+// But at no more than this share of the promise, since at a control's corner the richer space is
+// little better, and the difference shows only a part of the error.
+#define PINN_GOAL_PROMISE_SHARE 0.3
+#define PINN_CHATTER_REACH 0.05  // From a jump, to which others may pile up.
+#define PINN_JUNCTION_WIDTH 1e-2 // In a narrower cell it may jump, and counts in the mean.
 
 // What varies by less than this share of its nominal size counts as 0, and of its level as
 // constant.

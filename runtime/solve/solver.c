@@ -121,6 +121,8 @@ void pinn_solver_consider(PinnSolver *solver) {
 // The goal must be right relative to itself, unless it keeps falling toward 0.
 static bool solver_is_accurate(const PinnSolver *solver, int tightenings) {
   const PinnCertificate *c = &solver->now.certificate;
+  if (solver->model.traits.has_goal && c->error > PINN_GOAL_PROMISE_SHARE * solver->promise)
+    return false;
   return pinn_is_solved(solver, &solver->now) && c->training_error <= solver->tolerance &&
          (!(c->goal_error > solver->tolerance * fabs(c->goal)) || tightenings >= 2);
 }
