@@ -21,8 +21,6 @@ enum {
   SPARE_STEPS = 50000,
 };
 
-static const double SMALL_JUMP = 1e-4; // Of a control's size.
-
 struct Integrator {
   System *system;
   Accuracy accuracy;
@@ -164,25 +162,13 @@ void integrator_restart(Integrator *in, Accuracy accuracy) {
   in->panel = NULL;
 }
 
-// Between two panels that meet. The error test takes CVODE over a small jump in fewer steps than
-// a start at the first order needs.
-static bool controls_jump(const System *s, const Panel *from, const Panel *to) {
-  double place = fmax(from->begin, to->begin);
-  for (const int *c = s->controls; c < s->controls + s->control_count; c++)
-    if (!(fabs(panel_value(from, *c, place) - panel_value(to, *c, place)) <
-          SMALL_JUMP * s->path->sizes[*c]))
-      return true;
-  return false;
-}
-
 static void enter_panel(Integrator *in, const Panel *panel) {
   const System *s = in->system;
-  bool jumps = s->control_count && (!in->panel || controls_jump(s, in->panel, panel));
   in->panel = panel;
   for (int i = 0; i < s->state_count; i++)
     in->floors[i] = fmax(in->accuracy.local * panel_magnitude(panel, s->states[i]),
                          in->accuracy.least * s->path->sizes[s->states[i]]);
-  if (jumps) in->running = false;
+  if (s->control_count) in->running = false; // A control may jump at a break.
 }
 
 // A step may pass the leg's end, but not if that would skip a whole leg.
