@@ -165,3 +165,32 @@ PinnDecay *pinn_decay_rates(PinnArena *arena, const PinnSystem *system) {
   }
   return rates;
 }
+
+// Says whether an output's value and its derivative in entry f have the signs of Helmholtz's.
+static bool rates_oscillates(const PinnSystem *s, int i, int f) {
+  const PinnProblem *problem = s->field->problem;
+  const PinnBlock *block = pinn_patch_block(s, i);
+  const PinnInput *input = &block->inputs[block->slopes[f].second];
+  int order = input->kind == PINN_INPUT_JET ? pinn_jet_order(problem, block, input) : 0;
+  if (!order || order % 2) return false;
+  for (int e = 0; e < block->slope_count; e++) {
+    const PinnInput *value = &block->inputs[block->slopes[e].second];
+    if (block->slopes[e].first != block->slopes[f].first || value->kind != PINN_INPUT_JET ||
+        value->item != input->item || pinn_jet_order(problem, block, value))
+      continue;
+    double product =
+        pinn_dot(s->patches.patches[i].count, pinn_patch_result(s, i, block->row_count + e),
+                 pinn_patch_result(s, i, block->row_count + f));
+    if ((order % 4 ? product : -product) > 0) return true;
+  }
+  return false;
+}
+
+bool pinn_may_resonate(const PinnSystem *system) {
+  for (int i = 0; i < system->patches.count; i++) {
+    const PinnBlock *block = pinn_patch_block(system, i);
+    for (int f = 0; block->set == PINN_SET_DOMAIN && f < block->slope_count; f++)
+      if (rates_oscillates(system, i, f)) return true;
+  }
+  return false;
+}

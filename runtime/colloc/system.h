@@ -32,6 +32,7 @@ typedef struct {
   double *losses; // [row]: the sum of share * r^2, or its part of the objective.
   double *drifts; // [row]: what its low moments add to that.
   double merit;
+  bool steep;      // Some Jacobian entry was not finite, and stands as 0.
   PinnTests tests; // Of the low moments.
 } PinnPatchTable;
 
@@ -231,6 +232,9 @@ double pinn_stream_rate(const PinnNetworkCell *cell, const PinnStream *stream, i
 double *pinn_entry_sizes(PinnArena *arena, const PinnSystem *s, int i, int spare_terms);
 
 // ---- row_rates.c
+
+// Says whether some equation has waves for solutions, as Helmholtz's has.
+bool pinn_may_resonate(const PinnSystem *system);
 
 typedef struct {
   double most, mean;

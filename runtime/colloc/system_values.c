@@ -152,7 +152,8 @@ static void system_evaluate_patch(PinnSystem *s, PinnWorkspace *space, int threa
   // A derivative that is not finite, as a root's is at 0, says nothing of which way to go.
   double *slopes = pinn_patch_result(s, i, block->row_count);
   size_t count = block->slope_count * padded;
-  if (!isfinite(pinn_dot(count, slopes, slopes)))
+  s->tables[i].steep = !isfinite(pinn_dot(count, slopes, slopes));
+  if (table->steep)
     for (size_t k = 0; k < count; k++) slopes[k] = isfinite(slopes[k]) ? slopes[k] : 0;
   for (int e = 0; s->model->frozen && e < block->slope_count; e++)
     if (block->inputs[block->slopes[e].second].kind == PINN_INPUT_PARAM)

@@ -97,16 +97,16 @@ double pinn_field_probe(PinnFieldRound *round) {
   return weak ? sqrt(at[1] / at[0]) : 1;
 }
 
-// Says whether the gain goes on growing as more terms are added, and if so notes where. If
-// it is `suspect`, they are added once though it seems settled.
-static bool certificate_is_open(PinnFieldSolver *solver, double coarse, PinnFieldSolution rich,
-                                PinnWindow window, bool suspect, PinnFieldAttempt *attempt) {
+// Says whether the gain goes on growing as more terms are added, and leaves `rich` with the last
+// mode. If it is `suspect`, they are added once though it seems settled.
+static bool certificate_is_open(PinnFieldSolver *solver, double coarse, PinnFieldSolution *rich,
+                                PinnWindow window, bool suspect) {
   PinnArena *scratch = solver->run->scratch, mark = *scratch;
-  const PinnField *field = rich.field;
+  const PinnField *field = rich->field;
   double before = coarse;
-  for (int more = PINN_PROBE_TERMS; more <= PINN_MAX_PROBE_TERMS && rich.gain < PINN_ROUNDING_GAIN;
+  for (int more = PINN_PROBE_TERMS; more <= PINN_MAX_PROBE_TERMS && rich->gain < PINN_ROUNDING_GAIN;
        more += PINN_PROBE_TERMS, suspect = false) {
-    if (!suspect && !(rich.gain > PINN_GAIN_GROWTH * before)) break;
+    if (!suspect && !(rich->gain > PINN_GAIN_GROWTH * before)) break;
     const PinnField *richer = pinn_field_copy(scratch, field, more);
     PinnFieldRound *round = pinn_field_fits(solver, richer->meshes, 0)
                                 ? pinn_field_round(solver, richer, window, more + PINN_RICHER_TERMS)
@@ -114,30 +114,46 @@ static bool certificate_is_open(PinnFieldSolver *solver, double coarse, PinnFiel
     if (!round || !round->system) break;
     if (!window.window) pinn_field_find_floating(round);
     pinn_field_probe(round);
-    before = rich.gain;
-    rich = round->solution;
+    before = rich->gain;
+    *rich = round->solution;
     pinn_arena_rewind(scratch, mark);
   }
   pinn_arena_rewind(scratch, mark);
-  if (rich.gain < PINN_ROUNDING_GAIN &&
-      !(rich.gain > PINN_GAIN_GROWTH * before && rich.gain > PINN_OPEN_GROWTH * coarse))
-    return false;
-  attempt->unknown = rich.weakest;
-  attempt->place = rich.weak_place;
-  return true;
+  return !(rich->gain < PINN_ROUNDING_GAIN) ||
+         (rich->gain > PINN_GAIN_GROWTH * before && rich->gain > PINN_OPEN_GROWTH * coarse);
 }
 
-// The same for a solution in a thin layer, at a side that lacks conditions. `graded` has cells for
-// that.
-static bool certificate_has_open_layer(PinnFieldSolver *solver, const PinnField *graded,
-                                       PinnWindow window, PinnFieldAttempt *attempt) {
+bool pinn_field_has_open_mode(PinnFieldSolver *solver, const PinnField *field, PinnWindow window,
+                              PinnFieldSolution *mode) {
   PinnArena *scratch = solver->run->scratch, mark = *scratch;
-  PinnFieldRound *round = pinn_field_round(solver, graded, window, PINN_RICHER_TERMS);
+  PinnFieldRound *round = pinn_field_round(solver, field, window, PINN_RICHER_TERMS);
   if (round->system && !window.window) pinn_field_find_floating(round);
   if (round->system) pinn_field_probe(round);
-  PinnFieldSolution layer = round->solution;
+  *mode = round->solution;
   pinn_arena_rewind(scratch, mark);
-  return certificate_is_open(solver, layer.gain, layer, window, true, attempt);
+  return certificate_is_open(solver, mode->gain, mode, window, true);
+}
+
+// Returns an output that could leave its value at any time, as u' = sqrt(u) can leave 0; or -1.
+// Just above that value it grows at no bounded rate.
+static int certificate_find_branch(const PinnFieldRound *round) {
+  PinnSystem *s = round->system;
+  bool steep = false;
+  for (int i = 0; i < s->patches.count; i++) steep |= s->tables[i].steep;
+  if (!steep) return -1;
+  const PinnField *above = pinn_field_copy(s->arena, s->field, 0);
+  for (int c = 0; c < above->cell_count; c++)
+    for (int slot = 0; slot < above->cells[c].slots; slot++)
+      *pinn_field_weights(above, c, slot) += sqrt(PINN_DEEPEST);
+  s->merit.evaluate(&s->merit, above->x);
+  int found = -1;
+  for (int o = 0; o < above->problem->output_count; o++) {
+    const PinnGrowthRate *rates = pinn_growth_rates(s->arena, s, o, 1);
+    for (int c = 0; c < above->cell_count; c++)
+      if (rates[c].most * DBL_EPSILON > 1) found = o;
+  }
+  s->merit.evaluate(&s->merit, s->field->x);
+  return found;
 }
 
 // The largest that an output is, over its size, on the cells that share a time with cell c.
@@ -302,16 +318,20 @@ PinnFieldSolution pinn_field_certify(PinnArena *arena, PinnFieldSolver *solver,
     attempt->ending = PINN_FIELD_REGROWS;
   PinnFieldSolution rich = round->solution;
   bool alone = attempt->ending == PINN_FIELD_CERTIFIED && solver->model->traits.isolated;
-  int bare = alone ? pinn_find_bare_output(scratch, round->system, &attempt->place) : -1;
-  bool doubtful = alone && bare < 0 && window.doubtful;
+  int loose = alone ? pinn_find_bare_output(scratch, round->system, &attempt->place) : -1;
+  if (alone && loose < 0) loose = certificate_find_branch(round);
+  bool doubtful = alone && loose < 0 && window.doubtful;
   const PinnField *graded = doubtful ? pinn_field_open_ends(solver, round->system, window) : field;
   pinn_arena_rewind(scratch, mark);
-  if (bare >= 0) attempt->ending = PINN_FIELD_LEFT_OPEN, attempt->unknown = bare;
+  if (loose >= 0) attempt->ending = PINN_FIELD_LEFT_OPEN, attempt->unknown = loose;
+  PinnFieldSolution mode = rich;
   if (attempt->ending == PINN_FIELD_CERTIFIED &&
-      (certificate_is_open(solver, coarse->gain, rich, window,
-                           doubtful && field->weight_count < PINN_CHEAP_PROBE, attempt) ||
-       (graded != field && certificate_has_open_layer(solver, graded, window, attempt))))
+      (certificate_is_open(solver, coarse->gain, &mode, window,
+                           doubtful && field->weight_count < PINN_CHEAP_PROBE) ||
+       (graded != field && pinn_field_has_open_mode(solver, graded, window, &mode)))) {
     attempt->ending = PINN_FIELD_LEFT_OPEN;
+    attempt->unknown = mode.weakest, attempt->place = mode.weak_place;
+  }
   if (attempt->ending != PINN_FIELD_CERTIFIED || solver->problem->goal_block < 0) return rich;
   attempt->goal = certificate_goal(solver, field);
   attempt->goal_error = fabs(attempt->goal - certificate_goal(solver, coarse->field));

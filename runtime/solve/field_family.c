@@ -219,13 +219,16 @@ PinnFamily pinn_field_find_family(PinnFieldSolver *solver, const PinnSystem *sys
        spare = !goal && problem->param_count > solver->model->point_conditions;
   // A budget is that of a fit's search for a start.
   if (!solver->model->traits.equations || solver->run->budget > 0 ||
-      !(goal || spare || resized || problem->time >= 0))
+      !(goal || spare || resized || problem->time >= 0 ||
+        (!problem->param_count && pinn_may_resonate(system))))
     return (PinnFamily){field, .resolved = true};
   FamilySearch how = {!descends, goal && resized, spare,
                       goal || spare ? pinn_field_budget(solver)
                                     : 2 * solver->run->cost + PINN_CHEAP_FIELD};
   PinnFamily family = family_resolve(
       &own, goal ? pinn_field_open_ends(&own, system, PINN_WHOLE_RANGE) : field, how);
+  if (!goal && !family.open && family.resolved && family.field != field)
+    family.open = pinn_field_has_open_mode(solver, family.field, PINN_WHOLE_RANGE, &family.mode);
   if (!goal) return (PinnFamily){field, family.resolved || !spare, family.open, family.mode};
   if (family.open || family.field != field) solver->sizes = own.sizes, solver->ranges = own.ranges;
   for (int o = 0; family.open && o < problem->output_count; o++)

@@ -179,8 +179,8 @@ const PinnField *pinn_field_open_ends(PinnFieldSolver *solver, const PinnSystem 
 
 // The params move too, unless a solve `descends` in them.
 // Under a goal, it gives back their first sizes to the unknowns that the cells may have held.
-// Otherwise it keeps the cells, and looks only where there is a time, a constant output or a spare
-// param.
+// Otherwise it keeps the cells, and looks only where there is a time, a constant output, a spare
+// param or a wave.
 PinnFamily pinn_field_find_family(PinnFieldSolver *solver, const PinnSystem *system, bool descends);
 
 // ---- field_locking.c
@@ -201,6 +201,11 @@ double pinn_field_mode_size(PinnFieldRound *round, double *mode, PinnFieldSoluti
 // Seeks the weakest mode, and returns how many times larger it is at a window's end than halfway,
 // or 1 if the window resolves it.
 double pinn_field_probe(PinnFieldRound *round);
+
+// Says whether the weakest mode on these cells gains without end as terms are added, and writes
+// where it lies.
+bool pinn_field_has_open_mode(PinnFieldSolver *solver, const PinnField *field, PinnWindow window,
+                              PinnFieldSolution *mode);
 
 // Trains a richer copy of a trained field, and adds the two to the attempt. It sets the ending if
 // that goes wrong. The scratch must hold no other system.

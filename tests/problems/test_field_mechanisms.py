@@ -550,6 +550,29 @@ def test_a_goal_may_lower_an_eigenvalue() -> None:
     pinnc("run", write("a.pinn", SQUARE + BUMP + text), *QUICK)
 
 
+def test_a_resonance_is_refused_though_the_answer_shows_nothing_of_its_mode() -> None:
+    """The L's least eigenvalue is from Betcke and Trefethen (2005)."""
+    text = "outputs u\nequations laplacian(u) + k * u = k * x\nconstraints u = x on boundary\n"
+    for domain, k in (
+        (SQUARE, 450 * math.pi**2),
+        ("domain (x, y) in rect(-1, -1, 1, 1) - rect(0, 0, 1, 1)\n", 9.6397238440219),
+    ):
+        pinnc("run", write("a.pinn", f"const k = {k}\n{domain}{text}"), *QUICK, status=1)
+        assert "leave `u` open" in result("a.out")["reason"]
+        pinnc("run", "a.pinn", "--set", f"k={k + 3}", *QUICK)
+
+
+def test_a_root_that_could_leave_zero_at_any_time_is_refused() -> None:
+    text = """const k = 1
+    outputs u
+    equations u' = diff(u, x, 2) / 10 + k * sqrt(u)
+    constraints u(x, 0) = 0, dn(u) = 0 on boundary
+    """
+    pinnc("run", write("a.pinn", BAR + text), *QUICK, status=1)
+    assert "leave `u` open" in result("a.out")["reason"]
+    pinnc("run", "a.pinn", "--set", "k=-1", *QUICK)
+
+
 def test_one_network_states_how_far_it_holds_a_coefficient_from_the_optimum() -> None:
     text = """const ripple = 0.01
     outputs D(x), u
