@@ -36,6 +36,9 @@
 // along a line, or half as many for each further coordinate.
 #define PINN_EVALUATED_NODES 6
 #define PINN_EVALUATED_PARTS 16
+// The parts are halved, up to so often, while two rules differ by more of its magnitude.
+#define PINN_EVALUATED_GAP 1e-4
+#define PINN_MAX_EVALUATED_HALVINGS 6
 #define PINN_MAX_EVALUATED_POINTS 1e6 // At a time.
 #define PINN_FACE_RIDGE 1e-16         // Keeps the Gram matrix of a sliver of a face definite.
 #define PINN_RATE_OF_TERM 0.5 // A derivative multiplies by this, times the terms over the width.

@@ -200,10 +200,10 @@ static double patches_find_cut(const BlockPoints *bp, const PinnPart *part, int 
     if (!plane->joint && plane->place > lower + PINN_PLACE_ROUNDING &&
         plane->place < upper - PINN_PLACE_ROUNDING)
       return plane->place;
-  bool wide =
-      bp->patcher->layout.point_count && (upper - lower) * PINN_EVALUATED_PARTS >
-                                             pow(2, part->dimensions - 1) * (1 + PINN_MIN_OVERLAP);
-  return wide && !bp->first ? (lower + upper) / 2 : NAN;
+  bool wide = bp->patcher->layout.point_count &&
+              (upper - lower) * (PINN_EVALUATED_PARTS << bp->patcher->layout.halvings) >
+                  pow(2, part->dimensions - 1) * (1 + PINN_MIN_OVERLAP);
+  return wide && (!bp->first || bp->patcher->layout.halvings) ? (lower + upper) / 2 : NAN;
 }
 
 // `extents` are those of the first cell that each coordinate reads, or 0 if it reads none. Such a

@@ -38,6 +38,7 @@ typedef struct {
   // share, and integrals have nodes enough for an integrand that the cells know nothing of.
   int point_count;
   const double *points;
+  int halvings; // Of those integrals' parts.
 } PinnLayout;
 
 PinnPatches pinn_patches(PinnArena *arena, const PinnFieldModel *model, const PinnField *field,

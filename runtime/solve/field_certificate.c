@@ -238,13 +238,30 @@ static double certificate_amplification(PinnFieldSolver *solver, const PinnField
   return weak->gain < PINN_GAIN_GROWTH * before ? weak->gain : INFINITY;
 }
 
+// A condition at a point that settles a param or a constant is met with no force. One that is spare
+// and contradicts the rest pulls up a spike, which finer cells only narrow. Its multiplier times
+// the square of the gain bounds that.
+static double certificate_spike(const PinnFieldRound *round) {
+  const PinnSystem *s = round->system;
+  double most = 0;
+  for (int i = 0; i < s->patches.count; i++) {
+    const PinnBlock *block = pinn_patch_block(s, i);
+    bool at_point = block->set == PINN_SET_ONE && !s->patches.patches[i].sums;
+    for (int r = 0, cells[PINN_MAX_ROW_CELLS]; at_point && r < block->row_count; r++)
+      if (block->rows[r].kind == PINN_ROW_ZERO && pinn_row_cells(s, i, r, cells) &&
+          s->field->cells[*cells].basis->inputs > 1)
+        most = fmax(most, s->tables[i].losses[r]);
+  }
+  return sqrt(most) * pow(PINN_MOMENT_WEIGHT * round->solution.gain, 2);
+}
+
 // ---- More terms
 
 static double certificate_goal(PinnFieldSolver *solver, const PinnField *field) {
   PinnArena *scratch = solver->run->scratch, mark = *scratch;
   PinnSystem *s =
       pinn_system_new(scratch, solver->model, field, NULL,
-                      (PinnLayout){1, 0, 1, solver->problem->goal_block, 0, NULL}, false);
+                      (PinnLayout){1, 0, 1, solver->problem->goal_block, .point_count = 0}, false);
   if (s) s->merit.evaluate(&s->merit, field->x);
   double goal = s ? *pinn_patch_result(s, s->patches.count - 1, 0) : NAN;
   pinn_arena_rewind(scratch, mark);
@@ -279,6 +296,7 @@ PinnFieldSolution pinn_field_certify(PinnArena *arena, PinnFieldSolver *solver,
     attempt->ending = round->system ? PINN_FIELD_NO_VALUE : PINN_FIELD_TOO_LARGE;
   } else {
     pinn_field_probe(round);
+    if (solver->model->traits.isolated) round->solution.slack += certificate_spike(round);
     // Both fields may drop the same growing mode, for a residual below their own. Controls leave
     // the relations open, so there only a bound is had.
     double folds = window.window ? 0 : certificate_folds(round, &weak);

@@ -228,7 +228,8 @@ PinnFamily pinn_field_find_family(PinnFieldSolver *solver, const PinnSystem *sys
   PinnFamily family = family_resolve(
       &own, goal ? pinn_field_open_ends(&own, system, PINN_WHOLE_RANGE) : field, how);
   if (!goal && !family.open && family.resolved && family.field != field)
-    family.open = pinn_field_has_open_mode(solver, family.field, PINN_WHOLE_RANGE, &family.mode);
+    family.open = pinn_field_has_open_mode(solver, family.field, PINN_WHOLE_RANGE, &family.mode) &&
+                  family.mode.gain > PINN_DAMPED_GAIN;
   if (!goal) return (PinnFamily){field, family.resolved || !spare, family.open, family.mode};
   if (family.open || family.field != field) solver->sizes = own.sizes, solver->ranges = own.ranges;
   for (int o = 0; family.open && o < problem->output_count; o++)

@@ -105,8 +105,9 @@ void pinn_field_residuals(PinnFieldSolver *solver, const PinnFieldSolution *solu
                           PinnWindow window, PinnFieldAttempt *attempt) {
   PinnArena *scratch = solver->run->scratch, mark = *scratch;
   const PinnField *field = solution->field;
-  PinnSystem *s = pinn_system_new(scratch, solver->model, field, NULL,
-                                  (PinnLayout){1, window.from, window.to, -1, 0, NULL}, false);
+  PinnSystem *s =
+      pinn_system_new(scratch, solver->model, field, NULL,
+                      (PinnLayout){1, window.from, window.to, -1, .point_count = 0}, false);
   attempt->span = window.to - window.from;
   if (s) {
     s->importance = solution->reaches;

@@ -58,8 +58,9 @@ PinnFieldRound *pinn_field_round(PinnFieldSolver *solver, const PinnField *field
                             .spare_terms = spare_terms,
                             .window = window.window,
                             .solution = {.field = field, .goal = NAN}};
-  round->system = pinn_system_new(scratch, solver->model, field, window.past,
-                                  (PinnLayout){0, window.from, window.to, -1, 0, NULL}, true);
+  round->system =
+      pinn_system_new(scratch, solver->model, field, window.past,
+                      (PinnLayout){0, window.from, window.to, -1, .point_count = 0}, true);
   if (!round->system) return round;
   round->system->importance = pinn_corner_reaches(scratch, solver->model, field);
   round->system->sigma = solver->sigma;

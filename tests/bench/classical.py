@@ -81,7 +81,8 @@ def compare(name: str, case: Case, options: argparse.Namespace, folder: Path) ->
         f"{name:21}{case.limit:6.0e}{peer.get('setting', 'fails'):>24}{peer['seconds']:8.3f}",
         end="",
     )
-    library, passes = library_of(options.pinnc), []
+    library = library_of(options.pinnc)
+    passes: list[tuple[float, float, float]] = []
     for tolerance in TOLERANCES:
         path = source(name, folder, tolerance)
         command = [options.pinnc, "run", path, "--no-report", f"--time-limit={TIME_LIMIT}"]

@@ -573,6 +573,27 @@ def test_a_root_that_could_leave_zero_at_any_time_is_refused() -> None:
     pinnc("run", "a.pinn", "--set", "k=-1", *QUICK)
 
 
+def test_a_spare_condition_at_a_point_must_agree_with_the_rest() -> None:
+    text = """const k = 0.5
+    outputs u
+    equations laplacian(u) = 0
+    constraints u = x on boundary, u(0.5, 0.5) = k
+    """
+    pinnc("run", write("a.pinn", SQUARE + text), *QUICK)
+    pinnc("run", "a.pinn", "--set", "k=0.51", "--tolerance", 3e-2, *QUICK, status=1)
+
+
+def test_an_evaluated_integral_finds_what_the_cells_need_not_resolve() -> None:
+    text = """outputs u
+    equations laplacian(u) = 0
+    constraints u = x on boundary
+    expect integral(exp(-((x - 0.3)^2 + (y - 0.4)^2) / 0.003^2) * u) = 0.3 * pi * 0.003^2 within 1e-5
+    expect integral(integral(exp(-((x - 0.3) / 0.01)^2) * u, x), y) = 0.003 * sqrt(pi) within 1e-5
+    expect integral(if(u > 0.777, 1, 0)) = 0.223 within 2e-3
+    """
+    pinnc("run", write("a.pinn", SQUARE + text), *QUICK)
+
+
 def test_one_network_states_how_far_it_holds_a_coefficient_from_the_optimum() -> None:
     text = """const ripple = 0.01
     outputs D(x), u

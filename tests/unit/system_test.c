@@ -92,8 +92,8 @@ static PinnSystem *specimen_system(Planned *p, PinnArena *own, const char *text,
   PinnFieldModel *model = specimen_model(p, own, text, threads);
   PinnField *field = uneven_field(p, model, terms);
   for (size_t j = 0; j < field->weight_count; j++) field->x[j] = draw(p, -0.1, 0.1);
-  PinnSystem *s =
-      pinn_system_new(p->arena, model, field, NULL, (PinnLayout){0, 0, 1, -1, 0, NULL}, true);
+  PinnSystem *s = pinn_system_new(p->arena, model, field, NULL,
+                                  (PinnLayout){0, 0, 1, -1, .point_count = 0}, true);
   assert_non_null(s);
   assert_true(s->seams.count > 0);
   int count = p->problem->output_count + p->problem->param_count;
