@@ -35,6 +35,17 @@
 #define PINN_FLAT_CURVATURE 1e-3 // Directions of less curvature are searched for descent.
 #define PINN_MIN_DESCENT_MOVE 0.1 // By moves each way, halved down to this.
 
+// Between two roots, equations miss by this many times more than with any neighbour's root. Through
+// a double root they miss by less.
+#define PINN_ROOT_JUMP_MARGIN 2
+#define PINN_ROOT_JUMP_SHARE 0.382 // Of the way from one to the other. A third may lie half way.
+
+// An output at rest is moved by a share of its size that is well clear of rounding, and then so
+// many times as far. The margin tells powers from 0.12 to 0.88 from a switch and from a line.
+#define PINN_FORK_MOVE 1e-12
+#define PINN_FORK_REACH 1e4
+#define PINN_FORK_MARGIN 3
+
 // The richer problem has more nodes, a lower barrier and narrower switches, so that most of each
 // error shows in the difference.
 enum { PINN_RICH_NODES = 2 };

@@ -246,6 +246,13 @@ static void engine_locate(const PinnEngine *engine, PinnTile *tile, const PinnPr
   tile->count = count;
 }
 
+void pinn_tile_finish(const PinnEngine *engine, PinnTile *tile, const PinnBlock *block) {
+  for (int p = 0; p < block->probe_count; p++)
+    if (block->probes[p].late) pinn_tile_read_known(engine, tile, block, p);
+  pinn_kernel_run(block->evaluate, pinn_padded(tile->count), (const void *const *)tile->columns,
+                  (void *const *)tile->results);
+}
+
 void pinn_tile_locate(const PinnEngine *engine, PinnTile *tile, const PinnBlock *block) {
   for (int p = 0; p < block->probe_count; p++) {
     if (!block->probes[p].known)

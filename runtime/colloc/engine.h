@@ -102,6 +102,9 @@ static inline bool pinn_is_within(double place) { return place >= -1e-9 && place
 void pinn_tile_place(PinnTile *tile, const PinnProbe *probe);
 void pinn_tile_read_known(const PinnEngine *engine, PinnTile *tile, const PinnBlock *block, int p);
 
+// Runs a block's kernel on a tile whose jets are in place.
+void pinn_tile_finish(const PinnEngine *engine, PinnTile *tile, const PinnBlock *block);
+
 // After pinn_tile_start, finds each probe's place and segment, and evaluates the known functions
 // that need no jets. It ends the tile where a probe enters another segment.
 void pinn_tile_locate(const PinnEngine *engine, PinnTile *tile, const PinnBlock *block);

@@ -47,13 +47,6 @@ static void square_start_tile(const PinnSquare *s, PinnTile *tile, const PinnBlo
       pinn_tile_read_known(s->model->engine, tile, block, p);
 }
 
-void pinn_square_finish_tile(const PinnSquare *s, PinnTile *tile, const PinnBlock *block) {
-  for (int p = 0; p < block->probe_count; p++)
-    if (block->probes[p].late) pinn_tile_read_known(s->model->engine, tile, block, p);
-  pinn_kernel_run(block->evaluate, PINN_PAD, (const void *const *)tile->columns,
-                  (void *const *)tile->results);
-}
-
 // Where the start keeps the derivative that an input is, or NULL.
 static double *square_given(const PinnSquare *s, const PinnInput *input) {
   if (input->kind != PINN_INPUT_JET) return NULL;
@@ -70,7 +63,7 @@ static void square_try_conditions(const PinnSquare *s, const PinnBlock *block) {
     for (int k = 0; block->inputs[j].kind == PINN_INPUT_JET && k < PINN_PAD; k++)
       tile->columns[block->first_input + j][k] = given && !isnan(*given) ? *given : 0;
   }
-  pinn_square_finish_tile(s, tile, block);
+  pinn_tile_finish(s->model->engine, tile, block);
 }
 
 // One of Newton's steps must meet each equality, and each must be for another derivative. Returns

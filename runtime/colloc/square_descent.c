@@ -64,7 +64,7 @@ PINN_INLINE bool square_evaluate(int lanes, PinnSquare *s) {
                    (PinnColumn *)s->columns[block->first_input + j]);
     PinnTile tile = *s->model->engine->tiles;
     tile.count = s->nodes.nodes, tile.columns = s->columns, tile.results = s->results;
-    pinn_square_finish_tile(s, &tile, block);
+    pinn_tile_finish(s->model->engine, &tile, block);
   }
   s->evaluated = true;
   PinnColumn check;

@@ -57,9 +57,6 @@ static inline const double *pinn_square_randoms(const PinnSquare *s, int o) {
          (7 * (size_t)s->d->scope.first + 13 * (size_t)o) % (PINN_SQUARE_RANDOMS - PINN_COLUMN);
 }
 
-// Runs a block's kernel on a tile whose jets are in place.
-void pinn_square_finish_tile(const PinnSquare *s, PinnTile *tile, const PinnBlock *block);
-
 // Takes the nodal values from the window's weights.
 void pinn_square_read_weights(PinnSquare *s);
 

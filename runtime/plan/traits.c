@@ -212,3 +212,11 @@ int pinn_highest_order(const PinnProblem *problem) {
     if (problem->outputs[o].order > order) order = problem->outputs[o].order;
   return order;
 }
+
+bool pinn_is_quasilinear(const PinnProblem *problem, const PinnBlock *block) {
+  for (int c = 0; c < block->curvature_count; c++)
+    if (pinn_is_highest(problem, &block->inputs[block->curvatures[c].first]) &&
+        pinn_is_highest(problem, &block->inputs[block->curvatures[c].second]))
+      return false;
+  return true;
+}

@@ -23,6 +23,14 @@ typedef struct {
   int function_count;
 } PinnTraits;
 
+// Says whether an input is anything but a derivative below its output's order.
+static inline bool pinn_is_highest(const PinnProblem *problem, const PinnInput *input) {
+  return input->kind != PINN_INPUT_JET || input->stream >= problem->outputs[input->item].order;
+}
+
+// Says whether a block is linear in those inputs.
+bool pinn_is_quasilinear(const PinnProblem *problem, const PinnBlock *block);
+
 PinnTraits pinn_traits(PinnArena *arena, const PinnProblem *problem);
 
 // Says whether it has a fit, and params or unknown functions for its statistics to be about.

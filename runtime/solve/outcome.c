@@ -204,6 +204,17 @@ static const char *outcome_certificate(const Outcome *out) {
                        "there; end the range where the discount is about 1e-6, or state the "
                        "costates' equations in place of the goal",
                        outcome_place(out, "toward", c->place));
+  case PINN_ROOT_JUMP:
+    return pinn_format(out->arena,
+                       "the equations have several roots, and the function jumps from one to "
+                       "another%s; give a `guess` near the one that is meant, or solve the "
+                       "equations for their highest derivatives",
+                       place);
+  case PINN_FORK:
+    return pinn_format(out->arena,
+                       "the solution is not unique: `%s` rests%s where the slope of its equation "
+                       "is infinite, and may leave at any time; start it a little off that value",
+                       name, place);
   case PINN_CHECKED: break;
   }
   if (pinn_is_slack(out->solver->problem, c->unknown))

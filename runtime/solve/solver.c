@@ -113,6 +113,8 @@ void pinn_solver_consider(PinnSolver *solver) {
   // A stationary point that is no minimum says less than what lies beyond it.
   bool beaten = best->ending == PINN_CERTIFIED && best->certificate.finding == PINN_NOT_MINIMUM &&
                 now->ending >= PINN_COLLAPSED;
+  // A fork is the problem's own, though a looser march may have stepped over it.
+  beaten |= now->ending == PINN_CERTIFIED && now->certificate.finding == PINN_FORK;
   if (!best->candidate.cells.weights || beaten || now->ending > best->ending ||
       (now->ending == best->ending && solver_rank(solver, now) <= solver_rank(solver, best)))
     solver->best = *now;
@@ -168,7 +170,9 @@ bool pinn_solver_certify(PinnSolver *solver, int *tightenings) {
                                          "it is no minimum",
                                          "the richer windows have other events",
                                          "a tail has no limit",
-                                         "the goal does not feel a tail"};
+                                         "the goal does not feel a tail",
+                                         "it jumps between roots",
+                                         "another solution may leave it"};
   const char *why =
       c->finding ? findings[c->finding]
                  : pinn_format(solver->run->scratch, "the error is %.1e (%d at %g, goal %.1e)",

@@ -156,19 +156,13 @@ static void windows_measure(Windows *w, const PinnDiscrete *d, const double *noi
   }
 }
 
-static bool windows_is_highest(const PinnProblem *problem, const PinnInput *input) {
-  return input->kind != PINN_INPUT_JET || input->stream >= problem->outputs[input->item].order;
-}
-
 // Says whether a short window has only one solution: the conditions are linear, as the equations
 // are in their highest derivatives.
 static bool windows_is_quasilinear(const PinnProblem *problem) {
   for (const PinnBlock *b = problem->blocks; b < problem->blocks + problem->block_count; b++)
-    for (int c = 0; b->trained && c < b->curvature_count; c++)
-      if (!pinn_covers_domain(problem, b) ||
-          (windows_is_highest(problem, &b->inputs[b->curvatures[c].first]) &&
-           windows_is_highest(problem, &b->inputs[b->curvatures[c].second])))
-        return false;
+    if (b->trained &&
+        (pinn_covers_domain(problem, b) ? !pinn_is_quasilinear(problem, b) : b->curvature_count))
+      return false;
   return true;
 }
 

@@ -4,6 +4,7 @@
 #include "base/tuning.h"
 #include "colloc/square.h"
 #include "fit/tangents.h"
+#include "verify/branches.h"
 #include "verify/edges.h"
 #include "verify/events.h"
 #include "verify/indicator.h"
@@ -503,6 +504,22 @@ static void certificate_tails(Certifier *ct) {
   }
 }
 
+static void certificate_branches(Certifier *ct) {
+  PinnArena *scratch = ct->optimiser->scratch;
+  const PinnCandidate *candidate = ct->candidate;
+  double jump = pinn_find_root_jump(scratch, ct->model, candidate, ct->tolerance);
+  if (!isnan(jump)) {
+    ct->out.finding = PINN_ROOT_JUMP;
+    ct->out.place = jump;
+  } else if (candidate->origin >= 0) {
+    PinnFork fork = pinn_find_fork(scratch, ct->model, candidate);
+    if (fork.output < 0) return;
+    ct->out.finding = PINN_FORK;
+    ct->out.unknown = fork.output;
+    ct->out.place = fork.place;
+  }
+}
+
 PinnCertificate pinn_certify(PinnArena *arena, const PinnOptimiser *optimiser,
                              const PinnModel *model, const PinnCandidate *candidate,
                              double tolerance, double hopeless) {
@@ -536,6 +553,7 @@ PinnCertificate pinn_certify(PinnArena *arena, const PinnOptimiser *optimiser,
     certificate_satisfy(&ct, &ct.out.better, certificate_scope(&ct));
   model->engine->width = width;
   certificate_tails(&ct);
+  if (ct.out.finding == PINN_CHECKED && model->traits.isolated) certificate_branches(&ct);
   if (ct.out.finding == PINN_CHECKED) {
     // What jumps there is off by up to its range, for so long.
     if (ct.shift > 0) certificate_raise(&ct, ct.shift, 1, 0, ct.shifted);

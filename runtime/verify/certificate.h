@@ -38,6 +38,8 @@ typedef enum {
   PINN_GRAZING,     // Other events happen in the richer windows.
   PINN_NO_LIMIT,    // An output, or else an integral, has not settled at an infinite end.
   PINN_DISCOUNTED,  // The goal does not feel the outputs there.
+  PINN_ROOT_JUMP,   // The highest derivatives jump between roots of the equations.
+  PINN_FORK,        // Another solution may leave an output's rest.
 } PinnFinding;
 
 typedef struct {

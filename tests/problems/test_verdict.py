@@ -12,6 +12,12 @@ UNIT = "domain t in [0, 1]\n"
 ROWS = 'data o = "o.csv"\n'  # Its one column, `s`, runs from 0.05 to 1.
 BUMP = "let bump(z, w) = exp(-((z - 0.6173) / w)^2)\n"
 SOLVED = {
+    "a slope that passes smoothly through a double root": UNIT
+    + """outputs y
+    equations y'^2 = 9 * (1 - y^2)
+    constraints y(0) = 0
+    guess y = sin(3 * t)
+    expect y = sin(3 * t) within 1e-6""",
     # An exponential is huge at the start, and a residual beside that scale says nothing.
     "an exponential in an algebraic equation": UNIT
     + """outputs v
@@ -184,6 +190,59 @@ TWINS = {
         expect y = (t + sqrt(a))^2 within 1e-6""",
         0,
         "could not be measured",
+    ),
+    "a march that rests on a root's zero at 1": (
+        UNIT
+        + """const a = 0
+        outputs y
+        equations y' = sqrt(abs(1 - y^2))
+        constraints y(0) = a
+        expect y = sin(t) within 1e-6""",
+        1,
+        "not unique",
+    ),
+    # A loose march steps over the rest at 1, and a tighter one stays there.
+    "a march that arrives at a root's zero": (
+        UNIT
+        + """const a = 1
+        outputs y
+        equations y' = a * sqrt(abs(1 - y^2))
+        constraints y(0) = 0
+        expect y = sin(t) within 1e-6""",
+        3,
+        "not unique",
+    ),
+    "a level that rests where a root attracts, or repels": (
+        UNIT
+        + """const a = -1
+        outputs y
+        equations y' = a * sqrt(max(y - 1, 0))
+        constraints y(0) = 1
+        expect y = 1 within 1e-6""",
+        1,
+        "not unique",
+    ),
+    # With no guess, training starts at random and meets each root on a part of the domain.
+    "a slope with two roots": (
+        UNIT
+        + """const a = 1
+        outputs y
+        equations y'^2 = 1 + y^2
+        constraints y(0) = 0
+        guess y = a * t
+        expect y = sinh(t) within 1e-6""",
+        0,
+        "jumps from one to another",
+    ),
+    "a slope with two roots, one on each side of a switch": (
+        UNIT
+        + """const a = 2
+        outputs y
+        equations abs(y') + a * y' = (1 + a) * (1 + y^2)
+        constraints y(0) = 0
+        expect y = tan(t) within 1e-6""",
+        0,
+        "jumps from one to another",
     ),
     "a moving pulse that breaks an inequality in a march": (
         UNIT
