@@ -189,7 +189,7 @@ static bool rates_oscillates(const PinnSystem *s, int i, int f) {
 bool pinn_may_resonate(const PinnSystem *system) {
   for (int i = 0; i < system->patches.count; i++) {
     const PinnBlock *block = pinn_patch_block(system, i);
-    for (int f = 0; block->set == PINN_SET_DOMAIN && f < block->slope_count; f++)
+    for (int f = 0; block->set == PINN_SET_DOMAIN && !block->curve && f < block->slope_count; f++)
       if (rates_oscillates(system, i, f)) return true;
   }
   return false;

@@ -233,7 +233,7 @@ double *pinn_entry_sizes(PinnArena *arena, const PinnSystem *s, int i, int spare
 
 // ---- row_rates.c
 
-// Says whether some equation has waves for solutions, as Helmholtz's has.
+// Says whether some linear equation has waves for solutions, as Helmholtz's has.
 bool pinn_may_resonate(const PinnSystem *system);
 
 typedef struct {

@@ -164,8 +164,10 @@ static bool steady_certify(Steady *st, const PinnFieldSolution *coarse, double *
                                       PINN_TIGHTENING_MARGIN);
   st->strictness = fmin(st->strictness, threshold / target);
   st->marked_cost = run->cost;
-  if (solver->sigma > 0) steady_blame_clipped(st, &rich, errors);
-  steady_use(st, rich.field);
+  if (solver->sigma > 0) {
+    steady_blame_clipped(st, &rich, errors);
+    steady_use(st, rich.field); // It may have found a better optimum.
+  }
   return !steady_refine(st, coarse, errors, threshold);
 }
 
