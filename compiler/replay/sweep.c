@@ -1,7 +1,8 @@
 // An integration that leaves the solution proves nothing by itself, since the system may amplify
 // the integrator's errors, or errors of the solution's that are within the promise. So:
 //
-// - From an exact start, a glance that stays calm is enough. Otherwise CVODE integrates, and again
+// - From an exact start, a pilot run that stays calm is enough. Otherwise CVODE integrates, and
+// again
 //   more accurately. If two of them leave the
 //   solution together, they are the truth.
 // - From the solution's own state, a twin that starts a little apart measures the gain G. A
@@ -9,16 +10,16 @@
 //   integration takes up the solution's state again.
 #include "replay/sweep.h"
 
-#include "replay/glance.h"
 #include "replay/initial.h"
 #include "replay/integrator.h"
 #include "replay/jumps.h"
+#include "replay/pilot.h"
 
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum { GLANCE = -1, RUNG_COUNT = 3 };
+enum { PILOT = -1, RUNG_COUNT = 3 };
 enum { TWIN_STOPS = 4, MAX_SAMPLES = 50000, MIN_SLOTS = 50, MAX_SLOTS = 1000 };
 
 // The promise is on the root mean square. At one place the error may be this many times more.
@@ -39,7 +40,7 @@ typedef struct {
   System *system;
   const Path *path;
   Integrator *integrator;
-  Glance *glance;               // Or NULL. It takes the integrator's place, and must stay calm.
+  Pilot *pilot;                 // Or NULL. It takes the integrator's place, and must stay calm.
   int first, last;              // Stops.
   int count, *values, *columns; // The states that are outputs' values: their positions and columns.
   double *state, *other, *own;
@@ -84,9 +85,9 @@ static void read_state(const Sweeper *w, const Leg *leg, int side, double *state
 // Goes along a leg, and unless it is the integration's first, across any jump before it.
 static bool advance(Sweeper *w, Jumper *jumper, const Leg *leg, int side, double *state) {
   bool jumps = jumper->legs++ && jumper_cross(jumper, leg, side, state);
-  if (w->glance) {
-    if (jumps) glance_forget(w->glance);
-    return glance_advance(w->glance, leg, state);
+  if (w->pilot) {
+    if (jumps) pilot_forget(w->pilot);
+    return pilot_advance(w->pilot, leg, state);
   }
   if (jumps) integrator_forget(w->integrator);
   return integrator_advance(w->integrator, leg, side, state);
@@ -115,7 +116,7 @@ static Finding compare(Sweeper *w, const Leg *leg, int side, bool by_mean) {
   const Path *path = w->path;
   int stop = (int)(leg - path->legs) + side;
   double share = by_mean * (leg->ends[1] - leg->ends[0]) / (path->end - path->begin);
-  double promise = (w->glance ? CALM : 1) * path->promise;
+  double promise = (w->pilot ? CALM : 1) * path->promise;
   Finding f = {FINDING_AGREES, 0, PEAK * promise, leg->ends[side], 0};
   ReplaySample *samples = w->samples + (size_t)((stop - w->first) / w->stride) * w->count;
   int worst = 0, steady = -1;
@@ -167,8 +168,8 @@ static Reach follow(Sweeper *w, int stop, const Leg *leg, int side, bool by_mean
 // ---- From an exact start
 
 static void begin_rung(Sweeper *w, int side, int rung) {
-  if (rung == GLANCE) {
-    w->glance = glance_new(w->system, side, CALM * w->path->promise);
+  if (rung == PILOT) {
+    w->pilot = pilot_new(w->system, side, CALM * w->path->promise);
     return;
   }
   // Several solutions may leave a start, as for y' = sqrt(y) from 0. A nudge finds the others.
@@ -191,7 +192,7 @@ static Reach follow_exactly(Sweeper *w, double place, const double *start, int s
   memcpy(w->state, start, w->system->state_count * sizeof *start);
   begin_rung(w, side, rung);
   Reach r = follow(w, stop, &leg, side, true);
-  w->glance = NULL;
+  w->pilot = NULL;
   if (r.finding.kind == FINDING_AGREES && r.stop != end) r.stop = -1;
   return r;
 }
@@ -199,11 +200,11 @@ static Reach follow_exactly(Sweeper *w, double place, const double *start, int s
 static Finding judge_exactly(Sweeper *w, double place, const double *start, int side) {
   Finding verdict = {.kind = FINDING_FAILED};
   int left_at = -1;
-  for (int rung = GLANCE; rung < RUNG_COUNT && !w->path->patience->halt; rung++) {
+  for (int rung = PILOT; rung < RUNG_COUNT && !w->path->patience->halt; rung++) {
     Reach r = follow_exactly(w, place, start, side, rung);
     if (r.stop < 0) return (Finding){.kind = FINDING_FAILED};
     if (r.finding.kind == FINDING_AGREES) return r.finding;
-    if (r.finding.kind == FINDING_FAILED || rung == GLANCE) continue;
+    if (r.finding.kind == FINDING_FAILED || rung == PILOT) continue;
     if (r.stop == left_at && distance(w, w->state, w->other) < TOGETHER * r.finding.drift)
       return r.finding;
     verdict = r.finding;

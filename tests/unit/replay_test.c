@@ -5,7 +5,7 @@
 #include "check/check.h"
 #include "geometry/sample.h"
 #include "net/legendre.h"
-#include "replay/glance.h"
+#include "replay/pilot.h"
 #include "replay/replay.h"
 #include "replay/series.h"
 
@@ -161,8 +161,8 @@ static void test_initial_value_problems_agree(void **state) {
   for (size_t i = 0; i < sizeof texts / sizeof *texts; i++) expect_agreement(*state, texts[i]);
 }
 
-// The largest drift of a glance alone, whose failure CVODE would hide.
-static double glance_drift(Run *run, const char *text, int side) {
+// The largest drift of a pilot run alone, whose failure CVODE would hide.
+static double pilot_drift(Run *run, const char *text, int side) {
   solve(run, text);
   Patience patience = {0};
   Path path = {&run->arena, run->subject.problem, run->subject.plan, &run->result,
@@ -170,19 +170,19 @@ static double glance_drift(Run *run, const char *text, int side) {
   System system;
   assert_null(path_build(&path));
   assert_null(system_build(&system, &path, (bool[]){true, true, true}));
-  Glance *glance = glance_new(&system, side, 1e-4);
+  Pilot *pilot = pilot_new(&system, side, 1e-4);
   double state[3], own[3], drift = 0;
   for (int i = 0; i < path.leg_count; i++) {
     const Leg *leg = &path.legs[side ? i : path.leg_count - 1 - i];
     if (!i) panel_values(leg->panel, system.state_count, system.states, leg->ends[!side], state);
-    assert_true(glance_advance(glance, leg, state));
+    assert_true(pilot_advance(pilot, leg, state));
     panel_values(leg->panel, system.state_count, system.states, leg->ends[side], own);
     drift = fmax(drift, fabs(state[0] - own[0]) / path.sizes[0]);
   }
   return drift;
 }
 
-static void test_a_glance_follows_right_solutions(void **state) {
+static void test_a_pilot_follows_right_solutions(void **state) {
   static const char *const texts[] = {
       "domain t in [0, 30]\noutputs y\nequations y'' = -abs(y) * y\n"
       "constraints y(0) = 1, y'(0) = 0",
@@ -195,8 +195,8 @@ static void test_a_glance_follows_right_solutions(void **state) {
       "constraints y(0) = 2, y'(0) = 0",
   };
   for (size_t i = 0; i < sizeof texts / sizeof *texts; i++)
-    if (!(glance_drift(*state, texts[i], 1) < 1e-3)) fail_msg("%s", texts[i]);
-  assert_true(glance_drift(*state, texts[0], 0) < 1e-3);
+    if (!(pilot_drift(*state, texts[i], 1) < 1e-3)) fail_msg("%s", texts[i]);
+  assert_true(pilot_drift(*state, texts[0], 0) < 1e-3);
 }
 
 static void test_algebraic_equations_agree(void **state) {
@@ -409,7 +409,7 @@ static void test_series_resolves_a_fast_function(void **state) {
 int main(void) {
   const struct CMUnitTest tests[] = {
       TEST(test_initial_value_problems_agree),
-      TEST(test_a_glance_follows_right_solutions),
+      TEST(test_a_pilot_follows_right_solutions),
       TEST(test_algebraic_equations_agree),
       TEST(test_jumps_and_memory_agree),
       TEST(test_controls_and_unstable_problems_agree),

@@ -1,4 +1,4 @@
-#include "replay/glance.h"
+#include "replay/pilot.h"
 
 #include "replay/multistep.h"
 
@@ -17,7 +17,7 @@ static const double LOCAL_SHARE = 0.1;
 // that grows again is followed so much further down, though not below the second.
 static const double ABSOLUTE = 1e-14, LEAST_FLOOR = 1e-60;
 
-struct Glance {
+struct Pilot {
   System *system;
   Multistep *method;
   int side;
@@ -32,7 +32,7 @@ struct Glance {
 // An error in a slow phase shifts all that follows in time, and a fast phase turns that into a
 // larger drift. So a panel's error is lower by the largest product, from there on, of a length and
 // a later rate. Leaves the states' magnitudes in place of their floors.
-static void plan_accuracy(Glance *g, double aim) {
+static void plan_accuracy(Pilot *g, double aim) {
   const System *s = g->system;
   const Series *series = s->path->solution;
   double fastest = 0, gain = 1;
@@ -54,7 +54,7 @@ static void plan_accuracy(Glance *g, double aim) {
 }
 
 // A dip is a state's magnitude over the lesser of its largest ones before and after.
-static void plan_floors(Glance *g, int i) {
+static void plan_floors(Pilot *g, int i) {
   const System *s = g->system;
   int count = s->path->solution->panel_count, peak = 0;
   size_t step = s->state_count;
@@ -71,25 +71,25 @@ static void plan_floors(Glance *g, int i) {
   }
 }
 
-Glance *glance_new(System *system, int side, double aim) {
+Pilot *pilot_new(System *system, int side, double aim) {
   const Path *path = system->path;
   size_t panels = path->solution->panel_count;
-  Glance *g = PINN_NEW(path->arena, Glance, 1);
-  *g = (Glance){system,
-                multistep_new(system),
-                side,
-                pinn_reserve(path->arena, panels, sizeof(double)),
-                pinn_reserve(path->arena, panels * system->state_count, sizeof(double)),
-                .own = path->legs + (side ? 0 : path->leg_count - 1)};
+  Pilot *g = PINN_NEW(path->arena, Pilot, 1);
+  *g = (Pilot){system,
+               multistep_new(system),
+               side,
+               pinn_reserve(path->arena, panels, sizeof(double)),
+               pinn_reserve(path->arena, panels * system->state_count, sizeof(double)),
+               .own = path->legs + (side ? 0 : path->leg_count - 1)};
   plan_accuracy(g, aim);
   for (int i = 0; i < system->state_count; i++) plan_floors(g, i);
   return g;
 }
 
-void glance_forget(Glance *g) { g->running = false; }
+void pilot_forget(Pilot *g) { g->running = false; }
 
 // Steps may cross the solution's breaks, since there is no control to jump there.
-static bool start(Glance *g, double place, const double *state, StepLimits *limits) {
+static bool start(Pilot *g, double place, const double *state, StepLimits *limits) {
   const Path *path = g->system->path;
   const Leg *end = path->legs + (g->side ? path->leg_count - 1 : 0);
   for (g->last = g->own; g->last != end && !g->last->sharp[g->side];) g->last += g->side ? 1 : -1;
@@ -99,7 +99,7 @@ static bool start(Glance *g, double place, const double *state, StepLimits *limi
   return g->running = multistep_start(g->method, place, state, limits);
 }
 
-bool glance_advance(Glance *g, const Leg *leg, double *state) {
+bool pilot_advance(Pilot *g, const Leg *leg, double *state) {
   System *s = g->system;
   int side = g->side, ahead = side ? 1 : -1;
   double to = leg->ends[side];
