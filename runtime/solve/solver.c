@@ -299,7 +299,7 @@ static void solver_truncate(PinnSolver *solver) {
 }
 
 // Other starts often meet at the same minimum on the first cells, and would fail alike from there.
-// So those after the first halve the cells, if they are few.
+// So those after the first, and an ensemble's other members, halve the cells if they are few.
 static PinnCells solver_finer(PinnSolver *solver, PinnCells cells) {
   const PinnMesh *mesh = &cells.space.mesh;
   PinnArena *arena = solver->run->arena;
@@ -354,7 +354,8 @@ static void solver_search(PinnSolver *solver, const PinnCells *from, bool resume
     double amount = wildness < 0 ? 0 : amounts[wildness % (sizeof amounts / sizeof *amounts)];
     if (!attempt && variety != 0) amount = variety;
     PinnCells cells = pinn_first_cells(solver, pinn_key(solver->run->key, attempt), amount);
-    if (attempt && traits->has_goal && !traits->has_fit) cells = solver_finer(solver, cells);
+    if ((attempt || variety != 0) && traits->has_goal && !traits->has_fit)
+      cells = solver_finer(solver, cells);
     solver_attempt(solver, cells, amount != 0 ? PINN_RANDOM_START : PINN_FIRST_START,
                    amount != 0 ? "from a random function" : "from the first function");
     verdicts += solver->now.ending >= PINN_COLLAPSED || !isnan(solver->origin);
