@@ -32,20 +32,20 @@ struct Pilot {
 // An error in a slow phase shifts all that follows in time, and a fast phase turns that into a
 // larger drift. So a panel's error is lower by the largest product, from there on, of a length and
 // a later rate. Leaves the states' magnitudes in place of their floors.
-static void plan_accuracy(Pilot *g, double aim) {
-  const System *s = g->system;
+static void plan_accuracy(Pilot *pilot, double aim) {
+  const System *s = pilot->system;
   const Series *series = s->path->solution;
   double fastest = 0, gain = 1;
-  g->plain = STEP_SHARE * aim * fmin(1, PLAIN_PANELS / series->panel_count);
+  pilot->plain = STEP_SHARE * aim * fmin(1, PLAIN_PANELS / series->panel_count);
   for (int k = 0; k < series->panel_count; k++) {
-    size_t p = g->side ? series->panel_count - 1 - k : k;
+    size_t p = pilot->side ? series->panel_count - 1 - k : k;
     const Panel *panel = &series->panels[p];
     double length = panel->end - panel->begin, change = 0;
     gain = fmax(gain, SHIFT_GAIN * length * fastest);
-    g->relatives[p] = fmax(g->plain / gain, MIN_RELATIVE);
+    pilot->relatives[p] = fmax(pilot->plain / gain, MIN_RELATIVE);
     for (int i = 0; i < s->state_count; i++) {
       int c = s->states[i];
-      double magnitude = g->floors[p * s->state_count + i] = panel_magnitude(panel, c);
+      double magnitude = pilot->floors[p * s->state_count + i] = panel_magnitude(panel, c);
       double own = (magnitude - fabs(*panel_series(panel, c))) / s->path->sizes[c];
       if (own > change && !column_order(s->path, c)) change = own;
     }
@@ -54,11 +54,11 @@ static void plan_accuracy(Pilot *g, double aim) {
 }
 
 // A dip is a state's magnitude over the lesser of its largest ones before and after.
-static void plan_floors(Pilot *g, int i) {
-  const System *s = g->system;
+static void plan_floors(Pilot *pilot, int i) {
+  const System *s = pilot->system;
   int count = s->path->solution->panel_count, peak = 0;
   size_t step = s->state_count;
-  double *floors = g->floors + i, size = s->path->sizes[s->states[i]];
+  double *floors = pilot->floors + i, size = s->path->sizes[s->states[i]];
   for (int p = 1; p < count; p++)
     if (floors[p * step] > floors[peak * step]) peak = p;
   double largest = 0;
@@ -67,56 +67,58 @@ static void plan_floors(Pilot *g, int i) {
     double magnitude = floors[p * step];
     if (magnitude > largest || k == peak) largest = magnitude;
     double dip = magnitude < largest ? magnitude / largest : 1;
-    floors[p * step] = LOCAL_SHARE * magnitude + (dip * ABSOLUTE / g->plain + LEAST_FLOOR) * size;
+    floors[p * step] =
+        LOCAL_SHARE * magnitude + (dip * ABSOLUTE / pilot->plain + LEAST_FLOOR) * size;
   }
 }
 
 Pilot *pilot_new(System *system, int side, double aim) {
   const Path *path = system->path;
   size_t panels = path->solution->panel_count;
-  Pilot *g = PINN_NEW(path->arena, Pilot, 1);
-  *g = (Pilot){system,
-               multistep_new(system),
-               side,
-               pinn_reserve(path->arena, panels, sizeof(double)),
-               pinn_reserve(path->arena, panels * system->state_count, sizeof(double)),
-               .own = path->legs + (side ? 0 : path->leg_count - 1)};
-  plan_accuracy(g, aim);
-  for (int i = 0; i < system->state_count; i++) plan_floors(g, i);
-  return g;
+  Pilot *pilot = PINN_NEW(path->arena, Pilot, 1);
+  *pilot = (Pilot){system,
+                   multistep_new(system),
+                   side,
+                   pinn_reserve(path->arena, panels, sizeof(double)),
+                   pinn_reserve(path->arena, panels * system->state_count, sizeof(double)),
+                   .own = path->legs + (side ? 0 : path->leg_count - 1)};
+  plan_accuracy(pilot, aim);
+  for (int i = 0; i < system->state_count; i++) plan_floors(pilot, i);
+  return pilot;
 }
 
-void pilot_forget(Pilot *g) { g->running = false; }
+void pilot_forget(Pilot *pilot) { pilot->running = false; }
 
 // Steps may cross the solution's breaks, since there is no control to jump there.
-static bool start(Pilot *g, double place, const double *state, StepLimits *limits) {
-  const Path *path = g->system->path;
-  const Leg *end = path->legs + (g->side ? path->leg_count - 1 : 0);
-  for (g->last = g->own; g->last != end && !g->last->sharp[g->side];) g->last += g->side ? 1 : -1;
-  g->wide.span[!g->side] = g->own->span[!g->side];
-  limits->stop = g->wide.span[g->side] = g->last->ends[g->side];
-  g->reached = place;
-  return g->running = multistep_start(g->method, place, state, limits);
+static bool start(Pilot *pilot, double place, const double *state, StepLimits *limits) {
+  const Path *path = pilot->system->path;
+  const Leg *end = path->legs + (pilot->side ? path->leg_count - 1 : 0);
+  for (pilot->last = pilot->own; pilot->last != end && !pilot->last->sharp[pilot->side];)
+    pilot->last += pilot->side ? 1 : -1;
+  pilot->wide.span[!pilot->side] = pilot->own->span[!pilot->side];
+  limits->stop = pilot->wide.span[pilot->side] = pilot->last->ends[pilot->side];
+  pilot->reached = place;
+  return pilot->running = multistep_start(pilot->method, place, state, limits);
 }
 
-bool pilot_advance(Pilot *g, const Leg *leg, double *state) {
-  System *s = g->system;
-  int side = g->side, ahead = side ? 1 : -1;
+bool pilot_advance(Pilot *pilot, const Leg *leg, double *state) {
+  System *s = pilot->system;
+  int side = pilot->side, ahead = side ? 1 : -1;
   double to = leg->ends[side];
-  while (g->own->ends[side] != to) g->own += ahead;
+  while (pilot->own->ends[side] != to) pilot->own += ahead;
   size_t p = leg->panel - s->path->solution->panels;
-  StepLimits limits = {g->relatives[p], g->floors + p * s->state_count,
-                       g->own->ends[1] - g->own->ends[0], NAN};
-  g->wide.panel = leg->panel;
-  s->leg = &g->wide;
-  if ((!g->running || leg->sharp[!side]) && !start(g, leg->ends[!side], state, &limits))
+  StepLimits limits = {pilot->relatives[p], pilot->floors + p * s->state_count,
+                       pilot->own->ends[1] - pilot->own->ends[0], NAN};
+  pilot->wide.panel = leg->panel;
+  s->leg = &pilot->wide;
+  if ((!pilot->running || leg->sharp[!side]) && !start(pilot, leg->ends[!side], state, &limits))
     return false;
   // A step may pass the leg's end, but not the next one's.
-  limits.stop = g->own[g->own == g->last ? 0 : ahead].ends[side];
-  for (int steps = 0; (to - g->reached) * ahead > 0; steps++)
+  limits.stop = pilot->own[pilot->own == pilot->last ? 0 : ahead].ends[side];
+  for (int steps = 0; (to - pilot->reached) * ahead > 0; steps++)
     if (steps > MAX_LEG_STEPS || path_must_halt(s->path, 20 + 10L * s->state_count) ||
-        !multistep_step(g->method, &limits, &g->reached))
+        !multistep_step(pilot->method, &limits, &pilot->reached))
       return false;
-  multistep_read(g->method, to, state);
+  multistep_read(pilot->method, to, state);
   return true;
 }
