@@ -52,8 +52,11 @@ PinnInterpreted steps_translate(PinnArena *arena, const Kernel *kernel) {
     uint32_t used = assign_registers(kernel->parts[p], kernel->slot_count, step);
     if (used > code.register_count) code.register_count = used;
   }
+  // A slot is written once and seldom read, so it need not stay in the first cache.
+  size_t busy = code.register_count - kernel->slot_count;
   while (code.strip > MIN_STRIP &&
-         code.strip * sizeof(double) * code.register_count > REGISTER_ROOM)
+         (code.strip * sizeof(double) * busy > REGISTER_ROOM ||
+          code.strip * sizeof(double) * code.register_count > PINN_MAX_STACKED_BYTES))
     code.strip /= 2;
   for (step = steps; step < steps + code.step_count; step++) {
     step->to *= code.strip * sizeof(double);

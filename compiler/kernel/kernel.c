@@ -182,7 +182,7 @@ void kernel_add_fusing(PinnArena *arena, KernelSet *set, ExprGraph *g, const Ker
   PinnArena scratch = {.escape = arena->escape};
   Builder b = {.scratch = &scratch, .precision = spec->precision};
   Kernel *kernel = PINN_NEW(arena, Kernel, 1);
-  kernel->name = pinn_format(arena, "%s", spec->name);
+  kernel->name = pinn_duplicate(arena, spec->name, strlen(spec->name) + 1, 1);
   kernel->precision = spec->precision;
   schedule_kernel(arena, &b, spec->output_count, lower_outputs(&b, g, spec), fuse, kernel);
   pinn_arena_free(&scratch);

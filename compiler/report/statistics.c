@@ -32,8 +32,10 @@ static void put_strongest(Page *page, size_t count, const double *correlations) 
   pinn_put(&page->html, "<p>These are the strongest, and result.json has the rest.</p><table>");
   for (int n = 0; n < STRONGEST_PAIRS; n++) {
     size_t best = 0;
-    for (size_t at = 0; at < count * count; at++)
-      if (at / count < at % count && fabs(left[at]) > (best ? fabs(left[best]) : 0)) best = at;
+    double strongest = 0;
+    for (size_t i = 0; i < count; i++)
+      for (size_t at = i * count + i + 1; at < (i + 1) * count; at++)
+        if (fabs(left[at]) > strongest) strongest = fabs(left[best = at]);
     if (!best) break;
     markup_put(&page->html, "\n<tr><td><code>%s</code><td><code>%s</code>",
                page->problem->params[best / count].name, page->problem->params[best % count].name);

@@ -19,7 +19,7 @@ static void grow(ExprGraph *g) {
   Bucket *buckets = PINN_NEW(g->arena, Bucket, 2 * capacity);
   g->pending = PINN_NEW(g->arena, uint64_t, capacity / 64);
   g->pending_words = PINN_NEW(g->arena, uint64_t, capacity / 64 / 64 + 1);
-  g->visited = pinn_reserve(g->arena, capacity, sizeof *g->visited);
+  g->visited = pinn_reserve(g->arena, capacity + 1, sizeof *g->visited);
   if (g->count) memcpy(nodes, g->nodes, g->count * sizeof *nodes);
   for (size_t i = 0; i < 2 * (size_t)g->capacity; i++) {
     if (!g->buckets[i].successor) continue;

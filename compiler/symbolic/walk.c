@@ -1,5 +1,5 @@
-// Walks down from some roots. Operands have smaller ids than their users, so taking the highest
-// pending node each time visits each once, in order. No walk allocates until it has ended.
+// Walks down from some roots. No walk allocates until it has ended, and each leaves no node
+// pending.
 #include "symbolic/graph.h"
 
 static inline void push(ExprGraph *g, ExprId id) {
@@ -24,30 +24,47 @@ static inline bool pop(ExprGraph *g, ExprId *id) {
   return true;
 }
 
+// Marks a node as pending, and lists it unless it was so already. Returns the new count.
+static inline int visit(ExprGraph *g, ExprId id, int found) {
+  bool fresh = !(g->pending[id / 64] >> id % 64 & 1);
+  g->visited[found] = id;
+  push(g, id);
+  return found + fresh;
+}
+
+// Breadth first, since no step of that waits for the last. The bits then give the order.
 ExprList expr_reachable_above(ExprGraph *g, PinnArena *arena, int count, const ExprId *roots,
                               int stop_count, const ExprId *stops) {
-  ExprId id = 0;
+  ExprId highest = 0;
+  int found = 0;
   for (int i = 0; i < count; i++) {
-    push(g, roots[i]);
-    if (roots[i] > id) id = roots[i];
+    found = visit(g, roots[i], found);
+    if (roots[i] > highest) highest = roots[i];
   }
   for (int i = 0; i < stop_count; i++) g->nodes[stops[i]].stop = true;
-  int found = 0;
-  while (pop(g, &id)) {
-    const Node *node = &g->nodes[g->visited[found++] = id];
+  for (int at = 0; at < found; at++) {
+    const Node *node = &g->nodes[g->visited[at]];
     const ExprId *operands = node_operands(g, node);
-    for (int i = 0; i < node->operand_count && !node->stop; i++) push(g, operands[i]);
+    for (int i = node->stop ? 0 : node->operand_count; i-- > 0;)
+      found = visit(g, operands[i], found);
   }
   for (int i = 0; i < stop_count; i++) g->nodes[stops[i]].stop = false;
-  ExprList list = {pinn_reserve(arena, found, sizeof *list.ids), found};
-  for (int i = 0; i < found; i++) list.ids[i] = g->visited[found - 1 - i];
-  return list;
+  ExprId *next = g->visited;
+  for (size_t group = 0; group <= highest / 64 / 64; g->pending_words[group++] = 0)
+    for (uint64_t words = g->pending_words[group]; words; words &= words - 1) {
+      size_t word = 64 * group + __builtin_ctzll(words);
+      for (uint64_t bits = g->pending[word]; bits; bits &= bits - 1)
+        *next++ = (ExprId)(64 * word + __builtin_ctzll(bits));
+      g->pending[word] = 0;
+    }
+  return (ExprList){pinn_duplicate(arena, g->visited, found, sizeof *g->visited), found};
 }
 
 ExprList expr_reachable(ExprGraph *g, PinnArena *arena, int count, const ExprId *roots) {
   return expr_reachable_above(g, arena, count, roots, 0, NULL);
 }
 
+// Operands have smaller ids than their users, so taking the highest pending node visits each once.
 bool expr_depends(ExprGraph *g, ExprId root, ExprId var) {
   if (root <= var) return root == var;
   ExprId id = root;

@@ -47,7 +47,8 @@ static Token foreign(const Lexer *l, const char *help) {
 }
 
 static char *copy(const Lexer *l, int trim) {
-  return pinn_format(l->arena, "%.*s", (int)(l->cursor - l->start) - 2 * trim, l->start + trim);
+  size_t length = l->cursor - l->start - 2 * trim;
+  return memcpy(PINN_NEW(l->arena, char, length + 1), l->start + trim, length);
 }
 
 static Token number(const Lexer *l) {
@@ -94,7 +95,9 @@ static int32_t micro_to_mu(int32_t c, void *unused) {
 
 static const char *compose(const Lexer *l) {
   utf8proc_option_t options = UTF8PROC_STABLE | UTF8PROC_COMPOSE;
-  utf8proc_ssize_t size = l->cursor - l->start;
+  utf8proc_ssize_t size = l->cursor - l->start, ascii = 0;
+  while (ascii < size && l->start[ascii] < 0x80) ascii++;
+  if (ascii == size) return copy(l, 0);
   utf8proc_ssize_t count = utf8proc_decompose(l->start, size, NULL, 0, options);
   int32_t *buffer = PINN_NEW(l->arena, int32_t, (size_t)count + 1);
   utf8proc_decompose_custom(l->start, size, buffer, count, options, micro_to_mu, NULL);

@@ -1,6 +1,7 @@
 #include "app/buffer.h"
 
 #include <math.h>
+#include <stdbool.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -107,20 +108,23 @@ void pinn_put_number(PinnBuffer *buffer, double value) {
     pinn_putf(buffer, "%.17g", isnan(value) ? size : value);
 }
 
-// A whole number of 15 digits and a power of ten up to 1e22 are exact, so their quotient is what
-// their decimal reads back as.
-void pinn_put_reading(PinnBuffer *buffer, double value) {
+// Writes a value that 15 digits give back, or mostly so, and says whether it did. A whole number of
+// 15 digits and a power of ten up to 1e22 are exact, so their quotient is what their decimal reads
+// back as.
+static bool buffer_put_brief(PinnBuffer *buffer, double value) {
   double size = fabs(value), power = 1;
   int exponent = 14;
   for (; size * power < 1e14 && power < 1e22; power *= 10) exponent--;
   double whole = rint(size * power);
-  if (!(whole >= 1e14 && whole < 1e15 && whole / power == size)) {
-    pinn_put_number(buffer, value);
-    return;
-  }
+  if (!(whole >= 1e14 && whole < 1e15 && whole / power == size)) return false;
   char digits[17];
   buffer_digits(whole, digits);
   buffer_put_digits(buffer, value, digits, 15, exponent);
+  return true;
+}
+
+void pinn_put_reading(PinnBuffer *buffer, double value) {
+  if (!buffer_put_brief(buffer, value)) pinn_put_number(buffer, value);
 }
 
 char *pinn_short_number(char text[PINN_SHORT_NUMBER_BYTES], double value) {
@@ -133,7 +137,7 @@ char *pinn_short_number(char text[PINN_SHORT_NUMBER_BYTES], double value) {
 
 void pinn_put_short_number(PinnBuffer *buffer, double value) {
   char text[PINN_SHORT_NUMBER_BYTES];
-  pinn_put(buffer, pinn_short_number(text, value));
+  if (!buffer_put_brief(buffer, value)) pinn_put(buffer, pinn_short_number(text, value));
 }
 
 void pinn_put_cell(PinnBuffer *buffer, const char *text) {

@@ -92,10 +92,12 @@ void *pinn_duplicate(PinnArena *arena, const void *items, size_t count, size_t s
 }
 
 char *pinn_vformat(PinnArena *arena, const char *format, va_list arguments) {
+  char brief[128]; // Most texts fit, and are formatted only once.
   va_list again;
   va_copy(again, arguments);
-  size_t size = (size_t)vsnprintf(NULL, 0, format, again) + 1;
+  size_t size = (size_t)vsnprintf(brief, sizeof brief, format, again) + 1;
   va_end(again);
+  if (size <= sizeof brief) return pinn_duplicate(arena, brief, size, 1);
   char *text = pinn_allocate(arena, size, 1);
   vsnprintf(text, size, format, arguments);
   return text;

@@ -8,6 +8,7 @@
 #include "base/watchdog.h"
 #include "linalg/assembly.h"
 #include "linalg/ldl.h"
+#include "linalg/panel.h"
 #include "linalg/vector.h"
 
 #include <math.h>
@@ -464,6 +465,25 @@ void pinn_sparse_solve(const PinnSparse *matrix, double *x) {
   sparse_forward(matrix, NULL, x);
   sparse_backward(matrix, NULL, x);
   sparse_scale(matrix, x);
+}
+
+void pinn_sparse_solve_many(const PinnSparse *matrix, PinnArena *scratch, int count,
+                            double *const *x) {
+  const PinnSparse *m = matrix;
+  for (int k = 0; k < count; k++) sparse_scale(m, x[k]);
+  if (!m->factored) return;
+  PinnArena mark = *scratch;
+  size_t width = pinn_round_up(count, PINN_FRONT_UNIT);
+  PinnMatrix all = {PINN_NEW(scratch, double, m->size *width), width};
+  for (int i = 0; i < m->size; i++)
+    for (int k = 0; k < count; k++) all.at[i * width + k] = x[k][i];
+  for (const SparseOutcome *o = m->outcomes; o < m->outcomes + m->tree.count; o++)
+    for (const PinnPanel *p = o->first; p; p = p->next) pinn_panel_forward(scratch, p, all);
+  for (const SparseOutcome *o = m->outcomes + m->tree.count; o-- > m->outcomes;)
+    for (const PinnPanel *p = o->last; p; p = p->previous) pinn_panel_backward(scratch, p, all);
+  for (int i = 0; i < m->size; i++)
+    for (int k = 0; k < count; k++) x[k][i] = all.at[i * width + k] * m->scales[i];
+  pinn_arena_rewind(scratch, mark);
 }
 
 typedef struct {

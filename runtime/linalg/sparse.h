@@ -53,7 +53,11 @@ PinnInertia pinn_sparse_factor(PinnSparse *matrix, PinnPool *pool, const double 
 // solve with one factor at once.
 void pinn_sparse_solve(const PinnSparse *matrix, double *x);
 
-// The same, by the threads of the pool that factored it. Only one such call may run at a time, and
+// The same for several vectors at once, which is quicker if the fronts are wide.
+void pinn_sparse_solve_many(const PinnSparse *matrix, PinnArena *scratch, int count,
+                            double *const *x);
+
+// One solve, by the threads of the pool that factored it. Only one such call may run at a time, and
 // its rounding depends on their number.
 void pinn_sparse_solve_shared(PinnSparse *matrix, PinnPool *pool, double *x);
 

@@ -81,11 +81,10 @@ static void interpret_strips(const PinnInterpreted *code, size_t count, Interpre
 }
 
 void pinn_interpret(PinnKernel *self, size_t count, const void *const *in, void *const *out) {
-  enum { MAX_ON_STACK = 1 << 18 };
   const PinnInterpreted *code = (const PinnInterpreted *)self;
   size_t bytes = code->strip * code->register_count * sizeof(double);
-  _Alignas(64) char room[bytes <= MAX_ON_STACK ? bytes : 1];
-  char *registers = bytes <= MAX_ON_STACK ? room : aligned_alloc(64, bytes);
+  _Alignas(64) char room[bytes <= PINN_MAX_STACKED_BYTES ? bytes : 1];
+  char *registers = bytes <= PINN_MAX_STACKED_BYTES ? room : aligned_alloc(64, bytes);
   if (!registers) abort();
   interpret_strips(code, count, (InterpretStrip){in, out, registers, 0, 0});
   if (registers != room) free(registers);

@@ -28,7 +28,9 @@ typedef struct {
   const LaneFunction *functions; // By a step's index.
 } PinnInterpreted;
 
-// Any number of threads may call it at once. Thousands of registers come from the heap, and if that
+enum { PINN_MAX_STACKED_BYTES = 1 << 18 }; // Of registers.
+
+// Any number of threads may call it at once. More registers come from the heap, and if that
 // fails it aborts, since a kernel has no arena to escape through.
 void pinn_interpret(PinnKernel *self, size_t count, const void *const *in, void *const *out);
 

@@ -215,44 +215,84 @@ static double kkt_largest(int count, const double *x) {
   return largest;
 }
 
-static void kkt_solve_condensed(PinnKkt *kkt, double *x, int refinements) {
+// Improves the solution x for `right`, and says whether it was accurate already.
+static bool kkt_refine(const PinnKkt *kkt, const double *right, double *x, int refinements) {
   const PinnKktPlan *plan = kkt->plan;
   int size = plan->size;
-  double *right = plan->work, *change = plan->work + size;
-  if (refinements) memcpy(right, x, size * sizeof *x);
-  pinn_sparse_solve(plan->sparse, x);
-  kkt->cost += PINN_COST_OF_ENTRY * (double)plan->matrix.size;
-  if (!refinements || kkt->trusted-- > 0) return;
+  double *change = plan->work + size;
+  bool accurate = false;
   for (double last = kkt_largest(kkt->n, x); refinements-- > 0;) {
     for (int i = 0; i < size; i++) change[i] = plan->diagonal[i] * x[i] - right[i];
     pinn_blocks_multiply_symmetric(&plan->matrix, x, change);
     pinn_sparse_solve(plan->sparse, change);
     double moved = kkt_largest(kkt->n, change);
-    if (!(moved < last)) return;
+    if (!(moved < last)) break;
     for (int i = 0; i < size; i++) x[i] -= change[i];
-    if (moved < PINN_TRUSTED_SOLVE * last) kkt->trusted = PINN_TRUSTED_SOLVES;
-    if (moved < PINN_REFINED * kkt_largest(kkt->n, x)) return;
+    accurate |= moved < PINN_TRUSTED_SOLVE * last;
+    if (moved < PINN_REFINED * kkt_largest(kkt->n, x)) break;
     last = moved;
   }
+  return accurate;
 }
 
-// With r a condensed row's right-hand side, j^T r / E joins the unknowns', and then its multiplier
-// is (j x - r) / E.
-void pinn_kkt_solve(PinnKkt *kkt, double *x, int refinements) {
+// With r a condensed row's right-hand side, j^T r / E joins the unknowns', and `rest` keeps r / E.
+static void kkt_condense_right(const PinnKkt *kkt, double *x, double *rest) {
   const PinnKktPlan *plan = kkt->plan;
-  if (plan->size == kkt->n + kkt->m) {
-    kkt_solve_condensed(kkt, x, refinements);
-    return;
-  }
-  double *y = x + kkt->n, *rest = plan->work + 2 * (size_t)plan->size;
+  if (plan->size == kkt->n + kkt->m) return;
+  const double *y = x + kkt->n;
   for (int i = 0; i < kkt->m; i++) {
     rest[i] = y[i] * plan->inverses[i];
     if (plan->places[i] >= 0) x[plan->places[i]] = y[i];
   }
   pinn_blocks_multiply_transposed(&plan->condensed, rest, x);
-  kkt_solve_condensed(kkt, x, refinements);
+}
+
+// A condensed row's multiplier is (j x - r) / E.
+static void kkt_expand_solution(const PinnKkt *kkt, double *x, const double *rest) {
+  const PinnKktPlan *plan = kkt->plan;
+  if (plan->size == kkt->n + kkt->m) return;
+  double *y = x + kkt->n;
   for (int i = kkt->m - 1; i >= 0; i--) y[i] = plan->places[i] < 0 ? 0 : x[plan->places[i]];
   pinn_blocks_multiply(&plan->condensed, x, y);
   for (int i = 0; i < kkt->m; i++)
     if (plan->places[i] < 0) y[i] = y[i] * plan->inverses[i] - rest[i];
+}
+
+void pinn_kkt_solve(PinnKkt *kkt, double *x, int refinements) {
+  const PinnKktPlan *plan = kkt->plan;
+  double *right = plan->work, *rest = plan->work + 2 * (size_t)plan->size;
+  kkt_condense_right(kkt, x, rest);
+  if (refinements) memcpy(right, x, plan->size * sizeof *x);
+  pinn_sparse_solve(plan->sparse, x);
+  kkt->cost += PINN_COST_OF_ENTRY * (double)plan->matrix.size;
+  if (refinements && kkt->trusted-- <= 0 && kkt_refine(kkt, right, x, refinements))
+    kkt->trusted = PINN_TRUSTED_SOLVES;
+  kkt_expand_solution(kkt, x, rest);
+}
+
+// Errors add as the solutions do, so one residual tests them all. Each is first scaled to 1.
+void pinn_kkt_solve_many(PinnKkt *kkt, PinnArena *scratch, int count, double *const *x) {
+  const PinnKktPlan *plan = kkt->plan;
+  PinnArena mark = *scratch;
+  size_t size = plan->size, m = kkt->m;
+  double *rights = pinn_reserve(scratch, count * size, sizeof *rights);
+  double *rests = pinn_reserve(scratch, count * m, sizeof *rests);
+  for (int k = 0; k < count; k++) {
+    kkt_condense_right(kkt, x[k], rests + k * m);
+    memcpy(rights + k * size, x[k], size * sizeof *rights);
+  }
+  pinn_sparse_solve_many(plan->sparse, scratch, count, x);
+  kkt->cost += PINN_COST_OF_ENTRY * (double)plan->matrix.size * count;
+  double *right = PINN_NEW(scratch, double, size), *sum = PINN_NEW(scratch, double, size);
+  for (int k = 0; k < count; k++) {
+    double factor = 1 / kkt_largest(kkt->n, x[k]);
+    pinn_axpy(size, factor, rights + k * size, right);
+    pinn_axpy(size, factor, x[k], sum);
+  }
+  bool accurate = count > 1 && kkt_refine(kkt, right, sum, 1);
+  for (int k = 0; k < count; k++) {
+    if (!accurate) kkt_refine(kkt, rights + k * size, x[k], 1);
+    kkt_expand_solution(kkt, x[k], rests + k * m);
+  }
+  pinn_arena_rewind(scratch, mark);
 }

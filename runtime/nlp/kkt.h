@@ -31,4 +31,7 @@ bool pinn_kkt_factor(PinnKkt *kkt, const PinnNlp *nlp, double h, const double *d
 // Solves in place, with up to `refinements` steps of iterative refinement.
 void pinn_kkt_solve(PinnKkt *kkt, double *x, int refinements);
 
+// The same for several vectors at once, with one step of refinement if their sum needs it.
+void pinn_kkt_solve_many(PinnKkt *kkt, PinnArena *scratch, int count, double *const *x);
+
 #endif

@@ -114,53 +114,88 @@ double pinn_find_root_jump(PinnArena *scratch, const PinnModel *model,
 
 // ---- Forks
 
-// [node]: how fast an output's own equation would drive one of its derivatives on, if that were
-// moved by `move`. It is the change in the highest derivative, over the move.
-static double *branches_rates(PinnArena *scratch, const PinnDiscrete *d, int b, int input,
-                              double move) {
+// Inputs of one block that are tried on one cell. Each try evaluates all the equations, so those
+// that do not enter each other's own equations share one (Curtis, Powell and Reid, 1974).
+typedef struct {
+  const PinnDiscrete *d;
+  int b;
+  double *sizes; // [input]: that of one in the present group, and else 0.
+} BranchGroup;
+
+// [output][node]: how far its own equation would move its highest derivative, if each of the group
+// moved by a `share` of its size.
+static double *branches_drives(PinnArena *scratch, BranchGroup group, double share) {
+  const PinnDiscrete *d = group.d;
   const PinnProblem *problem = d->model->problem;
+  int b = group.b;
   const PinnBlock *block = &problem->blocks[b];
-  int output = block->inputs[input].item;
   PinnTile *tile = branches_load(d, b);
-  for (int k = 0; k < tile->count; k++) tile->columns[block->first_input + input][k] += move;
+  for (int j = 0; j < block->input_count; j++)
+    for (int k = 0; k < tile->count; k++)
+      tile->columns[block->first_input + j][k] += share * group.sizes[j];
   pinn_tile_finish(d->model->engine, tile, block);
-  double *rates = PINN_NEW(scratch, double, tile->count);
+  double *drives = PINN_NEW(scratch, double, (size_t)problem->output_count * tile->count);
   for (int s = 0; s < block->slope_count; s++) {
     int r = block->slopes[s].first;
     const PinnInput *along = &block->inputs[block->slopes[s].second];
-    if (d->model->traits.solves[b][r] != output || along->kind != PINN_INPUT_JET ||
-        along->item != output || !pinn_is_highest(problem, along))
+    if (along->kind != PINN_INPUT_JET || d->model->traits.solves[b][r] != along->item ||
+        !pinn_is_highest(problem, along))
       continue;
     for (int k = 0; k < tile->count; k++)
-      rates[k] = (pinn_block_row(d, b, r)[k] - tile->results[r][k]) /
-                 (pinn_block_row(d, b, block->row_count + s)[k] * move);
+      drives[along->item * tile->count + k] = (pinn_block_row(d, b, r)[k] - tile->results[r][k]) /
+                                              pinn_block_row(d, b, block->row_count + s)[k];
   }
-  return rates;
+  return drives;
 }
 
-// Under a power p of the distance, the rate grows as that distance to the power p - 1. A smooth
-// equation has p >= 1, and a switch has p = 0. A side on which the equation is not a number has no
-// solution.
-static bool branches_repels(PinnArena *scratch, const PinnModel *model,
-                            const PinnCandidate *candidate, int cell, int b, int input) {
-  const PinnProblem *problem = model->problem;
-  const PinnInput *jet = &problem->blocks[b].inputs[input];
-  const PinnDiscrete *d = branches_evaluate(scratch, model, &candidate->cells, cell, cell + 1);
-  double size = fmax(fabs(*pinn_cell_weights(&candidate->cells, cell, jet->item)),
-                     candidate->scaling.sizes[(size_t)cell * problem->output_count + jet->item]);
-  bool reversed = cell < candidate->origin && (problem->outputs[jet->item].order - jet->stream) % 2;
-  for (int side = -1; d && side <= 1; side += 2) {
-    double move = side * PINN_FORK_MOVE * size;
-    const double *near = branches_rates(scratch, d, b, input, move),
-                 *far = branches_rates(scratch, d, b, input, PINN_FORK_REACH * move);
-    for (int k = 0; k < d->tables[b].count; k++) {
-      double growth = near[k] / far[k];
-      if ((reversed ? -near[k] : near[k]) > 1 && growth > PINN_FORK_MARGIN &&
-          growth < PINN_FORK_REACH / PINN_FORK_MARGIN)
-        return true;
+// Returns an output that is driven on from its rest, or -1. Under a power p of the distance, the
+// drive over the move grows as that distance to the power p - 1. A smooth equation has p >= 1, and
+// a switch has p = 0. A side on which the equation is not a number has no solution.
+static int branches_repelled(PinnArena *scratch, BranchGroup group, bool backward) {
+  const PinnProblem *problem = group.d->model->problem;
+  const PinnBlock *block = &problem->blocks[group.b];
+  int count = group.d->tables[group.b].count;
+  for (int side = -1; side <= 1; side += 2) {
+    double share = side * PINN_FORK_MOVE;
+    const double *near = branches_drives(scratch, group, share),
+                 *far = branches_drives(scratch, group, PINN_FORK_REACH * share);
+    for (int j = 0; j < block->input_count; j++) {
+      if (group.sizes[j] == 0) continue;
+      const PinnInput *jet = &block->inputs[j];
+      bool reversed = backward && (problem->outputs[jet->item].order - jet->stream) % 2;
+      for (int k = jet->item * count; k < (jet->item + 1) * count; k++) {
+        double rate = near[k] / (share * group.sizes[j]),
+               growth = PINN_FORK_REACH * near[k] / far[k];
+        if ((reversed ? -rate : rate) > 1 && growth > PINN_FORK_MARGIN &&
+            growth < PINN_FORK_REACH / PINN_FORK_MARGIN)
+          return jet->item;
+      }
     }
   }
-  return false;
+  return -1;
+}
+
+// Moves the next group from `waiting` [input] to its sizes. Returns false if none is left.
+static bool branches_next_group(PinnArena *scratch, BranchGroup group, double *waiting) {
+  const PinnBlock *block = &group.d->model->problem->blocks[group.b];
+  const int *solves = group.d->model->traits.solves[group.b];
+  int *chosen = PINN_NEW(scratch, int, group.d->model->problem->output_count); // An input, plus 1.
+  for (int j = 0; j < block->input_count; j++)
+    if (waiting[j] != 0) chosen[block->inputs[j].item] = j + 1;
+  for (const PinnPair *s = block->slopes; s < block->slopes + block->slope_count; s++) {
+    int own = solves[s->first], other = block->inputs[s->second].item;
+    if (own >= 0 && chosen[own] && waiting[s->second] != 0 && other != own &&
+        chosen[other] == s->second + 1)
+      chosen[own] = 0;
+  }
+  bool any = false;
+  for (int j = 0; j < block->input_count; j++) {
+    bool taken = waiting[j] != 0 && chosen[block->inputs[j].item] == j + 1;
+    group.sizes[j] = taken ? waiting[j] : 0;
+    waiting[j] -= group.sizes[j];
+    any |= taken;
+  }
+  return any;
 }
 
 static bool branches_rests(const PinnCells *cells, int cell, int output) {
@@ -169,27 +204,52 @@ static bool branches_rests(const PinnCells *cells, int cell, int output) {
   return fabs(weights[1]) + fabs(weights[2]) <= PINN_FORK_MOVE * fabs(weights[0]);
 }
 
-// Each try evaluates all the equations, so a rest is tried only on its first cell and its last.
+// [input]: the size of each that curves a block's rows, and whose output's rest begins or ends on
+// the cell. NULL if there is none.
+static double *branches_suspects(PinnArena *scratch, const PinnProblem *problem,
+                                 const PinnCandidate *candidate, int b, int c) {
+  const PinnBlock *block = &problem->blocks[b];
+  const PinnCells *cells = &candidate->cells;
+  double *sizes = NULL;
+  for (int i = 0; i < block->curvature_count; i++) {
+    PinnPair pair = block->curvatures[i];
+    const PinnInput *jet = &block->inputs[pair.first];
+    if (pair.first != pair.second || pinn_is_highest(problem, jet)) continue;
+    int o = jet->item;
+    if (!branches_rests(cells, c, o) ||
+        (branches_rests(cells, c - 1, o) && branches_rests(cells, c + 1, o)))
+      continue;
+    if (!sizes) sizes = PINN_NEW(scratch, double, block->input_count);
+    sizes[pair.first] = fmax(fabs(*pinn_cell_weights(cells, c, o)),
+                             candidate->scaling.sizes[(size_t)c * problem->output_count + o]);
+  }
+  return sizes;
+}
+
+static int branches_find_fork(PinnArena *scratch, const PinnModel *model,
+                              const PinnCandidate *candidate, int b, int c) {
+  double *waiting = branches_suspects(scratch, model->problem, candidate, b, c);
+  if (!waiting) return -1;
+  BranchGroup group = {branches_evaluate(scratch, model, &candidate->cells, c, c + 1), b,
+                       PINN_NEW(scratch, double, model->problem->blocks[b].input_count)};
+  int output = -1;
+  for (PinnArena mark = *scratch;
+       group.d && output < 0 && branches_next_group(scratch, group, waiting);
+       pinn_arena_rewind(scratch, mark))
+    output = branches_repelled(scratch, group, c < candidate->origin);
+  return output;
+}
+
 PinnFork pinn_find_fork(PinnArena *scratch, const PinnModel *model,
                         const PinnCandidate *candidate) {
-  const PinnProblem *problem = model->problem;
-  const PinnCells *cells = &candidate->cells;
-  for (int b = 0; b < problem->block_count; b++) {
-    const PinnBlock *block = &problem->blocks[b];
-    int count = branches_has_equations(model, b) ? block->curvature_count : 0;
-    for (const PinnPair *pair = block->curvatures; pair < block->curvatures + count; pair++) {
-      if (pair->first != pair->second || pinn_is_highest(problem, &block->inputs[pair->first]))
-        continue;
-      int o = block->inputs[pair->first].item;
-      for (int c = 0; c < cells->space.mesh.intervals[0]; c++) {
-        if (!branches_rests(cells, c, o) ||
-            (branches_rests(cells, c - 1, o) && branches_rests(cells, c + 1, o)))
-          continue;
-        PinnArena mark = *scratch;
-        bool repels = branches_repels(scratch, model, candidate, c, b, pair->first);
-        pinn_arena_rewind(scratch, mark);
-        if (repels) return (PinnFork){o, cells->space.mesh.breaks[0][c + (c < candidate->origin)]};
-      }
+  const PinnMesh *mesh = &candidate->cells.space.mesh;
+  for (int b = 0; b < model->problem->block_count; b++) {
+    int count = branches_has_equations(model, b) ? mesh->intervals[0] : 0;
+    for (int c = 0; c < count; c++) {
+      PinnArena mark = *scratch;
+      int output = branches_find_fork(scratch, model, candidate, b, c);
+      pinn_arena_rewind(scratch, mark);
+      if (output >= 0) return (PinnFork){output, mesh->breaks[0][c + (c < candidate->origin)]};
     }
   }
   return (PinnFork){-1, NAN};

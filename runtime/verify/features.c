@@ -23,6 +23,7 @@ typedef struct {
   FeatureBracket *brackets;
   PinnFeatures found;
   double *noise; // [row]: what rounding makes of it, beside its largest value in the cell.
+  double places[PINN_PAD], *samples; // The last that were taken in a bracket.
 } FeatureSearch;
 
 static bool features_is_switch(const PinnSurvey *survey, int row) {
@@ -129,22 +130,42 @@ static bool features_is_noise(const double *g, double noise) {
   return rises && falls;
 }
 
-// Narrows all the brackets once, and moves those that are done to the list.
+// The survey's rows at PINN_PAD places, until the next call.
+static const double *features_sample(FeatureSearch *search, const double *places) {
+  const PinnProblem *problem = search->engine->problem;
+  size_t size = (size_t)problem->blocks[problem->survey.block].row_count * PINN_PAD;
+  bool same = search->samples;
+  for (int k = 0; k < PINN_PAD; k++) same &= places[k] == search->places[k];
+  if (same) return search->samples;
+  if (!search->samples) search->samples = pinn_reserve(search->arena, size, sizeof(double));
+  memcpy(search->places, places, sizeof search->places);
+  PinnArena mark = *search->arena;
+  memcpy(search->samples,
+         pinn_block_values(search->arena, search->engine, problem->survey.block, PINN_PAD, places),
+         size * sizeof(double));
+  pinn_arena_rewind(search->arena, mark);
+  return search->samples;
+}
+
+static int features_compare(const void *left, const void *right) {
+  const FeatureBracket *a = left, *b = right;
+  if (a->low != b->low) return a->low < b->low ? -1 : 1;
+  if (a->high != b->high) return a->high < b->high ? -1 : 1;
+  return a->row != b->row ? a->row - b->row : a->zero - b->zero;
+}
+
+// Narrows all the brackets once, and moves those that are done to the list. Each evaluation gives
+// every row, so brackets with the same samples share one, as those of a long sum's terms do.
 static void features_step(FeatureSearch *search) {
   const PinnSurvey *survey = &search->engine->problem->survey;
   int count = search->count, kept = 0;
+  qsort(search->brackets, count, sizeof *search->brackets, features_compare);
   for (int i = 0; i < count; i++) {
     FeatureBracket bracket = search->brackets[i];
     double places[PINN_PAD], place = 0;
     features_spread(&bracket, places);
-    PinnArena mark = *search->arena;
-    const double *values =
-        pinn_block_values(search->arena, search->engine, survey->block, PINN_PAD, places);
-    bool done =
-        features_narrow(survey, &bracket, places, values + (size_t)bracket.row * PINN_PAD, &place);
-    double g[PINN_PAD];
-    memcpy(g, values + (size_t)bracket.row * PINN_PAD, sizeof g);
-    pinn_arena_rewind(search->arena, mark);
+    const double *g = features_sample(search, places) + (size_t)bracket.row * PINN_PAD;
+    bool done = features_narrow(survey, &bracket, places, g, &place);
     bool noise = features_is_noise(g, search->noise[bracket.row]);
     // Beside an extremum, two switches may be closer than the first samples were.
     if (!noise && !bracket.zero && features_is_switch(survey, bracket.row) &&

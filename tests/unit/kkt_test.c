@@ -49,17 +49,24 @@ static void build(Program *p) {
   }
 }
 
-static void assert_solves(Program *p, double h) {
-  assert_true(pinn_kkt_factor(&p->kkt, &p->nlp, h, p->diagonal));
-  double right[N + M], x[N + M], product[N + M] = {0};
-  for (int i = 0; i < N + M; i++) x[i] = right[i] = draw(p);
-  pinn_kkt_solve(&p->kkt, x, 0);
+static void assert_solution(const Program *p, double h, const double *right, const double *x) {
+  double product[N + M] = {0};
   pinn_blocks_multiply_symmetric(&p->nlp.hessian, x, product);
   for (int j = 0; j < N; j++) product[j] *= h;
   pinn_blocks_multiply_transposed(&p->nlp.jacobian, x + N, product);
   pinn_blocks_multiply(&p->nlp.jacobian, x, product + N);
   for (int i = 0; i < N + M; i++)
     assert_true(fabs(product[i] + p->diagonal[i] * x[i] - right[i]) < 1e-10);
+}
+
+static void assert_solves(Program *p, double h) {
+  assert_true(pinn_kkt_factor(&p->kkt, &p->nlp, h, p->diagonal));
+  double rights[3][N + M], x[3][N + M];
+  for (int k = 0; k < 3; k++)
+    for (int i = 0; i < N + M; i++) x[k][i] = rights[k][i] = draw(p);
+  pinn_kkt_solve(&p->kkt, x[0], 0);
+  pinn_kkt_solve_many(&p->kkt, &p->arena, 2, (double *[]){x[1], x[2]});
+  for (int k = 0; k < 3; k++) assert_solution(p, h, rights[k], x[k]);
 }
 
 static void test_inequalities_may_become_active_and_inactive_again(void **state) {

@@ -79,8 +79,8 @@ static double *solve(System *s, const double *b) {
 }
 
 // |A x - b| / |x|, which is the backward error where the entries are about 1.
-static double backward_error(System *s) {
-  double *b = multiply(s, random_vector(s)), *x = solve(s, b), *y = multiply(s, x);
+static double backward_error(System *s, const double *b, const double *x) {
+  double *y = multiply(s, x);
   double residual = 0, norm = 1e-300;
   for (int i = 0; i < s->size; i++) {
     residual += (y[i] - b[i]) * (y[i] - b[i]);
@@ -91,7 +91,11 @@ static double backward_error(System *s) {
 
 // Rounding, times the growth that a few pivots near the threshold allow.
 static void check_solve(System *s) {
-  double error = backward_error(s);
+  double *b[] = {multiply(s, random_vector(s)), multiply(s, random_vector(s))}, *x[2];
+  for (int k = 0; k < 2; k++) x[k] = pinn_duplicate(&s->arena, b[k], s->size, sizeof **x);
+  pinn_sparse_solve_many(s->factor, &s->arena, 2, x);
+  double error = backward_error(s, b[0], solve(s, b[0])) + backward_error(s, b[0], x[0]) +
+                 backward_error(s, b[1], x[1]);
   if (!(error < 1e-11)) fail_msg("size %d has a backward error of %g", s->size, error);
 }
 

@@ -19,11 +19,15 @@ enum {
 };
 
 typedef struct {
+  ExprId at[PINN_MAX_VARIABLES];
+} Place;
+
+typedef struct {
   Checker *checker;
   double work, code, places;
   bool *compiled; // By id.
   int place_count, stream_count;
-  ExprId known_places[COST_MAX_PLACES + 1][PINN_MAX_VARIABLES];
+  Place *known_places;
   uint8_t streams[COST_MAX_STREAMS + 1][PINN_MAX_VARIABLES];
 } Cost;
 
@@ -42,10 +46,11 @@ static void add_stream(Cost *cost, const uint8_t *order) {
 }
 
 static bool is_new_place(Cost *cost, const Expr *call) {
+  Place place;
+  memcpy(place.at, call->operands, sizeof place);
   for (int i = 0; i < cost->place_count; i++)
-    if (memcmp(cost->known_places[i], call->operands, sizeof call->operands) == 0) return false;
-  if (cost->place_count <= COST_MAX_PLACES)
-    memcpy(cost->known_places[cost->place_count++], call->operands, sizeof call->operands);
+    if (memcmp(&cost->known_places[i], &place, sizeof place) == 0) return false;
+  PINN_PUSH(cost->checker->arena, cost->known_places, cost->place_count, place);
   return true;
 }
 
