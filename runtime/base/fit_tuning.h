@@ -36,11 +36,12 @@ enum { PINN_FIT_CHUNK_ROWS = 8192 };   // this many rows, which then stay in cac
 
 // ---- Levenberg and Marquardt's method
 
-#define PINN_MARQUARDT_DAMPING 1e-3 // The first, over the squares of the columns.
-#define PINN_MARQUARDT_FLOOR 1e-24  // Singular values below its root are rounding.
-#define PINN_MARQUARDT_CUT 10       // Of the damping, after a step that gains as predicted.
-#define PINN_REGRESSION_NOISE 1e-10 // Of the sum, from rounding.
-#define PINN_MAX_LOG_STEP 1.5       // A linear model says little of a larger change in a rate.
+#define PINN_MARQUARDT_DAMPING 1e-3  // The first, over the squares of the columns.
+#define PINN_MARQUARDT_FLOOR 1e-24   // Singular values below its root are rounding.
+#define PINN_JACOBIAN_ROUNDING 1e-14 // Of a column, from its kernel and the reflections.
+#define PINN_MARQUARDT_CUT 10        // Of the damping, after a step that gains as predicted.
+#define PINN_REGRESSION_NOISE 1e-10  // Of the sum, from rounding.
+#define PINN_MAX_LOG_STEP 1.5        // A linear model says little of a larger change in a rate.
 #define PINN_SECANT_MISS 0.1 // Of the curvature along a step. A model that misses by less is kept.
 #define PINN_SECANT_GAIN                                                                           \
   0.01 // Of the sum. A step that moves the residuals more is too long to learn from.

@@ -16,6 +16,7 @@ typedef struct {
   PinnMarquardt settings;
   size_t n;
   double *x, *trial, *step, *metric, *gradient;
+  double *lengths; // Of the columns at x.
   bool *held;      // Pressed against a bound.
   const double *r; // The triangle at x.
   double sum, damping;
@@ -35,8 +36,9 @@ static void marquardt_scale(Marquardt *m) {
     }
     const PinnParam *param = &m->problem->params[j];
     m->held[j] = slope > 0 ? m->x[j] <= param->lower : m->x[j] >= param->upper;
+    m->lengths[j] = sqrt(square);
     m->metric[j] = marquardt_is_logarithmic(m, j) ? sqrt(m->sum) / fabs(m->x[j])
-                                                  : fmax(m->metric[j], sqrt(square));
+                                                  : fmax(m->metric[j], m->lengths[j]);
   }
 }
 
@@ -60,7 +62,8 @@ static void marquardt_learn(Marquardt *m) {
   for (size_t j = 0; j < n; j++) secant[j] = adds ? rest[j] / sqrt(extra) : 0;
 }
 
-// Finds the step, and returns the gain that it predicts.
+// Finds the step, and returns the gain that it predicts. That is 0 if rounding in J could explain
+// it, as along a ridge, where the step has any length.
 static double marquardt_solve(Marquardt *m, double damping) {
   size_t n = m->n;
   pinn_qr_clear(&m->qr);
@@ -74,14 +77,15 @@ static double marquardt_solve(Marquardt *m, double damping) {
     for (size_t j = 0; j < n; j++) row[j * PINN_QR_STRIDE] = m->held[j] ? 0 : m->settings.secant[j];
   }
   const double *r = pinn_qr_triangle(&m->qr);
-  double gain = 0;
+  double gain = 0, square = 0;
   for (size_t i = n; i-- > 0;) {
     const double *row = r + i * (n + 1);
     m->step[i] =
         row[i] == 0 ? 0 : -(row[n] + pinn_dot(n - i - 1, row + i + 1, m->step + i + 1)) / row[i];
     gain += row[n] * row[n] + damping * pow(m->metric[i] * m->step[i], 2);
+    square += pow(m->lengths[i] * m->step[i], 2);
   }
-  return gain;
+  return gain <= PINN_JACOBIAN_ROUNDING * sqrt(m->sum * square) ? 0 : gain;
 }
 
 // Sets the trial, within the bounds, and returns its largest logarithmic step.
@@ -131,7 +135,7 @@ static bool marquardt_step(Marquardt *m, double *last) {
 double pinn_marquardt(PinnArena *scratch, const PinnLeastSquares *problem, PinnMarquardt settings,
                       double *x) {
   size_t n = problem->count;
-  double *room = PINN_NEW(scratch, double, 4 * n), last = INFINITY;
+  double *room = PINN_NEW(scratch, double, 5 * n), last = INFINITY;
   Marquardt m = {problem,
                  settings,
                  n,
@@ -140,6 +144,7 @@ double pinn_marquardt(PinnArena *scratch, const PinnLeastSquares *problem, PinnM
                  room + n,
                  room + 2 * n,
                  room + 3 * n,
+                 room + 4 * n,
                  PINN_NEW(scratch, bool, n),
                  .damping = PINN_MARQUARDT_DAMPING,
                  .qr = pinn_qr_new(scratch, (int)n + 1)};

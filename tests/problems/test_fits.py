@@ -153,6 +153,14 @@ def test_fit_names_what_the_data_does_determine() -> None:
     assert_alike([rate["error"], found["goal"]], [plain["param_errors"]["k"], plain["goal"]], 1e-4)
 
 
+def test_fit_does_not_drift_along_a_ridge() -> None:
+    readings(decay)
+    for model in ("2 * exp(-a / b * o.t)", "2 * exp(-b / a * o.t)", "a / b * exp(-o.t)"):
+        found = fit(f"param a = 1, b = 2\ngoal fit {model} = o.y")
+        assert found["fit"]["without_error"] == {"a": "undetermined", "b": "undetermined"}
+        assert all(0.5 < value < 4 for value in found["params"].values()), found["params"]
+
+
 def test_fit_names_a_runaway_or_brings_it_back_with_the_other_sign() -> None:
     readings(lambda t: 3 * t / (1 - t / 50))
     text = "param v = 10, k = 3{}\ngoal fit v * o.t / (k + o.t) = o.y"
