@@ -178,8 +178,10 @@ static void write_functions(Export *e, const PinnTrainer *trainer) {
 }
 
 static void write_source(Export *e, const CSolverRequest *request) {
-  PinnBuffer *out = e->out, own = c_trainer_own(e->arena, request->plan, request->trainer);
   export_opening(e, "", "as a solver");
+  // A solver saves no result, so it need not give away the problem's text and tables.
+  request->plan->problem.source_count = 0;
+  PinnBuffer *out = e->out, own = c_trainer_own(e->arena, request->plan, request->trainer);
   export_put(e, "//\n// It is C99, with extensions that gcc and clang share. On x86, give "
                 "-march=native or the like,\n// since it picks its vector instructions as it is "
                 "compiled.\n\n");

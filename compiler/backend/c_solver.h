@@ -12,7 +12,7 @@ typedef struct {
 
 typedef struct {
   const char *stem; // Of both files' names.
-  const Plan *plan; // On cells in one variable. Writing spoils its kernels' slots.
+  Plan *plan; // On cells in one variable. Writing spoils its kernels' slots, and drops its sources.
   const PinnTrainer *trainer;
   CSolverTrial trial;
 } CSolverRequest;

@@ -148,6 +148,13 @@ CASES |= {
 }
 
 
+def test_embedded_solver_holds_only_the_columns_that_it_reads() -> None:
+    write("o.csv", "patient,t,y\nfirst secret,0.5,1\nsecond secret,1,2\n")
+    text = 'data o = "o.csv"\nparam a = 0\noutputs y\nequations y\' = a, y(0) = 0\n'
+    pinnc("emit", write("a.pinn", UNIT + text + "goal fit y(o.t) = o.y"), "--solver", "-o", "a.c")
+    assert "secret" not in Path("a.c").read_text()
+
+
 def test_embedded_solver_is_refused() -> None:
     impossible = "domain t in [0, 1]\noutputs y\nequations y' = 1, y(0) = 0, y(1) = 0\n"
     for source, output, status, says in (

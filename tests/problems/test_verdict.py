@@ -201,6 +201,18 @@ TWINS = {
         1,
         "not unique",
     ),
+    # Each is tried apart from the neighbour that it reads.
+    "a chain of rests, of which one may fork": (
+        UNIT
+        + """const a = 1
+        outputs y[4]
+        equations y[1]' = 1 - y[1]^2, y[2]' = y[1] - y[2]^2, y[4]' = y[3] - y[4]^2
+        equations y[3]' = 1e3 * (y[2] - 1) + abs(y[3] - 1)^(a + 1 / 2)
+        constraints y(0) = 1
+        expect y = 1""",
+        0,
+        "not unique",
+    ),
     # A loose march steps over the rest at 1, and a tighter one stays there.
     "a march that arrives at a root's zero": (
         UNIT
