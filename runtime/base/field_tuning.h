@@ -151,6 +151,14 @@
 #define PINN_THIN_LAYER 0.1
 // A coefficient with a zero or a pole at a cell's side varies by more over its nodes.
 #define PINN_REGULAR_RATIO 4
+// Conditions with less of the boundary in a cell leave some of it bare. The rest allows for rules
+// that are cut differently.
+#define PINN_COVERED_SHARE 0.75
+// The error of a coefficient in a symbol's determinant, over the sizes of its terms.
+#define PINN_SYMBOL_ROUNDING 1e-13
+// The determinant of so many outputs that derivatives link takes a millisecond, and each more
+// doubles that. Larger ones are left to the probes.
+#define PINN_MAX_SYMBOL_SIZE 9
 #define PINN_LAYER_RATIO 0.25     // Of the cells that are graded toward one,
 #define PINN_THINNEST_LAYER 1e-10 // down to this width.
 

@@ -5,7 +5,7 @@
 #include "base/field_tuning.h"
 #include "base/random.h"
 #include "solve/goal.h"
-#include "verify/bare_ends.h"
+#include "verify/ill_posed.h"
 
 #include <float.h>
 
@@ -255,6 +255,17 @@ static double certificate_spike(const PinnFieldRound *round) {
   return sqrt(most) * pow(PINN_MOMENT_WEIGHT * round->solution.gain, 2);
 }
 
+static void certificate_ask_symbol(const PinnFieldRound *round, PinnFieldAttempt *attempt) {
+  static const PinnFieldEnding endings[] = {[PINN_BARE_SIDE] = PINN_FIELD_LEFT_OPEN,
+                                            [PINN_BACKWARD] = PINN_FIELD_BACKWARD,
+                                            [PINN_BOTH_ENDS] = PINN_FIELD_BOTH_ENDS};
+  PinnIllPosed found =
+      pinn_find_ill_posed(round->system->arena, round->system, round->solver->promise);
+  if (found.kind == PINN_WELL_POSED) return;
+  attempt->ending = endings[found.kind];
+  attempt->unknown = found.output, attempt->place = found.place;
+}
+
 // ---- More terms
 
 static double certificate_goal(PinnFieldSolver *solver, const PinnField *field) {
@@ -336,12 +347,13 @@ PinnFieldSolution pinn_field_certify(PinnArena *arena, PinnFieldSolver *solver,
     attempt->ending = PINN_FIELD_REGROWS;
   PinnFieldSolution rich = round->solution;
   bool alone = attempt->ending == PINN_FIELD_CERTIFIED && solver->model->traits.isolated;
-  int loose = alone ? pinn_find_bare_output(scratch, round->system, &attempt->place) : -1;
-  if (alone && loose < 0) loose = certificate_find_branch(round);
-  bool doubtful = alone && loose < 0 && window.doubtful;
+  if (alone) certificate_ask_symbol(round, attempt);
+  int branch =
+      alone && attempt->ending == PINN_FIELD_CERTIFIED ? certificate_find_branch(round) : -1;
+  if (branch >= 0) attempt->ending = PINN_FIELD_LEFT_OPEN, attempt->unknown = branch;
+  bool doubtful = alone && attempt->ending == PINN_FIELD_CERTIFIED && window.doubtful;
   const PinnField *graded = doubtful ? pinn_field_open_ends(solver, round->system, window) : field;
   pinn_arena_rewind(scratch, mark);
-  if (loose >= 0) attempt->ending = PINN_FIELD_LEFT_OPEN, attempt->unknown = loose;
   PinnFieldSolution mode = rich;
   if (attempt->ending == PINN_FIELD_CERTIFIED &&
       (certificate_is_open(solver, coarse->gain, &mode, window,

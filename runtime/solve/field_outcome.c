@@ -242,6 +242,18 @@ static const char *ending_reason(const FieldOutcome *out) {
            "one would take too much memory or time; check that every part of the boundary has a "
            "condition, "
            "or loosen `tolerance`";
+  case PINN_FIELD_BACKWARD:
+    return pinn_format(
+        out->arena,
+        "the equations are ill posed%s: they amplify ever shorter waves ever faster, "
+        "as diffusion does backward; check the signs of the highest derivatives",
+        place);
+  case PINN_FIELD_BOTH_ENDS:
+    return pinn_format(out->arena,
+                       "the problem is ill posed: `%s` obeys a wave equation and is given at both "
+                       "ends of every variable, which leaves standing waves open; give its value "
+                       "and its rate at one end",
+                       ending_unknown(out));
   case PINN_FIELD_REGROWS:
     return pinn_format(out->arena,
                        "`%s` is smaller than its error%s, where its equation would amplify it; "

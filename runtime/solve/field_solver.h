@@ -20,6 +20,8 @@ typedef enum {
   PINN_FIELD_AT_SADDLE,
   PINN_FIELD_LEFT_OPEN, // The weakest mode's gain grows with the terms.
   PINN_FIELD_UNPROBED,  // Finding that mode, or a family, would take too much memory or time.
+  PINN_FIELD_BACKWARD,  // Ever shorter waves grow ever faster.
+  PINN_FIELD_BOTH_ENDS, // A wave is given at both ends of the time.
   PINN_FIELD_REGROWS,   // An output that is lost in its error should grow again.
   PINN_FIELD_DRIFTED,   // The two chains of a march have parted.
   PINN_FIELD_DEAD_END,  // A march could not go on.

@@ -366,7 +366,8 @@ void pinn_march_field(PinnFieldSolver *solver, const PinnState *from) {
     bool drifted = m->from < 1 && m->attempt.ending == PINN_FIELD_CERTIFIED;
     if (drifted) m->attempt.ending = PINN_FIELD_DRIFTED;
     m->attempt.steep = march_is_steep(m);
-    if (m->attempt.steep && m->attempt.ending == PINN_FIELD_LEFT_OPEN)
+    if (m->attempt.steep &&
+        (m->attempt.ending == PINN_FIELD_LEFT_OPEN || m->attempt.ending == PINN_FIELD_BACKWARD))
       m->attempt.ending = PINN_FIELD_DEAD_END;
     if (m->attempt.ending == PINN_FIELD_DEAD_END || drifted)
       m->attempt.place.at[solver->problem->time] = m->from;

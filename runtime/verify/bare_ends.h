@@ -1,19 +1,35 @@
-// Where a field's cells have fewer conditions than the order of its equations asks for.
+// The conditions on each side of a field's cells.
 //
-// The solutions that this leaves open may lie in a layer that is too thin for any terms of the
+// The solutions that too few leave open may lie in a layer that is too thin for any terms of the
 // cell. A count is no proof, since a singular end needs no condition, and others may stand in.
 #ifndef PINN_BARE_ENDS_H
 #define PINN_BARE_ENDS_H
 
 #include "verify/comparison.h"
 #include "verify/landmarks.h"
+#include "verify/symbol.h"
 
-// Returns [cell]: a cut toward such a side, where the layer would be thin. The system has been
-// evaluated. A window that starts after 0 has its past in place of initial conditions.
+typedef struct {
+  PinnConditions sides[PINN_MAX_CELL_INPUTS][2]; // Of its box,
+  double joined[PINN_MAX_CELL_INPUTS][2];        // and the share of each that seams cover.
+  PinnConditions boundary;                       // Those `on boundary`, anywhere in it.
+  double covered; // The sum of the shares of all its conditions' points.
+  bool within;    // It has others, that lie at no end of the domain.
+} PinnCellConditions;
+
+// Returns [cell]. The system has been evaluated. A window that starts after 0 has seams with its
+// past in place of initial conditions.
+PinnCellConditions *pinn_count_conditions(PinnArena *arena, const PinnSystem *system);
+
+// Half of the orders along an input, rounded `up` or down, for a cell's outputs but a pressure.
+int pinn_half_orders(const PinnSystem *system, int cell, int v, bool up);
+
+// Says whether some of a side of a cell's box is an end of the domain.
+bool pinn_is_outer_side(const PinnSystem *system, const PinnCellConditions *counts, int cell, int v,
+                        int side);
+
+// Returns [cell]: a cut toward a side that has fewer conditions than half the orders, or than the
+// whole at the first time, where the layer would be thin.
 PinnCut *pinn_bare_end_cuts(PinnArena *arena, const PinnSystem *system);
-
-// Returns an output of a cell on whose boundary the count does decide, and writes where; or -1. The
-// equations are regular there, and either the cell is clipped or no condition elsewhere is spare.
-int pinn_find_bare_output(PinnArena *scratch, const PinnSystem *system, PinnPlace *place);
 
 #endif

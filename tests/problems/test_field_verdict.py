@@ -97,7 +97,7 @@ TWINS = {
         constraints { u(x, 0) = sin(pi * x); u = 0 on boundary }""",
         0.1,
         -0.1,
-        "leave `u` open",
+        "ill posed",
     ),
     "a saddle": Twins(
         SQUARE

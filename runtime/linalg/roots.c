@@ -1,0 +1,32 @@
+// Weierstrass's iteration, z_i <- z_i - W_i, with W_i = p(z_i) / (a_n prod (z_i - z_j)). A disk has
+// the radius n |W_i| (Braess and Hadeler, 1973), with p's error added to p.
+#include "linalg/roots.h"
+
+#include <math.h>
+
+// From the unit circle, a cluster of roots is approached by a constant factor a sweep.
+enum { ROOTS_MAX_SWEEPS = 500 };
+
+PinnRoot *pinn_polynomial_roots(PinnArena *arena, int degree, const PinnComplex *a,
+                                const double *errors) {
+  PinnRoot *roots = PINN_NEW(arena, PinnRoot, degree);
+  // These share no symmetry with a polynomial's.
+  for (int i = 0; i < degree; i++)
+    roots[i].centre = i ? roots[i - 1].centre * pinn_complex(0.4, 0.9) : pinn_complex(0.6, 0.8);
+  bool moved = true;
+  for (int sweep = 0; moved; sweep++) {
+    moved = false;
+    for (int i = 0; i < degree; i++) {
+      PinnComplex z = roots[i].centre, value = 0, product = a[degree];
+      double error = 0, modulus = pinn_modulus(z);
+      for (int k = degree; k >= 0; k--)
+        value = value * z + a[k], error = error * modulus + errors[k];
+      for (int j = 0; j < degree; j++) product *= j == i ? 1 : z - roots[j].centre;
+      roots[i].radius = degree * (pinn_modulus(value) + error) / pinn_modulus(product);
+      if (!(pinn_modulus(value) > error) || sweep == ROOTS_MAX_SWEEPS) continue;
+      roots[i].centre -= value / product;
+      moved = true;
+    }
+  }
+  return roots;
+}
