@@ -37,6 +37,15 @@ static void add_function(Surveyor *s, int kind, ExprId function, ExprId var) {
   id_map_put(s->l->arena, &s->kinds, function, id_map_get(&s->kinds, function) | 1U << kind);
 }
 
+// A high power f^n is a pulse where |f| is near 1, and there it is exp(n (f^2 - 1) / 2). In one
+// variable each extremum of f is found instead.
+static ExprId power_exponent(ExprGraph *g, const Expr *e) {
+  enum { SEEN_DEGREE = 32 }; // A cell's nodes see the pulse of a lower one.
+  ExprId excess = expr_sub(g, e->operands[1], expr_const(g, SEEN_DEGREE));
+  ExprId half = expr_div(g, expr_binary(g, OP_MAX, excess, EXPR_ZERO), expr_const(g, 2));
+  return expr_mul(g, half, expr_sub(g, expr_mul(g, e->operands[0], e->operands[0]), EXPR_ONE));
+}
+
 // Says whether the node has any.
 static bool add_landmarks(Surveyor *s, ExprId id, const Expr *e, ExprId var) {
   static const int kinds[] = {[SHARP_SWITCH] = SURVEY_SWITCH,
@@ -56,6 +65,8 @@ static bool add_landmarks(Surveyor *s, ExprId id, const Expr *e, ExprId var) {
   for (int i = 0; i < count; i++)
     if (!apex || sharps[i].kind == SHARP_BRANCH)
       add_function(s, kinds[sharps[i].kind], sharps[i].argument, var);
+  if (s->l->source->variable_count > 1 && e->op == OP_POW && !varies(s->l, e->operands[1]))
+    add_function(s, SURVEY_CENTRE, power_exponent(s->l->g, e), var);
   return count;
 }
 

@@ -230,7 +230,12 @@
 #define PINN_CONSTANT_SHARE 0.01 // and is measured against this share of its size.
 // Of its size. Residuals that leave more show a contradiction, and do not make it constant.
 #define PINN_CONSTANT_NOISE 1e-10
-#define PINN_SEEN_FOLDS 10 // Of e. The richer field still shows a mode that grows by so many.
+// A mode that is too fine for its cell may grow by so many factors of e, which leave a seed that
+// the cell has dropped within the promise. Bands are sought over so many octaves.
+#define PINN_HIDDEN_FOLDS 3
+#define PINN_BAND_OCTAVES 12
+#define PINN_WALL_ERROR 0.1 // Of the coefficients in a cell, as those of a layer at its side.
+#define PINN_SEEN_FOLDS 10  // Of e. The richer field still shows a mode that grows by so many.
 #define PINN_FLOATING_ENERGY 1e-22 // Of a constant the size of its output. Less is rounding.
 #define PINN_PROBE_FORCING 0.2     // Inverse iteration needs only the direction.
 #define PINN_SEARCH_FORCING 0.01   // Unless the factor may hide the mode that it seeks.

@@ -7,22 +7,23 @@
 // From the unit circle, a cluster of roots is approached by a constant factor a sweep.
 enum { ROOTS_MAX_SWEEPS = 500 };
 
-PinnRoot *pinn_polynomial_roots(PinnArena *arena, int degree, const PinnComplex *a,
+PinnRoot *pinn_polynomial_roots(PinnArena *arena, int *degree, const PinnComplex *a,
                                 const double *errors) {
-  PinnRoot *roots = PINN_NEW(arena, PinnRoot, degree);
+  while (*degree && pinn_modulus(a[*degree]) <= errors[*degree]) --*degree;
+  int n = *degree;
+  PinnRoot *roots = PINN_NEW(arena, PinnRoot, n);
   // These share no symmetry with a polynomial's.
-  for (int i = 0; i < degree; i++)
+  for (int i = 0; i < n; i++)
     roots[i].centre = i ? roots[i - 1].centre * pinn_complex(0.4, 0.9) : pinn_complex(0.6, 0.8);
   bool moved = true;
   for (int sweep = 0; moved; sweep++) {
     moved = false;
-    for (int i = 0; i < degree; i++) {
-      PinnComplex z = roots[i].centre, value = 0, product = a[degree];
+    for (int i = 0; i < n; i++) {
+      PinnComplex z = roots[i].centre, value = 0, product = a[n];
       double error = 0, modulus = pinn_modulus(z);
-      for (int k = degree; k >= 0; k--)
-        value = value * z + a[k], error = error * modulus + errors[k];
-      for (int j = 0; j < degree; j++) product *= j == i ? 1 : z - roots[j].centre;
-      roots[i].radius = degree * (pinn_modulus(value) + error) / pinn_modulus(product);
+      for (int k = n; k >= 0; k--) value = value * z + a[k], error = error * modulus + errors[k];
+      for (int j = 0; j < n; j++) product *= j == i ? 1 : z - roots[j].centre;
+      roots[i].radius = n * (pinn_modulus(value) + error) / pinn_modulus(product);
       if (!(pinn_modulus(value) > error) || sweep == ROOTS_MAX_SWEEPS) continue;
       roots[i].centre -= value / product;
       moved = true;

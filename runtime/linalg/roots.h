@@ -16,8 +16,9 @@ typedef struct {
 } PinnRoot;
 
 // Returns `degree` disks that hold the roots of the sum of a[i] z^i, where each a[i] may be off by
-// errors[i], which are above rounding. Disks that overlap hold as many roots as they are.
-PinnRoot *pinn_polynomial_roots(PinnArena *arena, int degree, const PinnComplex *a,
+// errors[i], which are above rounding. Disks that overlap hold as many roots as they are. It
+// first lowers the degree past coefficients that may be 0.
+PinnRoot *pinn_polynomial_roots(PinnArena *arena, int *degree, const PinnComplex *a,
                                 const double *errors);
 
 #endif

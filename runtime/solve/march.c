@@ -6,6 +6,7 @@
 
 #include "base/field_tuning.h"
 #include "mesh/mesh.h"
+#include "verify/instability.h"
 
 #include <string.h>
 
@@ -155,12 +156,28 @@ static void march_foresee_sizes(March *m, const PinnFieldRound *round) {
   m->horizon = fmax(m->horizon, m->from + m->length);
 }
 
+// Halves the cells that are too wide or too long for a growing mode, and says whether there were
+// any. The trial then starts again from the past, which may hold that mode's seed.
+static bool march_follow_instability(March *m, MarchTrial *trial, const PinnSystem *system) {
+  PinnFieldSolver *solver = m->solver;
+  PinnRemesh remesh = pinn_apply_cuts(m->now, solver->model, trial->field,
+                                      pinn_instability_cuts(m->now, system), true);
+  if (!remesh.changed) return false;
+  m->attempt.costly = !pinn_field_fits(solver, remesh.meshes, PINN_RICHER_TERMS);
+  if (m->attempt.costly) m->attempt.ending = PINN_FIELD_DEAD_END;
+  m->meshes = remesh.meshes;
+  m->length *= remesh.shorten;
+  trial->field = NULL;
+  return true;
+}
+
 // Trains a trial, and says whether it will do. If not, it plans the next.
 static bool march_try(March *m, MarchTrial *trial) {
   PinnFieldSolver *solver = m->solver;
   double threshold = march_threshold(m);
   PinnFieldRound *round = pinn_field_round(solver, trial->field, trial->window, 0);
   if (!round->system) return m->attempt.ending = PINN_FIELD_TOO_LARGE, false;
+  if (march_follow_instability(m, trial, round->system)) return false;
   round->rough = threshold;
   pinn_field_train(m->now, round, PINN_ROUGH_STEP_SHARE * threshold);
   if (round->errors) march_discount(m, round);

@@ -2,6 +2,7 @@
 #include "solve/field_solver.h"
 
 #include "base/field_tuning.h"
+#include "verify/instability.h"
 
 typedef struct {
   PinnFieldSolver *solver;
@@ -86,14 +87,13 @@ static bool steady_refine(Steady *st, const PinnFieldSolution *solution, const d
   return true;
 }
 
-// Halves in time the cells that are too long to show a growing mode, and says whether there were
-// any.
+// Halves the cells that are too long or too wide to show a growing mode, and says whether there
+// were any.
 static bool steady_follow_growth(Steady *st, const PinnSystem *system) {
   PinnFieldSolver *solver = st->solver;
   const PinnProblem *problem = solver->problem;
   PinnArena *scratch = solver->run->scratch;
-  PinnCut *cuts = PINN_NEW(scratch, PinnCut, st->field->cell_count);
-  for (int c = 0; c < st->field->cell_count; c++) cuts[c] = (PinnCut){-1, NAN, {0}};
+  PinnCut *cuts = pinn_instability_cuts(scratch, system);
   for (int o = 0; problem->time >= 0 && o < problem->output_count; o++) {
     const PinnGrowthRate *rates = pinn_growth_rates(scratch, system, o, solver->promise);
     int time =

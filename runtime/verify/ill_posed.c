@@ -22,10 +22,7 @@ typedef struct {
 // At point k of columns of Jacobian entries.
 static bool posed_ask(PosedQuestion *q, const double *slopes, size_t padded, int k) {
   PinnArena mark = *q->scratch;
-  int count = pinn_patch_block(q->system, q->patch)->slope_count;
-  double *entries = PINN_NEW(q->scratch, double, count);
-  for (int e = 0; e < count; e++) entries[e] = slopes[e * padded + k];
-  const PinnSymbol *symbol = pinn_symbol(q->scratch, q->system, q->patch, entries);
+  const PinnSymbol *symbol = pinn_symbol(q->scratch, q->system, q->patch, slopes + k, padded);
   int output = q->given ? pinn_unsettled_output(q->scratch, symbol, q->v, q->side, q->given)
                         : pinn_waving_output(q->scratch, symbol, q->v);
   pinn_arena_rewind(q->scratch, mark);
@@ -218,18 +215,6 @@ static bool posed_has_integrals(const PinnProblem *problem) {
   return false;
 }
 
-// The cell of a patch of equations over the whole domain, or -1.
-static int posed_cell(const PinnSystem *s, int i) {
-  const PinnBlock *block = pinn_patch_block(s, i);
-  for (int p = 0; pinn_covers_domain(s->field->problem, block) && p < block->probe_count; p++) {
-    int c = s->patches.patches[i].cells[p];
-    if (c >= 0 && !block->probes[p].locate &&
-        s->field->cells[c].basis->inputs == block->coordinate_count)
-      return c;
-  }
-  return -1;
-}
-
 PinnIllPosed pinn_find_ill_posed(PinnArena *scratch, const PinnSystem *system, double share) {
   const PinnProblem *problem = system->field->problem;
   PosedQuestion q = {scratch, system, pinn_count_conditions(scratch, system), .share = share};
@@ -241,7 +226,7 @@ PinnIllPosed pinn_find_ill_posed(PinnArena *scratch, const PinnSystem *system, d
   PinnArena mark = *scratch;
   for (q.patch = 0; q.patch < system->patches.count; q.patch++) {
     pinn_arena_rewind(scratch, mark);
-    if ((q.cell = posed_cell(system, q.patch)) < 0) continue;
+    if ((q.cell = pinn_symbol_cell(system, q.patch)) < 0) continue;
     PinnPlace place = pinn_cell_place(system->field, q.cell);
     int k = posed_find_backward(&q);
     if (k >= 0)

@@ -3,7 +3,6 @@
 #include "verify/symbol.h"
 
 #include "base/field_tuning.h"
-#include "linalg/roots.h"
 
 #include <math.h>
 
@@ -38,7 +37,7 @@ typedef struct {
 
 // The coefficient of lambda^i k^j is at [i * width + j]. Its `size` is what it would be if nothing
 // cancelled.
-typedef struct {
+typedef struct PinnDispersion {
   int height, width;
   PinnComplex *values;
   double *sizes;
@@ -65,7 +64,7 @@ static void symbol_add_stream(PinnArena *arena, PinnSymbol *symbol, const PinnSt
 
 // Says whether there is a symbol.
 static bool symbol_read(PinnArena *arena, const PinnProblem *problem, const PinnBlock *block,
-                        const double *entries, PinnSymbol *symbol) {
+                        const double *entries, size_t stride, PinnSymbol *symbol) {
   int *numbers = PINN_NEW(arena, int, problem->output_count), rows = 0;
   for (int e = 0, last = -1; e < block->slope_count; e++) {
     const PinnInput *input = &block->inputs[block->slopes[e].second];
@@ -73,7 +72,7 @@ static bool symbol_read(PinnArena *arena, const PinnProblem *problem, const Pinn
     if (input->kind != PINN_INPUT_JET || block->rows[r].kind != PINN_ROW_ZERO) continue;
     const PinnProbe *probe = &block->probes[input->source];
     if (pinn_network_inputs(problem, probe->network) < symbol->inputs) continue;
-    if (!isfinite(entries[e]) || (probe->locate && pinn_jet_order(problem, block, input)))
+    if (!isfinite(entries[e * stride]) || (probe->locate && pinn_jet_order(problem, block, input)))
       return false;
     if (probe->locate) continue;
     if (r != last) rows++, last = r;
@@ -81,8 +80,9 @@ static bool symbol_read(PinnArena *arena, const PinnProblem *problem, const Pinn
       PINN_PUSH(arena, symbol->outputs, symbol->whole.size, input->item);
       numbers[input->item] = symbol->whole.size;
     }
-    symbol_add_stream(arena, symbol, &problem->jet_sets[probe->jet_set].streams[input->stream],
-                      (SymbolTerm){rows - 1, numbers[input->item] - 1, .factor = entries[e]});
+    symbol_add_stream(
+        arena, symbol, &problem->jet_sets[probe->jet_set].streams[input->stream],
+        (SymbolTerm){rows - 1, numbers[input->item] - 1, .factor = entries[e * stride]});
   }
   return rows == symbol->whole.size;
 }
@@ -125,20 +125,33 @@ static void symbol_factorise(PinnArena *arena, PinnSymbol *symbol) {
 }
 
 const PinnSymbol *pinn_symbol(PinnArena *arena, const PinnSystem *system, int patch,
-                              const double *entries) {
+                              const double *entries, size_t stride) {
   const PinnProblem *problem = system->field->problem;
   PinnSymbol *symbol = PINN_NEW(arena, PinnSymbol, 1);
   symbol->inputs = problem->variable_count;
-  if (symbol_read(arena, problem, pinn_patch_block(system, patch), entries, symbol))
+  if (symbol_read(arena, problem, pinn_patch_block(system, patch), entries, stride, symbol))
     symbol_factorise(arena, symbol);
   return symbol;
 }
 
+int pinn_symbol_cell(const PinnSystem *system, int patch) {
+  const PinnBlock *block = pinn_patch_block(system, patch);
+  for (int p = 0; pinn_covers_domain(system->field->problem, block) && p < block->probe_count;
+       p++) {
+    int c = system->patches.patches[patch].cells[p];
+    if (c >= 0 && !block->probes[p].locate &&
+        system->field->cells[c].basis->inputs == block->coordinate_count)
+      return c;
+  }
+  return -1;
+}
+
 // ---- A factor's modes
 
-// Laplace's expansion along the rows, through the minor of each set of columns.
+// A derivative along v is lambda, and any other is k times the gradient's entry. This is Laplace's
+// expansion along the rows, through the minor of each set of columns.
 static SymbolPolynomial symbol_determinant(PinnArena *arena, const SymbolMatrix *m, int v,
-                                           const int *xi) {
+                                           const PinnComplex *gradient) {
   int along = 0, across = 0, sets = 1 << m->size;
   for (const SymbolTerm *t = m->terms; t && t < m->terms + m->count; t++) {
     along = (int)fmax(along, t->order[v]);
@@ -152,16 +165,17 @@ static SymbolPolynomial symbol_determinant(PinnArena *arena, const SymbolMatrix 
   for (const SymbolTerm *t = m->terms; t && t < m->terms + m->count; t++) {
     PinnComplex factor = t->factor;
     for (int w = 0; w < PINN_MAX_CELL_INPUTS; w++)
-      for (int k = 0; w != v && k < t->order[w]; k++) factor *= pinn_complex(0, xi[w]);
+      for (int k = 0; w != v && k < t->order[w]; k++) factor *= gradient[w];
+    double size = pinn_modulus(factor);
     int bit = 1 << t->column, i = t->order[v];
-    for (int set = 0; factor != 0 && set < sets; set++) {
+    for (int set = 0; size > 0 && set < sets; set++) {
       if (set & bit || __builtin_popcount(set) != t->row) continue;
       double sign = __builtin_parity(set >> t->column) ? -1 : 1;
       size_t from = set * area, to = (set | bit) * area + (size_t)i * width + symbol_order(t) - i;
       for (size_t k = 0; k < area; k++) {
         if (sizes[from + k] == 0) continue;
         values[to + k] += sign * factor * values[from + k];
-        sizes[to + k] += fabs(t->factor) * sizes[from + k];
+        sizes[to + k] += size * sizes[from + k];
       }
     }
   }
@@ -188,8 +202,7 @@ static void symbol_add_edge(PinnArena *arena, const SymbolPolynomial *p, int fro
     a[i] = p->values[at];
     errors[i] = PINN_SYMBOL_ROUNDING * p->sizes[at];
   }
-  while (degree && pinn_modulus(a[degree]) <= errors[degree]) degree--;
-  const PinnRoot *roots = pinn_polynomial_roots(arena, degree, a, errors);
+  const PinnRoot *roots = pinn_polynomial_roots(arena, &degree, a, errors);
   for (int i = 0; i < degree; i++) {
     double real = __real__ roots[i].centre;
     if (fabs(real) > roots[i].radius)
@@ -205,11 +218,11 @@ static SymbolModes symbol_modes(PinnArena *arena, const PinnSymbol *symbol, int 
                                 int direction) {
   SymbolModes modes = {{0, 0}, 0};
   if (symbol->factors[factor].size > PINN_MAX_SYMBOL_SIZE) return modes;
-  int xi[PINN_MAX_CELL_INPUTS] = {0};
+  PinnComplex gradient[PINN_MAX_CELL_INPUTS] = {0};
   for (int w = 0; w < symbol->inputs; w++)
-    if (w != v) xi[w] = direction % 3 - 1, direction /= 3;
+    if (w != v) gradient[w] = pinn_complex(0, direction % 3 - 1), direction /= 3;
   PinnArena mark = *arena;
-  SymbolPolynomial p = symbol_determinant(arena, &symbol->factors[factor], v, xi);
+  SymbolPolynomial p = symbol_determinant(arena, &symbol->factors[factor], v, gradient);
   int to = p.height - 1;
   while (to > 0 && symbol_top(&p, to) < 0) to--;
   for (int from = to; to > 0; to = from) {
@@ -279,4 +292,31 @@ int pinn_waving_output(PinnArena *arena, const PinnSymbol *symbol, int v) {
     if (waves) return symbol->factors[f].output;
   }
   return -1;
+}
+
+// ---- Growth at a finite wave number
+
+const PinnDispersion *pinn_dispersion(PinnArena *arena, const PinnSymbol *symbol, int time,
+                                      const PinnComplex *gradient) {
+  if (!symbol->factor_count || symbol->whole.size > PINN_MAX_SYMBOL_SIZE) return NULL;
+  SymbolPolynomial p = symbol_determinant(arena, &symbol->whole, time, gradient);
+  return pinn_duplicate(arena, &p, 1, sizeof p);
+}
+
+double pinn_dispersion_growth(PinnArena *scratch, const PinnDispersion *dispersion, double k,
+                              double error) {
+  const SymbolPolynomial *p = dispersion;
+  PinnArena mark = *scratch;
+  PinnComplex *a = PINN_NEW(scratch, PinnComplex, p->height);
+  double *errors = PINN_NEW(scratch, double, p->height), most = -INFINITY;
+  for (int i = 0; i < p->height; i++)
+    for (int j = p->width; j-- > 0;) {
+      a[i] = a[i] * k + p->values[i * p->width + j];
+      errors[i] = errors[i] * k + error * p->sizes[i * p->width + j];
+    }
+  int degree = p->height - 1;
+  const PinnRoot *roots = pinn_polynomial_roots(scratch, &degree, a, errors);
+  for (int i = 0; i < degree; i++) most = fmax(most, __real__ roots[i].centre - roots[i].radius);
+  pinn_arena_rewind(scratch, mark);
+  return most;
 }

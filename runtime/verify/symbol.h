@@ -9,13 +9,18 @@
 #define PINN_SYMBOL_H
 
 #include "colloc/system.h"
+#include "linalg/roots.h"
 
 typedef struct PinnSymbol PinnSymbol;
 
-// That of a patch of equations, from the Jacobian's `entries` at one point. It is empty, and says
-// nothing, unless they are one for each output and read derivatives only at their own place.
+// That of a patch of equations, from the Jacobian's `entries` at one point, `stride` apart. It is
+// empty, and says nothing, unless they are one for each output and read derivatives only at their
+// own place.
 const PinnSymbol *pinn_symbol(PinnArena *arena, const PinnSystem *system, int patch,
-                              const double *entries);
+                              const double *entries, size_t stride);
+
+// The cell of a patch of equations over the whole domain, which may have a symbol; or -1.
+int pinn_symbol_cell(const PinnSystem *system, int patch);
 
 // The equalities on a side.
 typedef struct {
@@ -31,5 +36,16 @@ int pinn_unsettled_output(PinnArena *arena, const PinnSymbol *symbol, int v, int
 // Returns an output whose own equation has two modes with an imaginary lambda for every xi, as a
 // wave's has along the time; or -1.
 int pinn_waving_output(PinnArena *arena, const PinnSymbol *symbol, int v);
+
+// The determinant for modes exp(s t + k gradient . x), as a polynomial in s and k. It is NULL where
+// the symbol is empty or too large.
+typedef struct PinnDispersion PinnDispersion;
+const PinnDispersion *pinn_dispersion(PinnArena *arena, const PinnSymbol *symbol, int time,
+                                      const PinnComplex *gradient);
+
+// The most that the real part of some root s surely is, at one k, if each term of the determinant
+// may be off by this relative `error`.
+double pinn_dispersion_growth(PinnArena *scratch, const PinnDispersion *dispersion, double k,
+                              double error);
 
 #endif

@@ -14,6 +14,11 @@ BAR = "domain x in [0, 1], t in [0, 1]\n"
 BUMP = "let bump = sin(pi * x) * sin(pi * y)\n"
 
 NEEDS = {
+    "a pulse that is a high power": BAR
+    + """outputs u
+        equations u' = diff(u, x, 2) + 1000 * sin(pi * (t + 0.137))^2000000
+        constraints u(x, 0) = cos(pi * x), dn(u) = 0 on boundary
+        expect integral(u(x, 1), x) = 1 / sqrt(pi) within 1e-4""",
     "cells clipped by circles": """domain (x, y) in disk(0, 0, 2) - disk(0, 0, 1)
         outputs u
         equations laplacian(u) = 0

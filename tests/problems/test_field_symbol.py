@@ -1,4 +1,4 @@
-"""Problems that are ill posed only in waves far shorter than the cells, and their sound twins."""
+"""Fields that are ill posed or unstable only in waves far shorter than their cells."""
 
 from harness import pinnc, result, write
 
@@ -139,3 +139,25 @@ SOUND = (
 def test_the_symbol_refuses_no_sound_problem() -> None:
     for text in SOUND:
         pinnc("run", write("a.pinn", text + "\n"), "--no-report")
+
+
+def test_a_seed_that_is_finer_than_the_solution_grows() -> None:
+    text = """outputs u
+    const k = 40 * pi
+    equations u' = -16 * (diff(u, x, 4) / k^4 + 2 * diff(u, x, 2) / k^2)
+    constraints u(x, 0) = sin(pi * x) + 1e-7 * sin(k * x)
+    constraints u = 0 on boundary, diff(u, x, 2) = 0 on boundary
+    expect u = exp(t / 50) * sin(pi * x) + 1e-7 * exp(16 * t) * sin(k * x) within 1e-3
+    """
+    pinnc("run", write("a.pinn", BAR + text), "--no-report")
+
+
+def test_a_robin_condition_of_the_wrong_sign_is_not_taken_for_dirichlet_s() -> None:
+    text = """const h = 1000
+    outputs u
+    equations u' = diff(u, x, 2)
+    constraints u(x, 0) = 0, u(0, t) = t^2, (diff(u, x) + h * u)(1, t) = 0
+    """
+    pinnc("run", write("a.pinn", BAR + text), *QUICK)
+    pinnc("run", "a.pinn", "--set", "h=-1000", *QUICK, status=1)
+    assert "stays finite" in result("a.out")["reason"]

@@ -20,7 +20,9 @@ static double check_disks(int degree, const PinnComplex *roots) {
       errors[k] = (k ? errors[k - 1] : 0) + pinn_modulus(roots[i]) * errors[k];
     }
   PinnArena arena = {0};
-  const PinnRoot *disks = pinn_polynomial_roots(&arena, degree, a, errors);
+  int found = degree;
+  const PinnRoot *disks = pinn_polynomial_roots(&arena, &found, a, errors);
+  assert_int_equal(found, degree);
   for (int i = 0; i < degree; i++) {
     bool held = false;
     for (int j = 0; j < degree; j++)
