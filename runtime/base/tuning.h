@@ -15,9 +15,9 @@
 // tolerance.
 #define PINN_GOAL_LOOSENESS 30     // For a state or a param.
 #define PINN_CONTROL_LOOSENESS 300 // For a control, whose jumps cost much.
-// But at no more than this share of the promise, since at a control's corner the richer space is
-// little better, and the difference shows only a part of the error.
-#define PINN_GOAL_PROMISE_SHARE 0.3
+// But at no more than this share of the promise, since the error is only an estimate.
+#define PINN_GOAL_PROMISE_SHARE 0.75
+#define PINN_CONTROL_AIM 1e-3    // Of the promise: the most that controls take for their tolerance.
 #define PINN_CHATTER_REACH 0.05  // From a jump, to which others may pile up.
 #define PINN_JUNCTION_WIDTH 1e-2 // In a narrower cell it may jump, and counts in the mean.
 
@@ -52,6 +52,9 @@ enum { PINN_RICH_NODES = 2 };
 #define PINN_RICH_BARRIER 0.2
 #define PINN_RICH_FIRST_BARRIER 1e-8 // Its nodes break an inequality only by the tolerance.
 #define PINN_RICH_WIDTH 0.5
+// The longest step at which it stops, whatever the tolerance. Under a discount or some damping, a
+// short step may be far from the minimum.
+#define PINN_MAX_RICH_STEP 1e-5
 
 // ---- Cells
 
@@ -116,6 +119,8 @@ enum { PINN_GUESS_HALVINGS = 4 };  // or this often, since it may jump.
 // The indicators aim at a third of what the verdict allows under a goal.
 #define PINN_CONTROL_TAIL_LOOSENESS (PINN_CONTROL_LOOSENESS / 3.0)
 #define PINN_GOAL_TAIL_LOOSENESS (PINN_GOAL_LOOSENESS / 3.0)
+// Times the gain at a contact. The root of that is the error, which the promise must cover.
+#define PINN_CONTACT_WEIGHT 10
 #define PINN_TAIL_DECAY 0.3 // The last weight but one stands for the last, which symmetry may zero.
 #define PINN_SLOW_DECAY 0.25    // Over two degrees. Slower than this, a singularity is near.
 #define PINN_DEFECT_SHARE 0.05  // A residual at one point lasts for about this share of its cell.

@@ -18,6 +18,7 @@ typedef struct {
   PinnArena factor;
   PinnKkt kkt;
   double barrier; // Of its last solve.
+  double *lambda; // Likewise, in the scratch arena.
   int scaled;     // As the hierarchy's `rescales` was then.
   double *norms;  // Of its rows, as they were then.
 } HierarchyStage;
@@ -241,6 +242,7 @@ static PinnOutcome hierarchy_minimise(PinnHierarchy *h, HierarchyStage *stage,
     h->far = global && outcome == PINN_STOPPED;
     if (outcome == PINN_CONVERGED || outcome == PINN_STOPPED) break;
   }
+  stage->lambda = iterate.lambda;
   if (outcome == PINN_CONVERGED || outcome == PINN_STOPPED || outcome == PINN_OUTGROWN)
     h->multipliers = pinn_multipliers_save(h->run.arena, d, iterate.lambda);
   return outcome;
@@ -279,6 +281,15 @@ static PinnBreach hierarchy_breach(PinnHierarchy *h, HierarchyLevel *level) {
   return breach;
 }
 
+// The error that the contacts may cause, once the breach has been measured.
+static double hierarchy_contact_error(PinnHierarchy *h, const HierarchyLevel *level) {
+  const PinnContact *contacts =
+      pinn_find_contacts(&h->scratch, level->rich.d, level->rich.lambda, level->between);
+  double gain = 0;
+  for (int c = 0; c < level->rich.d->scope.end; c++) gain = fmax(gain, contacts[c].gain);
+  return sqrt(PINN_CONTACT_WEIGHT * gain);
+}
+
 // The largest indicator, where some feature may be too narrow for both spaces to see.
 static double hierarchy_unresolved(PinnHierarchy *h, const PinnDiscrete *d) {
   pinn_model_show(d->model, &d->cells);
@@ -304,6 +315,8 @@ static double hierarchy_excess(PinnHierarchy *h, HierarchyLevel *level) {
   if (excess > 1) return excess;
   PinnBreach breach = hierarchy_breach(h, level);
   excess = fmax(excess, fmax(breach.size, breach.unfelt) / solver->tolerance);
+  if (breach.size > 0 && excess <= 1)
+    excess = fmax(excess, hierarchy_contact_error(h, level) / solver->promise);
   return fmax(excess, hierarchy_unresolved(h, rich) / pinn_first_threshold(solver));
 }
 

@@ -6,6 +6,7 @@
 #include "colloc/costates.h"
 #include "colloc/phases.h"
 #include "colloc/square.h"
+#include "verify/indicator.h"
 
 #include <limits.h>
 
@@ -210,11 +211,18 @@ double pinn_first_threshold(const PinnSolver *solver) {
   return fmax(threshold, PINN_NEGLIGIBLE);
 }
 
+// A control's error is far more than the indicators and the barrier. So where the promise is only
+// ten times the tolerance, the effort keeps to the share of it that it has by default.
+static double solver_aim(const PinnSolver *solver) {
+  if (!pinn_has_optimal_controls(&solver->model)) return solver->tolerance;
+  return fmin(solver->tolerance, PINN_CONTROL_AIM * solver->promise);
+}
+
 static void solver_begin(PinnSolver *solver, PinnCells cells, const char *why) {
   double share = solver->model.traits.has_fit ? PINN_FIT_BARRIER_SHARE : PINN_BARRIER_SHARE;
-  solver->effort = (PinnEffort){pinn_first_threshold(solver), 1,
-                                fmax(share * solver->tolerance, PINN_MIN_BARRIER),
-                                PINN_WIDTH_LOOSENESS * solver->tolerance};
+  double aim = solver_aim(solver);
+  solver->effort = (PinnEffort){fmax(fmin(pinn_first_threshold(solver), aim), PINN_NEGLIGIBLE), 1,
+                                fmax(share * aim, PINN_MIN_BARRIER), PINN_WIDTH_LOOSENESS * aim};
   solver->now =
       (PinnAttempt){.candidate = {.cells = cells, .nominal = solver->start_sizes, .origin = -1},
                     .violation = {NAN, -1, 0, NAN},
@@ -456,7 +464,7 @@ PinnSolver *pinn_solver_new(PinnRun *run, const PinnState *from) {
                    .integrals = PINN_NEW(run->arena, double, problem->survey.data_count)};
   solver->promise = pinn_promise(problem, tolerance);
   const PinnTraits *traits = &solver->model.traits;
-  bool junctions = traits->has_goal && traits->equations < problem->output_count;
+  bool junctions = pinn_has_optimal_controls(&solver->model);
   int nodes = junctions                                   ? PINN_GOAL_NODES
               : problem->output_count < PINN_MANY_OUTPUTS ? PINN_NODES
                                                           : PINN_MANY_OUTPUTS_NODES;

@@ -2,6 +2,7 @@
 #include "solve/loop.h"
 
 #include "base/tuning.h"
+#include "verify/between.h"
 
 // An output that has no data first takes the course that the params' starts give it.
 static void train_approach_outputs(PinnLoop *loop, PinnDiscrete *d, PinnDescent descent) {
@@ -128,6 +129,24 @@ static bool train_is_smoothed(PinnArena *scratch, PinnDiscrete *d) {
   return !same;
 }
 
+// A cell is cut at its contact, unless a narrow feature asks for another place.
+static void train_indicate_contacts(const PinnLoop *loop, const PinnDiscrete *d,
+                                    PinnIndicator *indicators) {
+  PinnArena *scratch = loop->solver->run->scratch;
+  const PinnCandidate *candidate = loop->candidate;
+  if (!loop->converged || !candidate->multipliers || !pinn_has_contacts(d)) return;
+  PinnScope scope = {.end = d->scope.end, .sides = d->scope.sides};
+  const PinnDiscrete *between =
+      pinn_defects(scratch, d->model, &d->cells, scope, candidate->scaling);
+  const double *lambda = pinn_multipliers_restore(scratch, d, candidate->multipliers);
+  const PinnContact *contacts = pinn_find_contacts(scratch, d, lambda, between);
+  for (int c = 0; c < d->scope.end; c++) {
+    double error = PINN_CONTACT_WEIGHT * contacts[c].gain;
+    if (error > indicators[c].error && isnan(indicators[c].place))
+      indicators[c] = (PinnIndicator){error, contacts[c].place, 0, -1, -1, false};
+  }
+}
+
 PinnRound pinn_train_round(PinnLoop *loop) {
   PinnSolver *solver = loop->solver;
   PinnArena *scratch = solver->run->scratch;
@@ -186,7 +205,9 @@ PinnRound pinn_train_round(PinnLoop *loop) {
     round.fixed = pinn_fixed_breaks(scratch, d);
     round.edged = loop->converged ? pinn_edged_cells(scratch, d) : NULL;
   }
-  round.indicators = pinn_indicate(scratch, d, candidate->scaling, solver->integrals);
+  PinnIndicator *indicators = pinn_indicate(scratch, d, candidate->scaling, solver->integrals);
+  train_indicate_contacts(loop, d, indicators);
+  round.indicators = indicators;
   for (int c = 0; c < pinn_loop_cell_count(loop); c++)
     if (pinn_loop_can_split(loop, c)) round.worst = fmax(round.worst, round.indicators[c].error);
   return round;

@@ -16,4 +16,18 @@ typedef struct {
 PinnBreach pinn_find_breach(PinnArena *scratch, const PinnDiscrete *solved, PinnDiscrete *between,
                             PinnScaling scaling);
 
+// A path that touches an obstacle gains by cutting it between two nodes, and moves far to do so if
+// that is cheap. The gain is the violation times the two multipliers, relative to the goal, and the
+// error that it causes is about its root.
+typedef struct {
+  double gain, place;
+} PinnContact;
+
+// Says whether any such inequality is nearly active at a node.
+bool pinn_has_contacts(const PinnDiscrete *solved);
+
+// Returns the largest on each cell. `lambda` is that of `solved`, and `between` is evaluated.
+const PinnContact *pinn_find_contacts(PinnArena *arena, const PinnDiscrete *solved,
+                                      const double *lambda, const PinnDiscrete *between);
+
 #endif

@@ -23,6 +23,7 @@ typedef struct {
   PinnCertificate out;
   double goal_size;
   double shift, shifted; // The most by which an event has moved, and where that is.
+  const bool *placed;    // [break], under a goal: a control that jumps there is in the right place.
 } Certifier;
 
 double pinn_warm_barrier(const PinnModel *model, double last) {
@@ -260,8 +261,8 @@ static void certificate_march(Certifier *ct, double hopeless) {
 
 static PinnOutcome certificate_optimise(const Certifier *ct, PinnDiscrete *d,
                                         PinnIterate *iterate) {
-  PinnInterior settings = {ct->candidate->barrier * PINN_RICH_BARRIER, ct->tolerance,
-                           PINN_MAX_INTERIOR_STEPS, false};
+  PinnInterior settings = {ct->candidate->barrier * PINN_RICH_BARRIER,
+                           fmin(ct->tolerance, PINN_MAX_RICH_STEP), PINN_MAX_INTERIOR_STEPS, false};
   return pinn_interior_point(ct->optimiser, &d->nlp, iterate, settings);
 }
 
@@ -312,6 +313,13 @@ static void certificate_measure_goal(Certifier *ct, const PinnDiscrete *d, doubl
   ct->goal_size = fmax(fabs(ct->out.goal), PINN_GOAL_ZERO_SHARE / d->goal_unit);
 }
 
+// The solve has placed each junction, and the problem each fixed break.
+static void certificate_note_placed(Certifier *ct, const PinnDiscrete *d) {
+  bool *placed = pinn_fixed_breaks(ct->optimiser->scratch, d);
+  for (int i = 0; i < d->scope.junction_count; i++) placed[d->scope.junctions[i].at] = true;
+  ct->placed = placed;
+}
+
 static void certificate_minimum(Certifier *ct) {
   PinnArena *scratch = ct->optimiser->scratch;
   const PinnCandidate *candidate = ct->candidate;
@@ -329,6 +337,7 @@ static void certificate_minimum(Certifier *ct) {
   if (outcome != PINN_CONVERGED && outcome != PINN_SADDLE) return;
   ct->out.finding = outcome == PINN_SADDLE ? PINN_NOT_MINIMUM : PINN_CHECKED;
   certificate_measure_goal(ct, d, iterate.barrier);
+  certificate_note_placed(ct, d);
   ct->out.multipliers = pinn_rich_multipliers(ct->arena, ct->optimiser, d, iterate.lambda);
   const double *lambda = pinn_duplicate(scratch, iterate.lambda, d->nlp.m, sizeof *lambda);
   certificate_seek_descent(ct, d, iterate, outcome);
@@ -338,11 +347,22 @@ static void certificate_minimum(Certifier *ct) {
                                              pinn_cell_tangents(ct->optimiser, d, lambda));
 }
 
+// Where the richer space leaves a share q of an error, the difference is only 1 - q of it. Beside a
+// control's edge or an inequality's contact, errors fall no faster than the gap between a cell's
+// end and its nearest node, which is the inverse square of their number.
+static double certificate_shown_share(const Certifier *ct) {
+  if (!pinn_has_optimal_controls(ct->model)) return 1;
+  double ratio =
+      (double)ct->candidate->cells.space.element->nodes / ct->out.better.space.element->nodes;
+  return 1 - ratio * ratio;
+}
+
 static void certificate_raise(Certifier *ct, double error, double allowance, int unknown,
                               double place) {
   if (isnan(error)) error = INFINITY;
   if (ct->model->traits.has_goal) allowance = fmax(allowance, PINN_GOAL_LOOSENESS);
   ct->out.training_error = fmax(ct->out.training_error, error / allowance);
+  error /= certificate_shown_share(ct);
   if (error < ct->out.error) return;
   ct->out.error = error;
   ct->out.unknown = unknown;
@@ -378,6 +398,19 @@ static bool certificate_is_near_jump(const Certifier *ct, int cell, int o) {
   return false;
 }
 
+static double certificate_jump(const Certifier *ct, int at, int o) {
+  return fabs(pinn_cell_value(&ct->out.better, at, o, 0, -1) -
+              pinn_cell_value(&ct->out.better, at - 1, o, 0, 1));
+}
+
+// An edge that lies between a break and the next node escapes both spaces alike, and shows only as
+// a jump at the break. Returns what it may add to the mean square of the difference on that cell.
+static double certificate_hidden_square(const Certifier *ct, int c, int o) {
+  if (ct->placed[c]) return 0;
+  double jump = certificate_shown_share(ct) * certificate_jump(ct, c, o);
+  return ct->out.better.space.element->rule[0] * jump * jump;
+}
+
 // Jumps may pile up without end, as when a control chatters. So beside them its error counts by its
 // integral, which is what the states feel, and only loosely by its size.
 static void certificate_add_cell(Certifier *ct, int c, int o, CertificateError *error) {
@@ -387,10 +420,8 @@ static void certificate_add_cell(Certifier *ct, int c, int o, CertificateError *
   bool control = pinn_is_control(ct->model, o), narrow = control && width < PINN_JUNCTION_WIDTH;
   bool beside = narrow && certificate_is_near_jump(ct, c, o);
   double moved = fabs(ends[0] - own->space.mesh.breaks[0][c]);
-  double jump =
-      moved > 0
-          ? fabs(pinn_cell_value(better, c, o, 0, -1) - pinn_cell_value(better, c - 1, o, 0, 1))
-          : 0;
+  double jump = moved > 0 ? certificate_jump(ct, c, o) : 0;
+  if (control) square += certificate_hidden_square(ct, c, o);
   error->square += width * square + moved * jump * jump;
   error->smooth += narrow ? 0 : width * square;
   error->mean +=
@@ -411,7 +442,7 @@ static void certificate_judge_output(Certifier *ct, int o) {
   CertificateError parts = {.place = NAN};
   for (int c = 0; c < ct->out.better.space.mesh.intervals[0]; c++)
     certificate_add_cell(ct, c, o, &parts);
-  ct->out.errors[o] = sqrt(parts.square);
+  ct->out.errors[o] = sqrt(parts.square) / certificate_shown_share(ct);
   if (parts.largest == 0) return;
   // It may be constant, as far as can be told.
   if (ct->model->traits.has_goal && spread.deviation < PINN_LOCAL_LOOSENESS * ct->out.errors[o])
@@ -485,6 +516,7 @@ PinnCertificate pinn_compare_minima(const PinnOptimiser *optimiser, const PinnCa
                           .goal = own->nlp.objective / own->goal_unit,
                           .better = rich->cells}};
   certificate_measure_goal(&ct, rich, candidate->barrier);
+  certificate_note_placed(&ct, rich);
   certificate_judge(&ct);
   return ct.out;
 }
@@ -530,16 +562,14 @@ PinnCertificate pinn_certify(PinnArena *arena, const PinnOptimiser *optimiser,
       pinn_element(arena, problem, &model->traits, e->kind, e->nodes + PINN_RICH_NODES)};
   PinnArena mark = *optimiser->scratch;
   Certifier ct = {
-      arena,
-      optimiser,
-      model,
-      candidate,
-      tolerance,
-      PINN_NEW(optimiser->scratch, double, problem->output_count + problem->param_count),
-      {.place = NAN, .goal = NAN, .goal_error = NAN},
-      0,
-      0,
-      NAN};
+      .arena = arena,
+      .optimiser = optimiser,
+      .model = model,
+      .candidate = candidate,
+      .tolerance = tolerance,
+      .noise = PINN_NEW(optimiser->scratch, double, problem->output_count + problem->param_count),
+      .out = {.place = NAN, .goal = NAN, .goal_error = NAN},
+      .shifted = NAN};
   ct.out.better = pinn_transfer(arena, problem, &candidate->cells, space);
   ct.out.errors = PINN_NEW(arena, double, problem->output_count);
   ct.out.cell_errors = PINN_NEW(arena, double, space.mesh.intervals[0]);

@@ -25,6 +25,11 @@ static inline bool pinn_is_control(const PinnModel *model, int output) {
   return model->traits.has_goal && !model->problem->outputs[output].order;
 }
 
+// Says whether a goal, and no equation, decides some output.
+static inline bool pinn_has_optimal_controls(const PinnModel *model) {
+  return model->traits.has_goal && model->traits.equations < model->problem->output_count;
+}
+
 // Says whether a relation along the domain inherits the jumps of a control, with no integration to
 // smooth them.
 bool pinn_row_may_jump(const PinnModel *model, const PinnBlock *block, int r, int first_slope);

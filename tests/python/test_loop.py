@@ -31,8 +31,8 @@ def steps_of(solution: pinnc.Solution) -> int:
 
 def relative_error(solution: pinnc.Solution, exact: pinnc.Solution) -> float:
     """As `solved` measures it, for the outputs that vary by more than a sliver of their size."""
-    t = np.linspace(*exact.domain["t"], 400)
-    pairs = [(solution.eval(name, t=t), exact.eval(name, t=t)) for name in exact.errors]
+    t, own = (np.linspace(*each.domain["t"], 400) for each in (exact, solution))
+    pairs = [(solution.eval(name, t=own), exact.eval(name, t=t)) for name in exact.errors]
     return max(float(np.std(b - a) / max(np.std(b), 1e-2 * np.abs(b).max())) for a, b in pairs)
 
 
@@ -131,6 +131,40 @@ def test_sees_what_lies_between_the_nodes() -> None:
         assert_close(
             [(goal - free) / (exact - free) for goal in (got, cold)], [1, 1], 30 * tolerance
         )
+
+
+def test_keeps_the_promise_of_a_loose_tolerance() -> None:
+    """Each has an error that both solves of the certificate share, in part or in whole."""
+    switch_beside_a_break = """const c = 0
+    param T = 2 in [0.1, 10]
+    domain t in [0, T]
+    outputs x, u in [-1, 1]
+    equations x'' = u, x(0) = 1, x'(0) = c, x(T) = 0, x'(T) = 0
+    goal minimize T"""
+    contact = """const c = 0
+    domain t in [0, 5]
+    outputs x, y, h, v in [0, 1.6], a in [-1, 1], w in [-0.8, 0.8]
+    equations x' = v * cos(h), y' = v * sin(h), h' = w, v' = a
+    constraints x(0) = c, y(0) = 0, h(0) = 0, v(0) = 0.5, x(5) = 5, y(5) = 2, h(5) = 0
+    constraints (x - 2.5)^2 + (y - 1.4)^2 >= 0.64
+    goal minimize integral(a^2 + w^2)"""
+    discount = """const c = 0
+    domain t in [0, 120]
+    outputs k, i
+    equations k' = i - 0.1 * k, k(0) = 1 + c
+    goal maximize integral(exp(-0.15 * t) * (0.2 * k - i - k * (i / k - 0.1)^2))"""
+    for text, tolerance, values in (
+        (switch_beside_a_break, 1e-2, (0.01, 0.03, -0.02)),
+        (contact, 3e-3, (0.1, -0.2, 0.15)),
+        (discount, 3e-3, (0,)),
+    ):
+        problem = pinnc.Problem(text)
+        solver = problem.solver(tolerance=tolerance)
+        solver.solve()
+        for consts in ({"c": c} for c in values):
+            exact = problem.solve(set=consts)
+            for loose in (solver.solve(set=consts), problem.solve(set=consts, tolerance=tolerance)):
+                assert relative_error(loose, exact) <= 10 * tolerance, (text, consts)
 
 
 def test_reads_nothing_beyond_a_table_or_the_domain() -> None:
