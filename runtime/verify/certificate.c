@@ -406,7 +406,7 @@ static double certificate_jump(const Certifier *ct, int at, int o) {
 // An edge that lies between a break and the next node escapes both spaces alike, and shows only as
 // a jump at the break. Returns what it may add to the mean square of the difference on that cell.
 static double certificate_hidden_square(const Certifier *ct, int c, int o) {
-  if (ct->placed[c]) return 0;
+  if (!ct->placed || ct->placed[c]) return 0;
   double jump = certificate_shown_share(ct) * certificate_jump(ct, c, o);
   return ct->out.better.space.element->rule[0] * jump * jump;
 }
