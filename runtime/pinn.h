@@ -389,6 +389,7 @@ typedef struct {
   int centre_count;    // Where one of these is 0 or has an extremum, it may have a narrow feature.
   int limit_count;     // So many of those, the last, are only inequalities.
   int pole_count;      // Likewise, and where one of these is 0 it is singular.
+  bool steep;          // The unknowns move a pole or a jump, where no Lipschitz bound holds.
   const bool *initial; // [row]: only relations that do not range over time have it.
 } PinnSurvey;
 

@@ -417,7 +417,7 @@ static void write_survey(Writer *w, const PinnSurvey *it) {
   new_line(w);
   open_braces(w, "survey");
   INTEGER(block), INTEGER(data_count), INTEGER(switch_count), INTEGER(centre_count);
-  INTEGER(pole_count), INTEGER(fixed_count), INTEGER(limit_count);
+  INTEGER(pole_count), INTEGER(fixed_count), INTEGER(limit_count), INTEGER(steep);
   write_array(w, "initial", "bool", it->initial,
               it->data_count + it->switch_count + it->centre_count + it->pole_count, sizeof(bool),
               write_flag);

@@ -15,6 +15,7 @@ typedef struct {
   IdMap kinds; // Of each of those: a bit for each list that has it.
   // By id: EXPR_ZERO for a number, the one variable of a function of it, or else EXPR_POISON.
   ExprId *argument;
+  bool steep; // As in PinnSurvey.
 } Surveyor;
 
 static bool varies(const Lowering *l, ExprId function) {
@@ -46,6 +47,15 @@ static ExprId power_exponent(ExprGraph *g, const Expr *e) {
   return expr_mul(g, half, expr_sub(g, expr_mul(g, e->operands[0], e->operands[0]), EXPR_ONE));
 }
 
+static bool reads_outputs(const Lowering *l, ExprId function) {
+  ExprList nodes = expr_reachable(l->g, l->arena, 1, &function);
+  for (int i = 0; i < nodes.count; i++) {
+    Expr e = expr_get(l->g, nodes.ids[i]);
+    if (e.op == OP_CALL && !call_known(l->source, &e)) return true;
+  }
+  return false;
+}
+
 // Says whether the node has any.
 static bool add_landmarks(Surveyor *s, ExprId id, const Expr *e, ExprId var) {
   static const int kinds[] = {[SHARP_SWITCH] = SURVEY_SWITCH,
@@ -62,9 +72,12 @@ static bool add_landmarks(Surveyor *s, ExprId id, const Expr *e, ExprId var) {
   bool apex = s->l->source->variable_count > 1 && (e->op == OP_HYPOT || e->op == OP_ATAN2);
   Sharp sharps[SHARP_MAX_ARGUMENTS];
   int count = sharp_arguments(s->l->g, e, sharps);
-  for (int i = 0; i < count; i++)
+  for (int i = 0; i < count; i++) {
     if (!apex || sharps[i].kind == SHARP_BRANCH)
       add_function(s, kinds[sharps[i].kind], sharps[i].argument, var);
+    if (!s->steep && (op_is_step(e->op) || kinds[sharps[i].kind] == SURVEY_POLE))
+      s->steep = reads_outputs(s->l, sharps[i].argument);
+  }
   if (s->l->source->variable_count > 1 && e->op == OP_POW && !varies(s->l, e->operands[1]))
     add_function(s, SURVEY_CENTRE, power_exponent(s->l->g, e), var);
   return count;
@@ -205,9 +218,10 @@ Draft *survey_draft(Lowering *l, PinnSurvey *survey) {
                          .switch_count = s.found[SURVEY_SWITCH].count,
                          .centre_count = s.found[SURVEY_CENTRE].count,
                          .limit_count = s.found[SURVEY_CENTRE].count - centres,
-                         .pole_count = s.found[SURVEY_POLE].count};
+                         .pole_count = s.found[SURVEY_POLE].count,
+                         .steep = s.steep};
   if (!survey->switch_count && !survey->centre_count && !survey->pole_count) {
-    survey->data_count = 0;
+    *survey = (PinnSurvey){0};
     return NULL;
   }
   Draft *d = draft_new(l, PINN_SET_DOMAIN, (1U << l->source->variable_count) - 1, false);

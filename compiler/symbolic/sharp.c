@@ -43,6 +43,11 @@ int sharp_arguments(ExprGraph *g, const Expr *e, Sharp sharps[SHARP_MAX_ARGUMENT
   case OP_LOG10:
   case OP_SQRT:
   case OP_CBRT: sharps[0] = (Sharp){a, SHARP_BRANCH}; return 1;
+  case OP_ASIN:
+  case OP_ACOS:
+  case OP_ACOSH:
+    sharps[0] = (Sharp){expr_sub(g, EXPR_ONE, expr_mul(g, a, a)), SHARP_BRANCH};
+    return 1;
   case OP_EXP:
   case OP_ATAN:
   case OP_TANH:

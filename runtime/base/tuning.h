@@ -40,11 +40,27 @@
 #define PINN_ROOT_JUMP_MARGIN 2
 #define PINN_ROOT_JUMP_SHARE 0.382 // Of the way from one to the other. A third may lie half way.
 
-// An output at rest is moved by a share of its size that is well clear of rounding, and then so
-// many times as far. The margin tells powers from 0.12 to 0.88 from a switch and from a line.
-#define PINN_FORK_MOVE 1e-12
-#define PINN_FORK_REACH 1e4
-#define PINN_FORK_MARGIN 3
+// Another solution may be as far off as so many times the richer one is, and so much of the size.
+#define PINN_CONTACT_MARGIN 10
+#define PINN_CONTACT_ROUNDING 1e-12
+#define PINN_TRANSVERSAL_SLOPE 0.5 // Of that further off. A crossing that is slower may be tangent.
+#define PINN_MIN_REST 1e-4         // Of the domain. A tangent function is as near for less long.
+#define PINN_REST_SPACING 0.03     // Between the places of a rest that are tried.
+
+// The differences from such solutions are followed from so near a contact, on steps that grow so.
+#define PINN_FIRST_VARIATION 1e-14
+#define PINN_VARIATION_RATIO 1.25
+// Where they seem to part, the steps are refined twice, and the last must keep this share of the
+// gain. One that is the steps' own error falls at least as their root.
+enum { PINN_VARIATION_LEVELS = 3, PINN_VARIATION_REFINEMENT = 4 };
+#define PINN_FINE_GAIN 0.7
+#define PINN_OVERSHOOT 0.01            // Of a difference, by which one step may take it past 0.
+enum { PINN_MAX_VARIATION_STEPS = 4 }; // Of Newton's method, on each.
+#define PINN_MAX_FORK_POWER 12         // Of time. Faster growth is exponential.
+#define PINN_FORK_REACH 1e4            // The large start, over the small.
+// Under a power p of the distance, the small one's gain leads by at least that to the power p.
+#define PINN_FORK_LEAD 1.5
+#define PINN_ROOT_SHARE 0.65 // Of that power. With less, something else has pushed it off.
 
 // The richer problem has more nodes, a lower barrier and narrower switches, so that most of each
 // error shows in the difference.
@@ -191,7 +207,6 @@ enum { PINN_SQUARE_FAILURES = 6 }; // On one window, after which least squares h
 // Where rounding of the outputs' sizes moves them by less, none is open. It is 1e-5 of what least
 // squares would call so.
 #define PINN_REGULAR_SIZE 1e-7
-#define PINN_REST_PROBE 1e-10 // Of that move, which shows a solution that could as well leave 0.
 
 // ---- The integrals of `eval` and `expect`
 

@@ -65,6 +65,17 @@ void pinn_phase_lengths(PinnArena *scratch, PinnEngine *engine, double *lengths)
   pinn_arena_rewind(scratch, mark);
 }
 
+double pinn_knot_stretch(PinnArena *scratch, PinnEngine *engine, double place) {
+  int count = pinn_phase_count(engine->problem), phase = (int)lround(count * place);
+  if (phase < 1 || phase >= count || fabs(place - (double)phase / count) > pinn_min_width(place))
+    return 1;
+  double lengths[count];
+  pinn_phase_lengths(scratch, engine, lengths);
+  for (int k = phase - 1; k <= phase; k++)
+    if (isinf(lengths[k])) lengths[k] = engine->state->tail;
+  return lengths[phase] / lengths[phase - 1];
+}
+
 PinnMesh pinn_mesh_with_knots(PinnArena *arena, const PinnProblem *problem, const PinnMesh *mesh) {
   if (!problem->knot_count) return *mesh;
   double *breaks = PINN_NEW(arena, double, problem->knot_count + 2);

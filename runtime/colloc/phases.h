@@ -14,6 +14,10 @@ PinnAxis pinn_state_axis(PinnArena *arena, const PinnProblem *problem, const Pin
 int pinn_phase_count(const PinnProblem *problem);
 void pinn_phase_lengths(PinnArena *scratch, PinnEngine *engine, double *lengths);
 
+// The factor by which a continuous slope along the reference coordinate jumps at a break, which is
+// 1 unless one phase ends there and another begins.
+double pinn_knot_stretch(PinnArena *scratch, PinnEngine *engine, double place);
+
 // The mesh with a break at each knot. Other breaks give way where they are too near to one.
 PinnMesh pinn_mesh_with_knots(PinnArena *arena, const PinnProblem *problem, const PinnMesh *mesh);
 

@@ -155,8 +155,6 @@ static void square_add_jacobian(PinnArena *arena, PinnSquare *s) {
     s->outputs[o].end = ++s->slope_count;
     s->outputs[o].row = row;
   }
-  for (const PinnPair *c = block->curvatures; c < block->curvatures + block->curvature_count; c++)
-    s->outputs[block->inputs[c->first].item].curved |= c->first == c->second;
   s->lu = pinn_lu_analyse(arena, s->count, s->nodes.nodes, s->slope_count, terms);
 }
 
@@ -207,21 +205,10 @@ static void square_join(PinnSquare *s, bool shaken) {
   }
 }
 
-// Other solutions may part from one that rests on a root's zero. Beside it the slope is so steep
-// that Newton's steps vanish, and do not show that.
-static bool square_may_part(const PinnSquare *s, const PinnCells *cells, int cell) {
-  for (int o = 0; o < s->count; o++) {
-    const double *weights = pinn_cell_weights(cells, cell, o);
-    if (s->outputs[o].curved && weights[0] == 0 && weights[1] == 0 && weights[2] == 0) return true;
-  }
-  return false;
-}
-
 bool pinn_square_enter(PinnSquare *s, const PinnCells *cells, PinnScope scope, bool shaken) {
   const double *ends = cells->space.mesh.breaks[0] + scope.first;
   if ((scope.conditions && !s->conditioned) || (cells->events && cells->events[scope.first]) ||
-      pinn_is_knot(s->model->problem, ends[s->nodes.start > 0]) ||
-      (shaken && square_may_part(s, cells, scope.first)))
+      pinn_is_knot(s->model->problem, ends[s->nodes.start > 0]))
     return false;
   PinnDiscrete *d = s->d;
   d->cells = *cells;

@@ -20,7 +20,7 @@ PinnSquare *pinn_square_new(PinnArena *arena, const PinnModel *model, const Pinn
 
 // Takes up the window of `scope`, from its present weights. Returns false if it starts with a jump,
 // or with conditions that do not each give one derivative. If `shaken`, that start is moved at
-// random by as much as its rounding, and no output in which an equation is curved may rest on 0.
+// random by as much as its rounding.
 bool pinn_square_enter(PinnSquare *square, const PinnCells *cells, PinnScope scope, bool shaken);
 
 typedef enum {

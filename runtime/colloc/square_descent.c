@@ -257,12 +257,10 @@ PINN_INLINE PinnSquareOutcome square_descend(int lanes, PinnSquare *s, const dou
   return PINN_SQUARE_SOLVED;
 }
 
-// An output at rest on 0 has no rounding, and gets a trace of the other probe instead.
 PINN_INLINE bool square_add_noise(int lanes, PinnSquare *s) {
   if (!square_is_regular(lanes, s)) return false;
   for (int o = 0; o < s->count; o++) {
     if (!(s->outputs[o].blur < PINN_MAX_BLUR * s->outputs[o].scale)) return false;
-    square_add(lanes, PINN_REST_PROBE, &s->steps[o], &s->moves[o]);
     square_add(lanes, 1, &s->moves[o], &s->values[o]);
   }
   return true;

@@ -17,7 +17,6 @@ typedef struct {
   int row;                // Its equation.
   int first_slope, end;   // That one's, among the square's.
   double loss;            // That one's mean square, scaled.
-  bool curved;            // Some equation is not linear in it.
   double *taylor, *given; // [k < order]: along x in this window; from the conditions.
   // Of the nodal values:
   double scale;          // What a step is measured against.

@@ -33,6 +33,13 @@ bool pinn_is_quasilinear(const PinnProblem *problem, const PinnBlock *block);
 
 PinnTraits pinn_traits(PinnArena *arena, const PinnProblem *problem);
 
+// Says whether some equation of a block is matched with an output.
+static inline bool pinn_has_equations(const PinnProblem *problem, const PinnTraits *traits, int b) {
+  for (int r = 0; r < problem->blocks[b].row_count; r++)
+    if (traits->solves[b][r] >= 0) return true;
+  return false;
+}
+
 // Says whether it has a fit, and params or unknown functions for its statistics to be about.
 static inline bool pinn_has_estimates(const PinnProblem *problem, const PinnTraits *traits) {
   return traits->has_fit && (problem->param_count || traits->function_count);

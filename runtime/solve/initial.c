@@ -212,8 +212,7 @@ static bool initial_is_causal(const PinnDiscrete *d, int b, bool delays) {
 // The one place of all the conditions, or NaN if the problem does not run from one.
 static double initial_origin(const PinnDiscrete *d) {
   const PinnProblem *problem = d->model->problem;
-  if (problem->param_count || !d->model->traits.isolated || !pinn_highest_order(problem))
-    return NAN;
+  if (!d->model->traits.isolated) return NAN;
   double origin = NAN;
   for (int b = 0; b < problem->block_count; b++) {
     const PinnBlock *block = &problem->blocks[b];
@@ -351,7 +350,9 @@ void pinn_solver_start(PinnSolver *solver, const double *params) {
     solver->observed &= in.anchors.first[o + 1] - in.anchors.first[o] > 2;
   bool converges = pinn_runs_stage(&problem->settings, PINN_NEWTON) ||
                    pinn_runs_stage(&problem->settings, PINN_LBFGS);
-  solver->origin = converges ? initial_origin(d) : NAN;
+  solver->departure = initial_origin(d);
+  solver->origin =
+      converges && !problem->param_count && pinn_highest_order(problem) ? solver->departure : NAN;
   solver->rate = fmax(initial_rate(d, 0), initial_rate(d, 1));
   solver->start = d->cells; // A march reads it only at its origin.
   if (isnan(solver->origin)) {

@@ -211,10 +211,12 @@ static const char *outcome_certificate(const Outcome *out) {
                        "equations for their highest derivatives",
                        place);
   case PINN_FORK:
-    return pinn_format(out->arena,
-                       "the solution is not unique: `%s` rests%s where the slope of its equation "
-                       "is infinite, and may leave at any time; start it a little off that value",
-                       name, place);
+    return pinn_format(
+        out->arena,
+        "the solution is not unique: another may part from it%s, where the slope of an "
+        "equation along `%s` is infinite; end the domain before that, start a little off that "
+        "value, or guard the root, as in `sqrt(max(y, 0))`",
+        place, name);
   case PINN_CHECKED: break;
   }
   if (pinn_is_slack(out->solver->problem, c->unknown))

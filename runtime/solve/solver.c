@@ -223,10 +223,12 @@ static void solver_begin(PinnSolver *solver, PinnCells cells, const char *why) {
   double aim = solver_aim(solver);
   solver->effort = (PinnEffort){fmax(fmin(pinn_first_threshold(solver), aim), PINN_NEGLIGIBLE), 1,
                                 fmax(share * aim, PINN_MIN_BARRIER), PINN_WIDTH_LOOSENESS * aim};
-  solver->now =
-      (PinnAttempt){.candidate = {.cells = cells, .nominal = solver->start_sizes, .origin = -1},
-                    .violation = {NAN, -1, 0, NAN},
-                    .unknown = -1};
+  solver->now = (PinnAttempt){.candidate = {.cells = cells,
+                                            .nominal = solver->start_sizes,
+                                            .origin = -1,
+                                            .start = solver->departure},
+                              .violation = {NAN, -1, 0, NAN},
+                              .unknown = -1};
   solver->now.candidate.scaling = pinn_local_sizes(solver, &cells, NULL, solver->start_sizes);
   pinn_trace(solver, "start", why);
 }
@@ -274,7 +276,7 @@ bool pinn_has_layers(const PinnSolver *solver) {
 // conditioned.
 static bool solver_is_done(const PinnSolver *solver, int attempts, int verdicts) {
   return solver->checks || solver->run->budget > 0 || pinn_is_solved(solver, &solver->best) ||
-         verdicts >= 2 ||
+         verdicts >= 2 || solver->best.certificate.finding == PINN_FORK ||
          ((attempts > 1 || solver->best.ending == PINN_CERTIFIED) &&
           solver->kkt.cost > PINN_ATTEMPT_BUDGET) ||
          !(solver_has_steps(solver, PINN_LBFGS) || solver_has_steps(solver, PINN_NEWTON));
@@ -434,7 +436,7 @@ static void solver_start_blank(PinnSolver *solver, const double *params) {
   solver->start = pinn_cells_new(solver->run->arena, problem, space, params);
   solver->start_sizes = PINN_NEW(solver->run->arena, double, count);
   for (int u = 0; u < count; u++) solver->start_sizes[u] = 1;
-  solver->origin = NAN;
+  solver->departure = solver->origin = NAN;
 }
 
 // The solver counts the slacks among the outputs. Params alone get a variable that nothing reads.

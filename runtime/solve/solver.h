@@ -63,7 +63,8 @@ typedef struct {
   const PinnElement *element;
   PinnCells start;
   double *start_sizes; // [output, then param]
-  double origin;       // The place from which the problem runs, or NaN if it is solved all at once.
+  double departure;    // The one place of all the conditions, from which the problem runs, or NaN.
+  double origin;       // The same, or NaN if it is solved all at once.
   double rate;         // How fast the equations let an output vary, at the start.
   bool observed;       // Each output has values of its own at more places than two ends.
   double *integrals;   // For pinn_indicate.

@@ -88,7 +88,7 @@ static double *windows_front(const Windows *w) {
 
 // Starts a window from its neighbour's end, or from the solver's start at the origin. With
 // `curved`, an output goes on along its Taylor series where that converges quickly, and is
-// otherwise level.
+// otherwise level. Where the equations may have several roots it always does, to stay on the same.
 static void windows_extrapolate(const Windows *w, const PinnCells *cells, int cell, bool curved) {
   const PinnCells *from = cells;
   int source = cell - w->direction, count = w->element->units;
@@ -101,14 +101,19 @@ static void windows_extrapolate(const Windows *w, const PinnCells *cells, int ce
   const double *old = from->space.mesh.breaks[0] + source;
   if (from != cells) x = 2 * (w->solver->origin - old[0]) / (old[1] - old[0]) - 1;
   pinn_legendre(count, 2, x, units);
-  double ratio = curved && from == cells ? (ends[1] - ends[0]) / (old[1] - old[0]) : 0;
+  double ratio =
+      curved && (from == cells || !w->quasilinear) ? (ends[1] - ends[0]) / (old[1] - old[0]) : 0;
+  if (!w->quasilinear && from == cells)
+    ratio *= pow(
+        pinn_knot_stretch(w->solver->run->scratch, w->solver->model.engine, ends[w->direction < 0]),
+        w->direction);
   for (int o = 0; o < w->element->outputs; o++) {
     const double *known = pinn_cell_weights(from, source, o);
     double *weights = memset(pinn_cell_weights(cells, cell, o), 0, count * sizeof(double));
     // With s = x + direction, this is value + a s + b s^2.
     double a = ratio * pinn_dot(count, known, units + count),
            b = ratio * ratio / 2 * pinn_dot(count, known, units + 2 * (size_t)count);
-    if (!(fabs(b) < PINN_TAYLOR_RATIO * fabs(a))) a = b = 0;
+    if (w->quasilinear && !(fabs(b) < PINN_TAYLOR_RATIO * fabs(a))) a = b = 0;
     weights[0] = pinn_dot(count, known, units) + a * w->direction + b * 4 / 3;
     weights[1] = a + 2 * b * w->direction;
     weights[2] = b * 2 / 3;
@@ -176,7 +181,7 @@ static bool windows_is_explicit(const Windows *w) {
 // Starts the front window's weights, and its sizes.
 static void windows_guess(Windows *w, const PinnCells *cells, int cell, bool jumps, bool curved) {
   PinnSolver *solver = w->solver;
-  windows_extrapolate(w, cells, cell, curved && !jumps);
+  windows_extrapolate(w, cells, cell, curved && !(jumps && w->quasilinear));
   const double *last = w->high - w->low == 1 ? solver->start_sizes
                                              : w->sizes + (size_t)(w->low + cell - w->direction) *
                                                               w->element->outputs;
@@ -225,7 +230,7 @@ static PinnIndicator windows_least_squares(Windows *w, PinnCells *cells, int cel
                         pinn_window_scope(&cells->space.mesh, w->origin - w->low, cell));
   PinnScaling scaling = {w->now, NULL, ends[1] - ends[0], false};
   bool finite = d->nlp.evaluate(&d->nlp, d->x), converged = false;
-  if (!finite && curved && !jumps) return windows_least_squares(w, cells, cell, false);
+  if (!finite && curved) return windows_least_squares(w, cells, cell, false);
   pinn_rescale(scratch, d, &scaling);
   PinnDescent descent = pinn_solver_descent(solver, first && !solver->run->steps[PINN_ADAM]);
   descent.tolerance = windows_tolerance(w);

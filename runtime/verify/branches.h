@@ -1,5 +1,5 @@
-// Two ways in which a function meets its equations and is still not their solution. A richer solve
-// sees neither, since it stays beside the function.
+// Finds where a function meets its equations by jumping between their roots. A richer solve does
+// not see that, since it stays beside the function.
 #ifndef PINN_BRANCHES_H
 #define PINN_BRANCHES_H
 
@@ -10,14 +10,5 @@
 // more than `tolerance` between the two.
 double pinn_find_root_jump(PinnArena *scratch, const PinnModel *model,
                            const PinnCandidate *candidate, double tolerance);
-
-typedef struct {
-  int output; // Or -1.
-  double place;
-} PinnFork;
-
-// For a march. Finds an output at rest where its equation repels it as a fractional power of the
-// distance, as y' = sqrt(y - 1) does at 1. Another solution may leave there at any time.
-PinnFork pinn_find_fork(PinnArena *scratch, const PinnModel *model, const PinnCandidate *candidate);
 
 #endif

@@ -7,6 +7,7 @@
 #include "verify/branches.h"
 #include "verify/edges.h"
 #include "verify/events.h"
+#include "verify/forks.h"
 #include "verify/indicator.h"
 #include "verify/tails.h"
 #include "verify/ties.h"
@@ -543,8 +544,8 @@ static void certificate_branches(Certifier *ct) {
   if (!isnan(jump)) {
     ct->out.finding = PINN_ROOT_JUMP;
     ct->out.place = jump;
-  } else if (candidate->origin >= 0) {
-    PinnFork fork = pinn_find_fork(scratch, ct->model, candidate);
+  } else if (!isnan(candidate->start)) {
+    PinnFork fork = pinn_find_fork(scratch, ct->model, candidate, &ct->out.better);
     if (fork.output < 0) return;
     ct->out.finding = PINN_FORK;
     ct->out.unknown = fork.output;

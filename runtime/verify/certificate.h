@@ -22,6 +22,7 @@ typedef struct {
   PinnScaling scaling;   // For all the cells.
   const double *nominal; // [output, then param]: as pinn_balance gives them, at the function.
   int origin;            // The break from which it was solved window by window, or -1.
+  double start; // The one place of all the conditions, from which the problem runs, or NaN.
   double barrier;
   bool exact;                         // Its switches are tied, and not smoothed.
   double shrinkage;                   // The most by which a size has fallen since the start.
@@ -39,7 +40,7 @@ typedef enum {
   PINN_NO_LIMIT,    // An output, or else an integral, has not settled at an infinite end.
   PINN_DISCOUNTED,  // The goal does not feel the outputs there.
   PINN_ROOT_JUMP,   // The highest derivatives jump between roots of the equations.
-  PINN_FORK,        // Another solution may leave an output's rest.
+  PINN_FORK,        // Another solution may part from it.
 } PinnFinding;
 
 typedef struct {

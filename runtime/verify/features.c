@@ -30,6 +30,11 @@ static bool features_is_switch(const PinnSurvey *survey, int row) {
   return row < survey->data_count + survey->switch_count;
 }
 
+static bool features_is_centre(const PinnSurvey *survey, int row) {
+  return !features_is_switch(survey, row) &&
+         row < survey->data_count + survey->switch_count + survey->centre_count;
+}
+
 // Even samples, and one more beside each end, which gives the slope there.
 static double *features_samples(const FeatureSearch *search, double low, double high, int *count) {
   const PinnProblem *problem = search->engine->problem;
@@ -83,7 +88,8 @@ static void features_spread(const FeatureBracket *bracket, double *places) {
 }
 
 // Narrows a bracket by samples in it, and says whether it is narrow enough: to rounding
-// for a switch, and else to where neither an exponential nor a quotient of the row would change.
+// for the zero of a switch or a pole, and else to where neither an exponential nor a quotient of
+// the row would change.
 static bool features_narrow(const PinnSurvey *survey, FeatureBracket *bracket, const double *places,
                             const double *g, double *place) {
   int at = bracket->zero;
@@ -100,7 +106,7 @@ static bool features_narrow(const PinnSurvey *survey, FeatureBracket *bracket, c
   bracket->high = places[right];
   *place = places[at];
   if (bracket->high - bracket->low <= pinn_min_width(*place) / 512) return true;
-  if (bracket->zero && features_is_switch(survey, bracket->row)) return false;
+  if (bracket->zero && !features_is_centre(survey, bracket->row)) return false;
   double change = fmax(fabs(g[at] - g[left]), fabs(g[at] - g[right]));
   return !(change > PINN_FEATURE_CHANGE * (bracket->zero ? 1 : fmin(fabs(g[at]), 1)));
 }
@@ -110,7 +116,7 @@ static PinnFeature features_describe(const PinnProblem *problem, const FeatureBr
   const PinnSurvey *survey = &problem->survey;
   bool gap = features_is_switch(survey, bracket->row);
   bool moves = bracket->row >= survey->data_count + survey->fixed_count;
-  return (PinnFeature){place, bracket->zero && gap, moves,
+  return (PinnFeature){place, bracket->zero && gap, moves, bracket->row,
                        bracket->zero == gap ? pinn_tie_block(problem, bracket->row) : -1};
 }
 

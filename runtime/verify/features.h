@@ -10,6 +10,7 @@ typedef struct {
   double place;
   bool switches; // A jump or a corner. Otherwise the centre of a feature, if there is one.
   bool moves;    // For a switch: the unknowns decide its place.
+  int row;       // Of the survey.
   int tie;       // The block that can tie a break to it, or -1.
 } PinnFeature;
 

@@ -18,6 +18,12 @@ SOLVED = {
     constraints y(0) = 0
     guess y = sin(3 * t)
     expect y = sin(3 * t) within 1e-6""",
+    "a march that keeps the root of its guess, past a knot and a switch": """domain t in [0, 1, 3]
+    outputs y
+    equations (y' - 1) * (y' - if(t > 2, 3.5, 3)) = 0
+    constraints y(0) = 0
+    guess y = 3 * t
+    expect y(3) = 9.5 within 1e-6""",
     # An exponential is huge at the start, and a residual beside that scale says nothing.
     "an exponential in an algebraic equation": UNIT
     + """outputs v
@@ -189,7 +195,7 @@ TWINS = {
         constraints y(0) = a
         expect y = (t + sqrt(a))^2 within 1e-6""",
         0,
-        "could not be measured",
+        "not unique",
     ),
     "a march that rests on a root's zero at 1": (
         UNIT
@@ -232,6 +238,127 @@ TWINS = {
         constraints y(0) = 1
         expect y = 1 within 1e-6""",
         1,
+        "not unique",
+    ),
+    "a tank that drains and stays empty, or goes on through 0": (
+        UNIT
+        + """const a = 0
+        outputs y
+        equations y' = -3 * sqrt(max(y, -a * y))
+        constraints y(0) = 1
+        expect y = max(1 - 1.5 * t, 0)^2 within 1e-6""",
+        1,
+        "not unique",
+    ),
+    "a steady crossing of a root's zero, or a tangent one": (
+        UNIT
+        + """const a = 1
+        outputs y
+        equations y' = a + 4 * sqrt(abs(y))
+        constraints y(0) = -1
+        expect integral(y' / (1 + 4 * sqrt(abs(y)))) = 1 within 1e-6""",
+        0,
+        "not unique",
+    ),
+    "a start that is pushed off a root's zero": (
+        UNIT
+        + """const a = 1
+        outputs y
+        equations y' = a * t + sqrt(y)
+        constraints y(0) = 0
+        expect y = t^2 within 1e-6""",
+        0,
+        "not unique",
+    ),
+    "a rest on a root's zero that moves": (
+        UNIT
+        + """const a = -1
+        outputs y
+        equations y' = cos(t) + a * sqrt(max(y - sin(t), 0))
+        constraints y(0) = 0
+        expect y = sin(t) within 1e-6""",
+        1,
+        "not unique",
+    ),
+    "a root that acts through another output": (
+        UNIT
+        + """const a = -1
+        outputs x, y
+        equations x' = y, y' = a * cbrt(x - 1)
+        constraints x(0) = 1, y(0) = 0
+        expect x = 1 within 1e-6""",
+        1,
+        "not unique",
+    ),
+    "a root that drives another output, or itself too": (
+        UNIT
+        + """const a = 0
+        outputs x, y, z
+        equations x' = sqrt(abs(z)), z = y - 1, y' = a * x
+        constraints x(0) = 0, y(0) = 1
+        expect y = 1 within 1e-6""",
+        1,
+        "not unique",
+    ),
+    "a root that repels in a pulse, in the middle of a rest": (
+        UNIT
+        + """const a = 0.5
+        outputs y
+        equations y' = (a * exp(-((t - 0.6173) / 1e-3)^2) - 1) * sqrt(max(y - 1, 0))
+        constraints y(0) = 1
+        expect y = 1 within 1e-6""",
+        100,
+        "not unique",
+    ),
+    "a jump to a root's zero": (
+        UNIT
+        + """const a = 2
+        outputs y
+        equations y' = 2 * sqrt(abs(y - 1))
+        constraints y(0) = 2, y(0.5+) = a
+        expect y(1) = 3.25 within 1e-6""",
+        1,
+        "not unique",
+    ),
+    "dry friction at rest, or its opposite": (
+        UNIT
+        + """const a = -1
+        outputs y
+        equations y'' = a * sign(y')
+        constraints y(0) = 1, y'(0) = 0
+        expect y = 1 within 1e-6""",
+        1,
+        "not unique",
+    ),
+    "a root that acts after a delay, or at once": (
+        UNIT
+        + """const a = 0.25
+        outputs y
+        equations { y' = 0 where t <= a; y' = sqrt(abs(y(max(t - a, 0)) - 1)) where t > a }
+        constraints y(0) = 1
+        expect y = 1 within 1e-6""",
+        0,
+        "not unique",
+    ),
+    "a root under an integral": (
+        UNIT
+        + """const a = 0
+        outputs y
+        equations y = 1 + integral(sqrt(a * abs(y(s) - 1) + (1 - a)), s, 0, t)
+        constraints y(0) = 1
+        expect y = 1 + t within 1e-6""",
+        1,
+        "not unique",
+    ),
+    "a rest on a double root of the slope": (
+        UNIT
+        + """const a = 1
+        outputs y
+        equations y'^2 = 4 * y
+        constraints y(0) = a
+        guess y = a * (1 + t)
+        expect y = (1 + t)^2 within 1e-6""",
+        0,
         "not unique",
     ),
     # With no guess, training starts at random and meets each root on a part of the domain.
