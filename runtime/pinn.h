@@ -249,8 +249,10 @@ typedef enum {
   PINN_ROW_ZERO,      // Must be 0.
   PINN_ROW_NEGATIVE,  // Must be at most 0.
   PINN_ROW_OBJECTIVE, // To be least, times its term's weight. `maximize` is already negated.
-  PINN_ROW_INTEGRAND, // A block's only row, summed with its weights for later blocks.
-  PINN_ROW_VALUE,     // Only evaluated.
+  // A block's first row, summed with its weights for later blocks. For a query in one variable it
+  // is followed by marks: values that come near 0 wherever it may have a narrow feature.
+  PINN_ROW_INTEGRAND,
+  PINN_ROW_VALUE, // Only evaluated.
 } PinnRowKind;
 
 typedef struct {

@@ -43,6 +43,7 @@ struct Draft {
   Draft *parent;
   bool trained;
   bool clamps;  // Outputs are held within their bounds, as the user sees them.
+  bool queried; // It is for `eval` or `expect`.
   bool before;  // Outputs are read on the segment before a break.
   bool aligned; // `limits` are valid.
   ExprId limits[2];
@@ -195,6 +196,9 @@ static inline int call_output(const Lowering *l, const Expr *call) {
 
 // Adds the survey's rows to a new draft, or returns NULL if the problem has no data to survey.
 Draft *survey_draft(Lowering *l, PinnSurvey *survey);
+
+// Adds the marks of an integral to the draft that sums it.
+void survey_integral(Lowering *l, Draft *d);
 
 // ---- ties.c
 

@@ -127,12 +127,13 @@ static Draft *integrand_draft(Lowering *l, const Draft *user, Draft *parent, Exp
   for (int i = 0; i < l->draft_count; i++) {
     Draft *d = l->drafts[i];
     if (d->integral == integral && d->parent == parent && d->trained == user->trained &&
-        d->clamps == user->clamps)
+        d->clamps == user->clamps && d->queried == user->queried)
       return d;
   }
   Draft *d = draft_new(l, PINN_SET_NODES, 0, user->trained);
   d->parent = parent;
   d->clamps = user->clamps;
+  d->queried = user->queried;
   d->integral = integral;
   for (int i = 0; parent && i < parent->binding_count; i++) {
     const Binding *b = &parent->bindings[i];
@@ -144,6 +145,7 @@ static Draft *integrand_draft(Lowering *l, const Draft *user, Draft *parent, Exp
       if (expr_depends(l->g, d->bindings[i].value, d->bindings[j].coordinate))
         d->variables |= 1U << j;
   draft_add_row(l, d, PINN_ROW_INTEGRAND, -1, bind_integral(l, d));
+  if (d->queried && l->source->variable_count == 1) survey_integral(l, d);
   return d;
 }
 

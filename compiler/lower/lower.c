@@ -300,6 +300,7 @@ static Draft *derivatives_draft(Lowering *l) {
 
 static Draft *query_draft(Lowering *l) {
   Draft *d = l->source->query_count ? value_draft(l, all_variables(l), false) : NULL;
+  if (d) d->queried = true;
   for (int i = 0; i < l->source->query_count; i++) add_value(l, d, l->source->queries[i].value);
   return d;
 }
@@ -349,6 +350,7 @@ static Draft *expect_draft(Lowering *l, const Expectation *e) {
     left = expr_add(l->g, right, norm_over_rows(l, rows, gap));
   }
   Draft *d = value_draft(l, free_variables(l, left) | free_variables(l, right), false);
+  d->queried = true;
   d->clamps = !l->source->has_goal ||
               expr_list_find(expr_reachable(l->g, l->arena, 2, (ExprId[]){left, right}),
                              l->source->goal) < 0;

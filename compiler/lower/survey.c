@@ -1,6 +1,7 @@
 // Finds the smooth functions whose zeros and extrema mark where the problem may jump or hide a
 // narrow feature, and the integrands that have such. A pulse can slip between any number of points,
 // but the argument of its exponential cannot. They may read the outputs.
+#include "base/tuning.h"
 #include "lower/draft.h"
 #include "symbolic/sharp.h"
 
@@ -38,8 +39,8 @@ static void add_function(Surveyor *s, int kind, ExprId function, ExprId var) {
   id_map_put(s->l->arena, &s->kinds, function, id_map_get(&s->kinds, function) | 1U << kind);
 }
 
-// A high power f^n is a pulse where |f| is near 1, and there it is exp(n (f^2 - 1) / 2). In one
-// variable each extremum of f is found instead.
+// A high power f^n is a pulse where |f| is near 1, and there it is exp(n (f^2 - 1) / 2). The survey
+// of one variable finds each extremum of f instead.
 static ExprId power_exponent(ExprGraph *g, const Expr *e) {
   enum { SEEN_DEGREE = 32 }; // A cell's nodes see the pulse of a lower one.
   ExprId excess = expr_sub(g, e->operands[1], expr_const(g, SEEN_DEGREE));
@@ -249,4 +250,34 @@ Draft *survey_draft(Lowering *l, PinnSurvey *survey) {
       draft_add_row(l, d, PINN_ROW_VALUE, -1, value);
     }
   return d;
+}
+
+// A mark reads the integral's own variable, and none of an integral inside it, which has its own.
+static void add_mark(Lowering *l, Draft *d, ExprList inner, Sharp sharp) {
+  if (!expr_depends(l->g, sharp.argument, expr_get(l->g, d->integral).operands[1])) return;
+  for (int i = 0; i < inner.count; i++)
+    if (expr_depends(l->g, sharp.argument, expr_get(l->g, inner.ids[i]).operands[1])) return;
+  ExprId mark = draft_translate(l, d, sharp.argument);
+  if (sharp.kind == SHARP_CENTRE)
+    mark = expr_add(l->g, expr_unary(l->g, OP_ABS, mark), expr_const(l->g, PINN_MARK_FLOOR));
+  for (int r = 1; r < d->row_count; r++)
+    if (d->values[r] == mark) return;
+  draft_add_row(l, d, PINN_ROW_VALUE, -1, mark);
+}
+
+void survey_integral(Lowering *l, Draft *d) {
+  if (d->table_rows && !(d->parent && d->parent->set == PINN_SET_NODES)) return;
+  Expr integral = expr_get(l->g, d->integral);
+  ExprList nodes = expr_reachable(l->g, l->arena, 1, integral.operands), inner = {0};
+  for (int i = 0; i < nodes.count; i++)
+    if (expr_get(l->g, nodes.ids[i]).op == OP_INTEGRAL)
+      PINN_PUSH(l->arena, inner.ids, inner.count, nodes.ids[i]);
+  for (int i = 0; i < nodes.count; i++) {
+    Expr e = expr_get(l->g, nodes.ids[i]);
+    Sharp sharps[SHARP_MAX_ARGUMENTS];
+    int count = sharp_arguments(l->g, &e, sharps);
+    for (int k = 0; k < count; k++) add_mark(l, d, inner, sharps[k]);
+    if (count && e.op == OP_POW)
+      add_mark(l, d, inner, (Sharp){power_exponent(l->g, &e), SHARP_CENTRE});
+  }
 }

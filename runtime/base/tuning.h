@@ -41,13 +41,13 @@
 #define PINN_ROOT_JUMP_SHARE 0.382 // Of the way from one to the other. A third may lie half way.
 
 // Another solution may be as far off as so many times the richer one is, and so much of the size.
-#define PINN_CONTACT_MARGIN 10
-#define PINN_CONTACT_ROUNDING 1e-12
+#define PINN_TANGENCY_MARGIN 10
+#define PINN_TANGENCY_ROUNDING 1e-12
 #define PINN_TRANSVERSAL_SLOPE 0.5 // Of that further off. A crossing that is slower may be tangent.
 #define PINN_MIN_REST 1e-4         // Of the domain. A tangent function is as near for less long.
 #define PINN_REST_SPACING 0.03     // Between the places of a rest that are tried.
 
-// The differences from such solutions are followed from so near a contact, on steps that grow so.
+// The differences from such solutions are followed from so near a tangency, on steps that grow so.
 #define PINN_FIRST_VARIATION 1e-14
 #define PINN_VARIATION_RATIO 1.25
 // Where they seem to part, the steps are refined twice, and the last must keep this share of the
@@ -214,6 +214,10 @@ enum { PINN_SQUARE_FAILURES = 6 }; // On one window, after which least squares h
 #define PINN_QUADRATURE_ERROR 1e-8
 #define PINN_FAR_QUADRATURE_ERROR 1e-4 // For the last panel toward an infinite end.
 #define PINN_MIN_PANEL 0x1p-40         // Rounding moves the nodes of a narrower one.
+// A mark with a zero in a panel is so many times less at some node than at another.
+#define PINN_MARK_RATIO 10
+#define PINN_MARK_FLOOR 3 // Added to an exponent's size. The nodes see a pulse of 10 times as much.
+#define PINN_ROWS_PER_PANEL 4          // Of a spline, any of which may be a spike.
 enum { PINN_MAX_ADDED_PANELS = 8192 }; // An integrand that is only rounding is never resolved.
 
 // ---- Phases, events and infinite ranges

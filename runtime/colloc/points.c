@@ -115,7 +115,7 @@ PinnBatch *pinn_training_batches(PinnArena *arena, PinnEngine *engine, const Pin
   return points_batches(arena, engine, rule, true);
 }
 
-static bool points_has_integrals(const PinnBlock *block) {
+bool pinn_has_integrals(const PinnBlock *block) {
   for (int j = 0; j < block->input_count; j++)
     if (block->inputs[j].kind == PINN_INPUT_SUM) return true;
   return false;
@@ -135,7 +135,6 @@ static void points_evaluate(PinnArena *arena, PinnEngine *engine, const PinnRule
     for (size_t c = 0; coordinates && c < (size_t)block->coordinate_count; c++)
       memcpy(batches[b].coordinates + c * size, coordinates + c * count + begin,
              size * sizeof(double));
-    for (int c = 0; rule->sums && c < b; c++) batches[c].sums = rule->sums[c];
     pinn_add_nodes(arena, engine, rule, batches, b);
     pinn_forward(engine, batches);
     for (size_t r = 0; r < (size_t)block->row_count; r++)
@@ -157,27 +156,18 @@ PinnBatch *pinn_strict_batches(PinnArena *arena, PinnEngine *engine, const PinnR
   return batches;
 }
 
-PinnPanels pinn_value_panels(PinnArena *arena, const PinnState *state) {
-  return pinn_panels(arena, state, 2, 1.0 / 32, 20);
-}
-
 double *pinn_block_values(PinnArena *arena, PinnEngine *engine, int b, int count,
                           const double *coordinates) {
-  return pinn_block_values_given(arena, engine, b, count, coordinates, NULL);
-}
-
-double *pinn_block_values_given(PinnArena *arena, PinnEngine *engine, int b, int count,
-                                const double *coordinates, double *const *sums) {
   const PinnBlock *block = &engine->problem->blocks[b];
   double *values = PINN_NEW(arena, double, (size_t)count * block->row_count);
-  if (count && engine->pieces && points_has_integrals(block)) {
+  if (count && engine->pieces && pinn_has_integrals(block)) {
     pinn_field_values(arena, engine, b, count, coordinates, values);
     return values;
   }
   PinnArena start = *arena;
-  PinnRule rule = {.points = 40000, .extra_nodes = 20, .sums = sums};
-  if (points_has_integrals(block)) {
-    rule.integrals = pinn_value_panels(arena, engine->state);
+  PinnRule rule = {.points = 40000, .extra_nodes = 20};
+  if (pinn_has_integrals(block)) {
+    rule.integrals = pinn_panels(arena, engine->state, 2, 1.0 / 32, 20);
     rule.nested = pinn_nested_panels(arena, engine, 24);
   }
   points_evaluate(arena, engine, &rule, b, count, coordinates, values);

@@ -30,7 +30,6 @@ typedef struct {
   const double *spots; // [spot][variable]: where the data may hide a narrow feature.
   // In both. By default, points are Gauss's in one variable and Sobol's in several.
   PinnSampling sampling;
-  double *const *sums; // Or NULL. [block]: an integral that is known and needs no nodes, or NULL.
   uint64_t key;
   uint64_t shuffle; // If not 0, the key of the points' order.
 } PinnRule;
@@ -84,12 +83,7 @@ PinnBatch *pinn_strict_batches(PinnArena *arena, PinnEngine *engine, const PinnR
 double *pinn_block_values(PinnArena *arena, PinnEngine *engine, int block, int count,
                           const double *coordinates);
 
-// The same, given `sums` as in PinnRule.
-double *pinn_block_values_given(PinnArena *arena, PinnEngine *engine, int block, int count,
-                                const double *coordinates, double *const *sums);
-
-// The panels that those two take for an integral that is one number.
-PinnPanels pinn_value_panels(PinnArena *arena, const PinnState *state);
+bool pinn_has_integrals(const PinnBlock *block); // Says whether it reads any sum.
 
 // Returns the limits of each owner's integral along the axis, as [2][owner].
 double *pinn_integral_limits(PinnArena *arena, PinnEngine *engine, const PinnBlock *block,

@@ -5,8 +5,7 @@
 
 #include "colloc/points.h"
 
-// As pinn_block_values. In one variable, an integral that is one number is NaN if it does not
-// converge.
+// As pinn_block_values. In one variable, an integral is NaN if it does not converge.
 double *pinn_query_values(PinnArena *arena, PinnEngine *engine, int block, int count,
                           const double *coordinates);
 

@@ -1,10 +1,10 @@
-// Solutions can part only where the equations are not Lipschitz. From each such contact, others are
-// started a small and a large distance away. Wherever the flow is Lipschitz both distances grow
+// Solutions can part only where the equations are not Lipschitz. From each such tangency, others
+// are started a small and a large distance away. Wherever the flow is Lipschitz both distances grow
 // alike. At a fork the small one gains on the large.
 #include "verify/forks.h"
 
 #include "base/tuning.h"
-#include "verify/contacts.h"
+#include "verify/tangencies.h"
 #include "verify/variation.h"
 
 // Each pattern of signs has a lane for the small start, and the next for the large.
@@ -87,7 +87,7 @@ static int forks_drop(const ForkTrial *t, const PinnColumn *coarser) {
 }
 
 // Two kinds of loop lead and are no fork. One acts only after a delay, and doubles both starts at
-// once. In the other the function begins at its contact and is pushed off, as is that of y' = t +
+// once. In the other the function begins at its tangency and is pushed off, as is that of y' = t +
 // sqrt(y). Where a root of power p alone drives it off, the lead reaches the starts' ratio to the
 // power p, and the onset is that ratio to the power 1 - p.
 static bool forks_parts(const ForkTrial *t, int j, int small, bool departs) {
@@ -99,29 +99,29 @@ static bool forks_parts(const ForkTrial *t, int j, int small, bool departs) {
          PINN_FORK_LEAD * forks_lead(t, j, small) > pow(PINN_FORK_REACH / onset, PINN_ROOT_SHARE);
 }
 
-// The first knot or event beyond a contact, or the end.
-static double forks_horizon(const PinnProblem *problem, const PinnCells *cells, PinnContact contact,
-                            int direction) {
+// The first knot or event beyond a tangency, or the end.
+static double forks_horizon(const PinnProblem *problem, const PinnCells *cells,
+                            PinnTangency tangency, int direction) {
   const PinnMesh *mesh = &cells->space.mesh;
-  double stop = pinn_next_stop(problem, contact.place, direction);
-  for (int c = contact.cell + 1; cells->events && c < mesh->intervals[0]; c++)
+  double stop = pinn_next_stop(problem, tangency.place, direction);
+  for (int c = tangency.cell + 1; cells->events && c < mesh->intervals[0]; c++)
     if (cells->events[c]) return fmin(stop, mesh->breaks[0][c]);
   return stop;
 }
 
-// A start is as large as the error at the contact. It is also clear of the rounding of an output's
+// A start is as large as the error at the tangency. It is also clear of the rounding of an output's
 // largest value, so that the first steps resolve its growth.
 static void forks_choose_start(PinnArena *arena, ForkTrial *t, const PinnProblem *problem,
                                const PinnCandidate *candidate, const PinnCells *better,
-                               PinnContact contact) {
+                               PinnTangency tangency) {
   t->count = pinn_variation_first(t->variation, problem->output_count);
   t->start = PINN_NEW(arena, PinnColumn, t->count);
   for (int o = 0, moved = 0; o < problem->output_count; o++) {
     double magnitude = 0;
     pinn_output_range(&candidate->cells, o, &magnitude);
     for (int k = 0; k == 0 || k < problem->outputs[o].order; k++, moved++) {
-      double error = fmax(pinn_jet_error(candidate, better, contact.cell, o, k, contact.place),
-                          PINN_CONTACT_ROUNDING * (magnitude > 0 ? magnitude : 1));
+      double error = fmax(pinn_jet_error(candidate, better, tangency.cell, o, k, tangency.place),
+                          PINN_TANGENCY_ROUNDING * (magnitude > 0 ? magnitude : 1));
       for (int lane = 0; lane < PINN_COLUMN; lane++)
         t->start[pinn_variation_first(t->variation, o) + k].at[lane] =
             forks_sign(moved, lane / 2) * error * (lane % 2 ? PINN_FORK_REACH : 1);
@@ -129,24 +129,24 @@ static void forks_choose_start(PinnArena *arena, ForkTrial *t, const PinnProblem
   }
 }
 
-// Returns an output that may part from the candidate at a contact, or -1.
+// Returns an output that may part from the candidate at a tangency, or -1.
 //
 // A difference may lead only because another drives it through a root, as in z' = sqrt(y), or
 // because Euler's steps swing ever wider about a steep well. So differences are dropped until all
 // that are left keep each other growing, on finer steps too.
 static int forks_try(PinnArena *arena, const PinnModel *model, const PinnCandidate *candidate,
-                     const PinnCells *better, PinnContact contact) {
+                     const PinnCells *better, PinnTangency tangency) {
   const PinnCells *cells = &candidate->cells;
-  int direction = contact.place < candidate->start ? -1 : 1;
-  double end = forks_horizon(model->problem, cells, contact, direction);
+  int direction = tangency.place < candidate->start ? -1 : 1;
+  double end = forks_horizon(model->problem, cells, tangency, direction);
   PinnVariation *variations[PINN_VARIATION_LEVELS] = {0};
   ForkTrial t = {0};
   for (int level = 0; level < PINN_VARIATION_LEVELS;) {
     double ratio = 1 + (PINN_VARIATION_RATIO - 1) / pow(PINN_VARIATION_REFINEMENT, level);
     if (!variations[level])
-      variations[level] = pinn_variation_new(arena, model, cells, contact.place, end, ratio);
+      variations[level] = pinn_variation_new(arena, model, cells, tangency.place, end, ratio);
     if (!(t.variation = variations[level])) return -1;
-    if (!t.start) forks_choose_start(arena, &t, model->problem, candidate, better, contact);
+    if (!t.start) forks_choose_start(arena, &t, model->problem, candidate, better, tangency);
     for (int p = 0; !level && p < FORK_PATTERNS; p++) t.reach[p] = INFINITY;
     const PinnColumn *coarser = level + 1 == PINN_VARIATION_LEVELS ? t.gains : NULL;
     forks_follow(arena, &t, level ? INFINITY : pow(ratio, PINN_MAX_FORK_POWER));
@@ -156,7 +156,7 @@ static int forks_try(PinnArena *arena, const PinnModel *model, const PinnCandida
   }
   for (int j = 0, o = 0; j < t.count; o += ++j == pinn_variation_first(t.variation, o + 1))
     for (int small = 0; small < PINN_COLUMN; small += 2)
-      if (t.start[j].at[small] != 0 && forks_parts(&t, j, small, contact.departs)) return o;
+      if (t.start[j].at[small] != 0 && forks_parts(&t, j, small, tangency.departs)) return o;
   return -1;
 }
 
@@ -166,8 +166,8 @@ PinnFork pinn_find_fork(PinnArena *scratch, const PinnModel *model, const PinnCa
   PinnModel exact = *model;
   engine.width = 0;
   exact.engine = &engine;
-  PinnContacts found = pinn_find_contacts(scratch, &exact, candidate, better);
-  for (const PinnContact *c = found.contacts; c < found.contacts + found.count; c++) {
+  PinnTangencies found = pinn_find_tangencies(scratch, &exact, candidate, better);
+  for (const PinnTangency *c = found.tangencies; c < found.tangencies + found.count; c++) {
     PinnArena mark = *scratch;
     int output = forks_try(scratch, &exact, candidate, better, *c);
     pinn_arena_rewind(scratch, mark);

@@ -1,4 +1,4 @@
-#include "verify/contacts.h"
+#include "verify/tangencies.h"
 
 #include "base/random.h"
 #include "base/tuning.h"
@@ -14,14 +14,14 @@ typedef struct {
   // The equations are not linear in their highest derivatives and integrals, and so may have roots
   // that the survey does not show, as y'^2 = y has. Any level output may then rest on one.
   bool implicit;
-  PinnContacts found;
+  PinnTangencies found;
   double last; // The latest place of the present rest that is in the list, or NaN.
-} ContactSearch;
+} TangencySearch;
 
-static double contacts_rounding(const PinnCandidate *candidate, int cell, int output) {
+static double tangencies_rounding(const PinnCandidate *candidate, int cell, int output) {
   size_t outputs = candidate->cells.space.element->outputs;
-  return PINN_CONTACT_ROUNDING * fmax(fabs(*pinn_cell_weights(&candidate->cells, cell, output)),
-                                      candidate->scaling.sizes[cell * outputs + output]);
+  return PINN_TANGENCY_ROUNDING * fmax(fabs(*pinn_cell_weights(&candidate->cells, cell, output)),
+                                       candidate->scaling.sizes[cell * outputs + output]);
 }
 
 double pinn_jet_error(const PinnCandidate *candidate, const PinnCells *better, int cell, int output,
@@ -31,21 +31,22 @@ double pinn_jet_error(const PinnCandidate *candidate, const PinnCells *better, i
   double change = pinn_cell_value(better, cell, output, order, x) -
                   pinn_cell_value(&candidate->cells, cell, output, order, x);
   return pow(rate, order) *
-         (PINN_CONTACT_MARGIN * fabs(change) + contacts_rounding(candidate, cell, output));
+         (PINN_TANGENCY_MARGIN * fabs(change) + tangencies_rounding(candidate, cell, output));
 }
 
 // Each output gets another share of its rounding, so that their differences move too.
-static PinnCells contacts_shift(PinnArena *arena, const PinnProblem *problem,
-                                const PinnCandidate *candidate, const PinnCells *better) {
+static PinnCells tangencies_shift(PinnArena *arena, const PinnProblem *problem,
+                                  const PinnCandidate *candidate, const PinnCells *better) {
   PinnSpace space = {candidate->cells.space.mesh, better->space.element};
   PinnCells shifted = pinn_transfer(arena, problem, &candidate->cells, space);
   for (int o = 0; o < problem->output_count; o++)
     for (int c = 0; c < space.mesh.intervals[0]; c++) {
       double *weights = pinn_cell_weights(&shifted, c, o);
       for (int k = 0; k < space.element->used[o]; k++)
-        weights[k] += PINN_CONTACT_MARGIN * (pinn_cell_weights(better, c, o)[k] - weights[k]);
+        weights[k] += PINN_TANGENCY_MARGIN * (pinn_cell_weights(better, c, o)[k] - weights[k]);
       for (int k = 0; k == 0 || k < problem->outputs[o].order; k++)
-        weights[k] += ldexp(contacts_rounding(candidate, c, o), -2 * k) * (1 + pinn_uniform(o, k));
+        weights[k] +=
+            ldexp(tangencies_rounding(candidate, c, o), -2 * k) * (1 + pinn_uniform(o, k));
     }
   return shifted;
 }
@@ -54,42 +55,42 @@ static PinnCells contacts_shift(PinnArena *arena, const PinnProblem *problem,
 typedef struct {
   int count;
   const double *places, *values, *shifted;
-} ContactSamples;
+} TangencySamples;
 
-static ContactSamples contacts_sample(const ContactSearch *search, int count,
-                                      const double *places) {
+static TangencySamples tangencies_sample(const TangencySearch *search, int count,
+                                         const double *places) {
   const PinnModel *model = search->model;
   int block = model->problem->survey.block;
   pinn_model_show(model, &search->shifted);
   const double *shifted = pinn_block_values(search->arena, model->engine, block, count, places);
   pinn_model_show(model, &search->candidate->cells);
-  return (ContactSamples){count, places,
-                          pinn_block_values(search->arena, model->engine, block, count, places),
-                          shifted};
+  return (TangencySamples){count, places,
+                           pinn_block_values(search->arena, model->engine, block, count, places),
+                           shifted};
 }
 
 // The next row that is a pole, or a switch that the unknowns move; or -1. Start from -1. A corner
 // is Lipschitz, but stands for a root that it shields, as in sqrt(max(y, 0)).
-static int contacts_next_row(const PinnSurvey *survey, int row) {
+static int tangencies_next_row(const PinnSurvey *survey, int row) {
   int centres = survey->data_count + survey->switch_count, poles = centres + survey->centre_count;
   row = row < 0 ? survey->data_count + survey->fixed_count : row + 1;
   if (row == centres) row = poles;
   return row < poles + survey->pole_count ? row : -1;
 }
 
-static bool contacts_is_near(const ContactSamples *s, int row, int k) {
+static bool tangencies_is_near(const TangencySamples *s, int row, int k) {
   size_t at = (size_t)row * s->count + k;
   return fabs(s->values[at]) < fabs(s->shifted[at] - s->values[at]);
 }
 
-static bool contacts_any_is_near(const PinnSurvey *survey, const ContactSamples *s, int k) {
-  for (int row = -1; (row = contacts_next_row(survey, row)) >= 0;)
-    if (contacts_is_near(s, row, k)) return true;
+static bool tangencies_any_is_near(const PinnSurvey *survey, const TangencySamples *s, int k) {
+  for (int row = -1; (row = tangencies_next_row(survey, row)) >= 0;)
+    if (tangencies_is_near(s, row, k)) return true;
   return false;
 }
 
 // Says whether a row is nowhere beyond its error, so that its zeros and extrema mean nothing.
-static bool contacts_is_noise(const ContactSamples *s, int row) {
+static bool tangencies_is_noise(const TangencySamples *s, int row) {
   double size = 0, error = 0;
   for (int at = row * s->count; at < (row + 1) * s->count; at++) {
     size = pinn_max(size, fabs(s->values[at]));
@@ -99,8 +100,8 @@ static bool contacts_is_noise(const ContactSamples *s, int row) {
 }
 
 // Says whether the samples leave room for a zero between them.
-static bool contacts_may_touch(const PinnSurvey *survey, const ContactSamples *s) {
-  for (int row = -1; (row = contacts_next_row(survey, row)) >= 0;) {
+static bool tangencies_may_touch(const PinnSurvey *survey, const TangencySamples *s) {
+  for (int row = -1; (row = tangencies_next_row(survey, row)) >= 0;) {
     double low = INFINITY, high = -INFINITY, error = 0;
     for (int at = row * s->count; at < (row + 1) * s->count; at++) {
       low = pinn_min(low, s->values[at]), high = pinn_max(high, s->values[at]);
@@ -113,7 +114,7 @@ static bool contacts_may_touch(const PinnSurvey *survey, const ContactSamples *s
 
 // Says whether a row that is sampled at those offsets crosses its zero, and leaves it on each side
 // about as fast as it does further off.
-static bool contacts_is_transversal(const double *g, const double *offsets) {
+static bool tangencies_is_transversal(const double *g, const double *offsets) {
   if (!(g[1] * g[2] < 0)) return false;
   for (int k = 5; k < PINN_PAD - 1; k++) {
     int near = 3 + (k + 1) % 2;
@@ -126,42 +127,42 @@ static bool contacts_is_transversal(const double *g, const double *offsets) {
 
 // Says whether some row touches its zero at a place, and none crosses steadily that would explain
 // it, as y does for abs(y).
-static bool contacts_is_tangent(const ContactSearch *search, double place) {
+static bool tangencies_is_tangent(const TangencySearch *search, double place) {
   static const double offsets[PINN_PAD] = {0,    -1e-13, 1e-13, -1e-9, 1e-9, -1e-8, 1e-8, -1e-7,
                                            1e-7, -1e-6,  1e-6,  -1e-5, 1e-5, -1e-4, 1e-4, 0};
   const PinnSurvey *survey = &search->model->problem->survey;
   double places[PINN_PAD];
   for (int k = 0; k < PINN_PAD; k++) places[k] = pinn_panel_place(0, 1, place + offsets[k]);
-  ContactSamples s = contacts_sample(search, PINN_PAD, places);
+  TangencySamples s = tangencies_sample(search, PINN_PAD, places);
   bool crosses = false, touches = false;
-  for (int row = -1; (row = contacts_next_row(survey, row)) >= 0;) {
+  for (int row = -1; (row = tangencies_next_row(survey, row)) >= 0;) {
     const double *g = s.values + (size_t)row * PINN_PAD;
     if (g[0] == s.shifted[(size_t)row * PINN_PAD]) continue;
-    if (contacts_is_transversal(g, offsets))
+    if (tangencies_is_transversal(g, offsets))
       crosses = true;
     else if (g[1] * g[2] < 0)
       return true;
     else
-      touches |= contacts_is_near(&s, row, 0);
+      touches |= tangencies_is_near(&s, row, 0);
   }
   return touches && !crosses;
 }
 
-static void contacts_add(ContactSearch *search, double place, int cell, bool departs) {
-  PINN_PUSH(search->arena, search->found.contacts, search->found.count,
-            (PinnContact){place, cell, departs});
+static void tangencies_add(TangencySearch *search, double place, int cell, bool departs) {
+  PINN_PUSH(search->arena, search->found.tangencies, search->found.count,
+            (PinnTangency){place, cell, departs});
 }
 
-static bool contacts_is_level(const PinnCandidate *candidate, int cell) {
+static bool tangencies_is_level(const PinnCandidate *candidate, int cell) {
   for (int o = 0; o < candidate->cells.space.element->outputs; o++) {
     const double *weights = pinn_cell_weights(&candidate->cells, cell, o);
-    if (fabs(weights[1]) + fabs(weights[2]) <= contacts_rounding(candidate, cell, o)) return true;
+    if (fabs(weights[1]) + fabs(weights[2]) <= tangencies_rounding(candidate, cell, o)) return true;
   }
   return false;
 }
 
 // Says whether the function may come to a cell's first end from anywhere.
-static bool contacts_begins(const ContactSearch *search, int cell, double place) {
+static bool tangencies_begins(const TangencySearch *search, int cell, double place) {
   const uint64_t *events = search->candidate->cells.events;
   return place == search->candidate->start || (events && events[cell]) ||
          pinn_is_knot(search->model->problem, place);
@@ -169,51 +170,51 @@ static bool contacts_begins(const ContactSearch *search, int cell, double place)
 
 // Whether a rest repels may change with the variable. So it is listed at intervals, and at each
 // feature, which may be a pulse.
-static void contacts_search_cell(ContactSearch *search, int cell) {
+static void tangencies_search_cell(TangencySearch *search, int cell) {
   const PinnSurvey *survey = &search->model->problem->survey;
   const double *ends = search->candidate->cells.space.mesh.breaks[0] + cell;
   bool back = ends[1] <= search->candidate->start;
-  bool level = search->implicit && contacts_is_level(search->candidate, cell), near[PINN_PAD];
+  bool level = search->implicit && tangencies_is_level(search->candidate, cell), near[PINN_PAD];
   double places[PINN_PAD];
   for (int k = 0; k < PINN_PAD; k++)
     places[k] = pinn_panel_place(ends[0], ends[1], k / (PINN_PAD - 1.0));
-  ContactSamples s =
-      survey->steep ? contacts_sample(search, PINN_PAD, places) : (ContactSamples){0};
-  if (!level && !(s.count && contacts_may_touch(survey, &s))) {
+  TangencySamples s =
+      survey->steep ? tangencies_sample(search, PINN_PAD, places) : (TangencySamples){0};
+  if (!level && !(s.count && tangencies_may_touch(survey, &s))) {
     search->last = NAN;
     return;
   }
   bool rests = true;
   for (int k = 0; k < PINN_PAD; k++)
-    rests &= near[k] = level || contacts_any_is_near(survey, &s, k);
+    rests &= near[k] = level || tangencies_any_is_near(survey, &s, k);
   rests &= ends[1] - ends[0] > PINN_MIN_REST;
   for (int k = 0, first = back ? PINN_PAD - 1 : 0; k < PINN_PAD; k++) {
-    bool begins = k == first && contacts_begins(search, cell, ends[back]);
+    bool begins = k == first && tangencies_begins(search, cell, ends[back]);
     bool due = k != PINN_PAD - 1 - first && !(places[k] - search->last < PINN_REST_SPACING);
     if (!near[k])
       search->last = NAN;
-    else if (begins || (due && (level || contacts_is_tangent(search, places[k]))))
-      contacts_add(search, search->last = places[k], cell, begins && !rests);
+    else if (begins || (due && (level || tangencies_is_tangent(search, places[k]))))
+      tangencies_add(search, search->last = places[k], cell, begins && !rests);
   }
   PinnFeatures features = pinn_features(search->arena, search->model->engine, ends[0], ends[1]);
   for (const PinnFeature *f = features.features; f < features.features + features.count; f++)
-    if (!contacts_is_noise(&s, f->row) && (level || contacts_is_tangent(search, f->place)))
-      contacts_add(search, f->place, cell, false);
+    if (!tangencies_is_noise(&s, f->row) && (level || tangencies_is_tangent(search, f->place)))
+      tangencies_add(search, f->place, cell, false);
 }
 
-PinnContacts pinn_find_contacts(PinnArena *arena, const PinnModel *model,
-                                const PinnCandidate *candidate, const PinnCells *better) {
+PinnTangencies pinn_find_tangencies(PinnArena *arena, const PinnModel *model,
+                                    const PinnCandidate *candidate, const PinnCells *better) {
   const PinnProblem *problem = model->problem;
-  ContactSearch search = {arena, model, candidate, .last = NAN};
+  TangencySearch search = {arena, model, candidate, .last = NAN};
   for (int b = 0; b < problem->block_count; b++)
     search.implicit |= pinn_has_equations(problem, &model->traits, b) &&
                        !pinn_is_quasilinear(problem, &problem->blocks[b]);
   if (!search.implicit && !problem->survey.steep) return search.found;
-  if (problem->survey.steep) search.shifted = contacts_shift(arena, problem, candidate, better);
+  if (problem->survey.steep) search.shifted = tangencies_shift(arena, problem, candidate, better);
   pinn_model_show(model, &candidate->cells);
   for (int c = 0; c < candidate->cells.space.mesh.intervals[0]; c++)
-    contacts_search_cell(&search, c);
+    tangencies_search_cell(&search, c);
   if (search.found.count)
-    qsort(search.found.contacts, search.found.count, sizeof(PinnContact), pinn_compare_places);
+    qsort(search.found.tangencies, search.found.count, sizeof(PinnTangency), pinn_compare_places);
   return search.found;
 }

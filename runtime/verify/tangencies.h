@@ -1,7 +1,7 @@
 // Finds where a function of one variable may meet a place at which its equations are not Lipschitz:
 // the zero of a root's argument, of a divisor, or of a jump's gap.
-#ifndef PINN_CONTACTS_H
-#define PINN_CONTACTS_H
+#ifndef PINN_TANGENCIES_H
+#define PINN_TANGENCIES_H
 
 #include "verify/certificate.h"
 
@@ -9,12 +9,12 @@ typedef struct {
   double place;
   int cell;     // That follows it, away from the start.
   bool departs; // The function begins there, and leaves at once.
-} PinnContact;
+} PinnTangency;
 
 typedef struct {
   int count;
-  PinnContact *contacts;
-} PinnContacts;
+  PinnTangency *tangencies;
+} PinnTangencies;
 
 // How far a derivative along the reference coordinate may be off at a place of a cell, going by
 // the `better` function and by rounding.
@@ -23,7 +23,7 @@ double pinn_jet_error(const PinnCandidate *candidate, const PinnCells *better, i
 
 // Returns the places at which such an argument is within its error of 0, rising, with a few for
 // each rest. One that it crosses at a steady rate is left out, since no solution can stay there.
-PinnContacts pinn_find_contacts(PinnArena *arena, const PinnModel *model,
-                                const PinnCandidate *candidate, const PinnCells *better);
+PinnTangencies pinn_find_tangencies(PinnArena *arena, const PinnModel *model,
+                                    const PinnCandidate *candidate, const PinnCells *better);
 
 #endif

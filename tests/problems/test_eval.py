@@ -53,6 +53,25 @@ def test_eval_integrates_what_the_cells_do_not_resolve() -> None:
     assert math.isnan(divergent[0])
 
 
+def test_eval_finds_narrow_peaks_in_integrals_at_each_point() -> None:
+    write("o.csv", "s\n0.21\n0.64\n")
+    text = 'data o = "o.csv"\ndomain x in [0, 1]\noutputs u\nequations u\' = 1, u(0) = 0\n'
+    peak = "let peak(z) = exp(-(z / 1e-7)^2) / (1e-7 * sqrt(pi))\n"
+    expect = "expect integral(peak(s - x / 2) * u(s), s, 0, 1) = x / 2 within 1e-6\n"
+    pinnc("run", write("a.pinn", text + peak + expect))
+    known = {
+        "integral(peak(u(s) - 0.3), s, 0, x)": [0, 1, 1],
+        "integral(if(abs(s - x / 3 - 0.1) < 1e-5, 5e4, 0), s, 0, 1)": [1, 1, 1],
+        "integral(cos(s - x / 2 - 0.2)^1e10, s, 0, 1) * sqrt(5e9 / pi)": [1, 1, 1],
+        "integral(sum(peak(s - o.s), o), s, 0, x)": [0, 1, 2],
+        "sum(integral(peak(s - o.s), s, 0, x), o)": [0, 1, 2],
+        "integral(integral(exp(-1e8 * ((r - 0.3)^2 + (s - 0.7)^2)), r, 0, 1), s, 0, x) * 1e8 / pi": [0, 0, 1],
+    }
+    _, *got = columns(pinnc("eval", "a.out", "--grid", 3, *known).stdout).values()
+    for column, want in zip(got, known.values(), strict=True):
+        assert_close(column, want, 1e-5)
+
+
 def test_eval_of_an_integral_without_end() -> None:
     text = "domain x in [0, inf]\noutputs y\nequations (1 + x) * y' = -y, y(0) = 1\n"
     pinnc("run", write("a.pinn", text))
