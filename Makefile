@@ -18,7 +18,10 @@ INCLUDES = -Icompiler -Iruntime -I$(BUILD)/gen -D_GNU_SOURCE $(CPPFLAGS) $(SUNDI
 LDLIBS = $(LLVM_LIBS) -lutf8proc -ljansson -lcsv -lpng $(SUNDIALS_LIBS) -lpthread -lm
 # One set of objects serves the command and the shared library.
 COMPILE = $(CC) -std=gnu17 $(CFLAGS) -fPIC -fvisibility=hidden $(WARNINGS) $(INCLUDES) -MMD -MP
-SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
+# Undefined behaviour traps, and AddressSanitizer shows where. UBSan's own reports would take 11 MB of
+# data, which each run of the command must register and scan. `UBSAN=-fno-sanitize-recover=all` has them.
+UBSAN := -fsanitize-undefined-trap-on-error
+SANITIZERS = -fsanitize=address,undefined $(UBSAN) -fno-omit-frame-pointer
 # The innermost loops keep only the checks on the heap, since the rest slow them tenfold.
 HOT_SANITIZERS := -O2 -fno-sanitize=undefined --param=asan-stack=0 -fno-sanitize-address-use-after-scope
 
@@ -39,6 +42,7 @@ ifeq ($(MAKELEVEL)$(filter clean,$(MAKECMDGOALS)),0)
 MAKEFLAGS += -j$(shell nproc 2>/dev/null || echo 1)
 endif
 
+MAKEFLAGS += --no-builtin-rules
 .DELETE_ON_ERROR:
 .PHONY: all library demo test test-code test-ports test-mpi sanitize races lint lint-python format-check man bench baselines clean
 all: $(BUILD)/pinnc
@@ -77,6 +81,7 @@ $(BUILD)/gen/check/standard.c: compiler/check/embed $(sort $(wildcard stdlib/*.p
 	@mkdir -p $(@D)
 	$^ > $@
 
+$(BUILD)/runtime/net/basis.o: COMPILE += $(HOT_FLAGS)
 $(BUILD)/runtime/linalg/%.o: COMPILE += $(HOT_FLAGS)
 $(BUILD)/runtime/net/interpret.o: COMPILE += $(HOT_FLAGS) -ffp-contract=off
 $(BUILD)/%.o: %.c | $(BUILD)/gen/syntax/parser.h
@@ -117,6 +122,14 @@ $(LIBRARY): $(LIBRARY_OBJECTS) $(BUILD)/libpinnc.a compiler/library/libpinn.map
 # This test makes allocations fail.
 $(BUILD)/tests/unit/library_test: LDLIBS += -Wl,--wrap=posix_memalign,--wrap=calloc
 
+# This one has a copy of its loops with every check.
+ifdef HOT_FLAGS
+$(BUILD)/tests/unit/basis_test: $(BUILD)/checked/basis.o
+$(BUILD)/checked/basis.o: runtime/net/basis.c $(BUILD)/runtime/net/basis.o
+	@mkdir -p $(@D)
+	$(COMPILE) -c $< -o $@
+endif
+
 $(UNIT_TESTS): %: %.o $(BUILD)/libpinnc.a
 	$(CC) $(CFLAGS) $(LDFLAGS) $(filter %.o,$^) $(filter %.a,$^) $(LDLIBS) -lcmocka -o $@
 
@@ -146,10 +159,11 @@ test-mpi: | packages
 	@PINNC=$(abspath $(BUILD)/pinnc) tests/run tests/problems/ranks
 
 # Their own status would be 1, which a test of an unsolved run expects.
-sanitize: export ASAN_OPTIONS = exitcode=99
+sanitize: export ASAN_OPTIONS = exitcode=99:handle_sigill=1:handle_sigtrap=1
 sanitize: export UBSAN_OPTIONS = exitcode=99
 sanitize: | packages
-	$(MAKE) BUILD=$(BUILD)/sanitize CFLAGS='-O1 -g $(SANITIZERS)' HOT_FLAGS='$(HOT_SANITIZERS)' test-code
+	$(MAKE) BUILD=$(BUILD)/sanitize CFLAGS='-O1 -g1 $(SANITIZERS)' HOT_FLAGS='$(HOT_SANITIZERS)' \
+	  LDFLAGS='$(LDFLAGS) -static-libasan -static-libubsan' test-code
 
 RACE_TESTS := $(patsubst %,$(BUILD)/races/tests/unit/%_test,library jit)
 races: | packages

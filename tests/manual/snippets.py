@@ -7,7 +7,8 @@ installed pinnc and libpinn are on the paths. A fence's info string says what is
     pinn check      It is checked, and not solved.
     pinn fragment   It is parsed, whatever it holds.
     (nothing)       As `pinn`, if it begins with a section. Otherwise it is an error.
-    sh              It is run, and each command must succeed. `make` only plans its goals.
+    sh              It is run, and each command must succeed. `make` only plans its goals, and `cc`
+                    does not optimise, which tests/problems/test_emit.py has it do.
     sh syntax       It is parsed. This is for commands that need root, a network or a cluster.
     console         The lines after `$ ` are run. The others are output: where one has a number with
                     a point, `...` stands for its last digits, as in 3.14...; any line that has
@@ -77,7 +78,8 @@ def try_unmarked(text: str) -> None:
 
 def run_commands(text: str) -> str:
     make = f'make() {{ command make -n -C {shlex.quote(str(ROOT))} BUILD={BUILD} "$@"; }}\n'
-    return call("bash", "-ec", make + text, env=environment(install()), input="").stdout
+    cc = 'cc() { command cc "$@" -O0; }\n'
+    return call("bash", "-ec", make + cc + text, env=environment(install()), input="").stdout
 
 
 def run_session(text: str) -> None:

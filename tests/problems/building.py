@@ -14,10 +14,11 @@ from harness import ROOT, call, pinnc
 
 OBJECTS = Path(os.environ.get("EMITTED_OBJECTS", ROOT / "build/emitted"))
 STRICT = ("-Wall", "-Wextra", "-Werror")
-QUICK = ("cc", "-O0", "-DPINN_PORTABLE")
+QUICK = ("clang", "-O0", "-DPINN_PORTABLE")
 
 
 def compiled(text: str, command: Sequence[str] = QUICK) -> Path:
+    """Unoptimised, clang takes a third of gcc's time. So gcc then only gives its warnings."""
     OBJECTS.mkdir(parents=True, exist_ok=True)
     target = OBJECTS / (hashlib.sha256(f"{command}{text}".encode()).hexdigest()[:32] + ".o")
     with open(target.with_suffix(".lock"), "w") as lock:
@@ -25,6 +26,8 @@ def compiled(text: str, command: Sequence[str] = QUICK) -> Path:
         if not target.exists():
             draft = target.with_suffix(".draft")
             call(*command, *STRICT, "-x", "c", "-c", "-", "-o", draft, input=text)
+            if command[0] == "clang":
+                call("gcc", *command[1:], *STRICT, "-x", "c", "-fsyntax-only", "-", input=text)
             draft.rename(target)
     return target
 

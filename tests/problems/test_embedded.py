@@ -9,7 +9,7 @@ from building import compiled
 from harness import BRIEF, ROOT, assert_close, call, columns, pinnc, result, solved_spring, write
 
 EXAMPLE = ROOT / "examples/embed"
-C99 = ("cc", "-O0", "-std=c99", "-pedantic", "-fno-pie", "-fno-stack-protector")
+C99 = ("clang", "-O0", "-std=c99", "-pedantic", "-fno-pie", "-fno-stack-protector")
 SOLVED, UNSOLVED, OUT_OF_STEPS, OUT_OF_ROOM, REFUSED = range(5)
 
 

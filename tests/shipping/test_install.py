@@ -95,6 +95,7 @@ def test_from_a_clone_with_the_checkout_gone() -> None:
 
 
 def test_from_the_deb() -> None:
+    os.environ["DPKG_DEB_COMPRESSOR_LEVEL"] = "0"  # xz would take most of the test's time.
     make("deb")
     names = ("pinnc", "libpinn0", "libpinn-dev")
     packages = [max(BUILD.glob(f"{name}_*.deb"), key=os.path.getmtime) for name in names]

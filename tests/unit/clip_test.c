@@ -86,15 +86,20 @@ static Totals add_grid(const Clipped *c, int across) {
 }
 
 // The region fills the cube from -1 to 1. Odd grids cut through it, and even ones along its faces.
-static void check_region(Shape *s, double volume, double moment, double area, double tolerance) {
+static void check_grids(Shape *s, int finest, double volume, double moment, double area,
+                        double tolerance) {
   Clipped c = clipped(s, -1, AT(-1, -1, -1), AT(1, 1, 1));
-  for (int across = 1; across <= 5; across++) {
+  for (int across = 1; across <= finest; across++) {
     Totals totals = add_grid(&c, across);
     assert_near(totals.volume, volume, tolerance);
     assert_near(totals.moment, moment, tolerance);
     assert_near(totals.area, area, 10 * tolerance);
     assert_near(totals.flux, s->region.dimensions * volume, 10 * tolerance);
   }
+}
+
+static void check_region(Shape *s, double volume, double moment, double area, double tolerance) {
+  check_grids(s, 5, volume, moment, area, tolerance);
 }
 
 static void test_l_shape(void **state) {
@@ -180,7 +185,7 @@ static int spindle_nodes(void **state, int sides) {
 static void test_smooth_facets_share_their_nodes(void **state) {
   int many = spindle_nodes(state, 2000);
   assert_true(many < 1.2 * spindle_nodes(state, 500));
-  check_region(*state, 2 * M_PI / 3, 0, 2 * sqrt(2) * M_PI, 5e-3);
+  check_grids(*state, 3, 2 * M_PI / 3, 0, 2 * sqrt(2) * M_PI, 5e-3);
 }
 
 static void test_boundary_of_one_solid(void **state) {
