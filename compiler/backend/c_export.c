@@ -1,6 +1,7 @@
 // Names, numbers, maps and templates in an exported solution.
 #include "backend/c_export.h"
 
+#include "app/folder.h"
 #include "app/result.h"
 #include "backend/c_trainer.h"
 
@@ -146,8 +147,8 @@ static const char *comment_text(PinnArena *arena, const char *text) {
 }
 
 void export_opening(Export *e, const char *before, const char *after) {
-  const char *path = e->problem->sources[0].name, *slash = strrchr(path, '/');
-  const char *origin = pinn_format(e->arena, "%s%s, %s", before, slash ? slash + 1 : path, after);
+  const char *name = pinn_file_name(e->problem->sources[0].name);
+  const char *origin = pinn_format(e->arena, "%s%s, %s", before, name, after);
   export_put(e, C_TRAINER_MARK " " PINN_VERSION " from %s.\n", comment_text(e->arena, origin));
   for (int i = 0; i < e->problem->override_count; i++) {
     PinnText override = e->problem->overrides[i];

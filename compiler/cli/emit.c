@@ -37,7 +37,7 @@ static PinnExit emit_trainer(const PinnCommand *call, const CheckRequest *reques
 
 // NAME of NAME.c, if an #include can name its header. Or NULL.
 static const char *stem_of(PinnArena *arena, const char *path) {
-  const char *slash = strrchr(path, '/'), *name = slash ? slash + 1 : path;
+  const char *name = pinn_file_name(path);
   size_t length = strlen(name);
   if (length < 3 || strcmp(name + length - 2, ".c") != 0 || strpbrk(name, "\"\\?\n\r")) return NULL;
   return pinn_format(arena, "%.*s", (int)length - 2, name);

@@ -151,10 +151,9 @@ static PinnFile *make_files(PinnArena *arena, Vtk *vtk, const char *stem, int fr
                           {.arena = arena}};
     if (vtk->series >= 0) {
       double value = grid_value(vtk, &axis, vtk->series, k);
-      const char *slash = strrchr(files[k].name, '/');
       for (size_t p = 0; p < count; p++) points[p * variables + vtk->series] = value;
       pinn_putf(&list, "<DataSet timestep=\"%.17g\"", value);
-      markup_put(&list, " file=\"%s\"/>\n", slash ? slash + 1 : files[k].name);
+      markup_put(&list, " file=\"%s\"/>\n", pinn_file_name(files[k].name));
     }
     pinn_put(&files[k].content, VTK_START("UnstructuredGrid") "<UnstructuredGrid>\n");
     put_piece(&files[k].content, vtk);

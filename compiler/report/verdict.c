@@ -2,6 +2,7 @@
 // text.
 #include "report/page.h"
 
+#include "app/folder.h"
 #include "app/result.h"
 
 #include <inttypes.h>
@@ -47,8 +48,8 @@ static const char *size_text(const Page *page, double size) {
 }
 
 static void put_heading(Page *page) {
-  const char *file = page->problem->sources[0].name, *slash = strrchr(file, '/');
-  const char *name = slash ? slash + 1 : file, *status = pinn_status_name(page->result->status);
+  const char *name = pinn_file_name(page->problem->sources[0].name);
+  const char *status = pinn_status_name(page->result->status);
   markup_put(&page->html, "<title>%s: %s</title>\n<h1>%s <mark class=\"%s\">%s</mark></h1>\n", name,
              status, name, status, status);
   if (page->result->reason && *page->result->reason)

@@ -19,8 +19,7 @@ enum { DRIVER_CHECKPOINT_SECONDS = 30 };
 // ---- Saving
 
 const char *pinn_default_folder(PinnArena *arena, const char *path, const char *ending) {
-  const char *slash = strrchr(path, '/'), *name = slash ? slash + 1 : path;
-  const char *dot = strrchr(name, '.');
+  const char *name = pinn_file_name(path), *dot = strrchr(name, '.');
   size_t length = dot && dot != name ? (size_t)(dot - name) : strlen(name);
   return pinn_format(arena, "%.*s%s", (int)length, name, ending);
 }

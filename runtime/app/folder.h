@@ -5,6 +5,7 @@
 #include "app/buffer.h"
 
 #include <stdbool.h>
+#include <string.h>
 
 #define PINN_RESULT_FILE "result.json"
 
@@ -21,6 +22,12 @@ typedef struct {
   PinnExit status;
   const char *message;
 } PinnFailure;
+
+// What follows the last slash.
+static inline const char *pinn_file_name(const char *path) {
+  const char *slash = strrchr(path, '/');
+  return slash ? slash + 1 : path;
+}
 
 // A shorter run is cheap to repeat, and does not wait for the disk.
 enum { PINN_DURABLE_SECONDS = 2 };

@@ -27,8 +27,18 @@ static void panel_multiply(int m, int k, const double *a, size_t a_stride, size_
                                   .add = true});
 }
 
-void pinn_panel_forward(PinnArena *scratch, const PinnPanel *panel, PinnMatrix x) {
-  const PinnPanel *p = panel;
+// A push on a param leaves most panels with only zeros to pass on.
+static bool panel_is_idle(const PinnPanel *p, PinnMatrix x) {
+  for (int q = 0; q < p->count; q++) {
+    const double *row = panel_row(p, x, p->pivots[q].column);
+    for (size_t i = 0; i < x.stride; i++)
+      if (row[i] != 0) return false;
+  }
+  return true;
+}
+
+void pinn_panel_forward(PinnArena *scratch, const PinnPanel *p, PinnMatrix x) {
+  if (panel_is_idle(p, x)) return;
   PinnArena mark = *scratch;
   size_t n = x.stride;
   int rest = p->first + p->count;
@@ -49,8 +59,7 @@ void pinn_panel_forward(PinnArena *scratch, const PinnPanel *panel, PinnMatrix x
   pinn_arena_rewind(scratch, mark);
 }
 
-void pinn_panel_backward(PinnArena *scratch, const PinnPanel *panel, PinnMatrix x) {
-  const PinnPanel *p = panel;
+void pinn_panel_backward(PinnArena *scratch, const PinnPanel *p, PinnMatrix x) {
   PinnArena mark = *scratch;
   size_t n = x.stride;
   int rest = p->first + p->count;

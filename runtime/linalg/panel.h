@@ -6,7 +6,7 @@
 #include "linalg/front.h"
 
 // x <- D^-1 L^-1 x, and x <- L^-T x. x is [unknown][x.stride], a multiple of PINN_FRONT_UNIT.
-void pinn_panel_forward(PinnArena *scratch, const PinnPanel *panel, PinnMatrix x);
-void pinn_panel_backward(PinnArena *scratch, const PinnPanel *panel, PinnMatrix x);
+void pinn_panel_forward(PinnArena *scratch, const PinnPanel *p, PinnMatrix x);
+void pinn_panel_backward(PinnArena *scratch, const PinnPanel *p, PinnMatrix x);
 
 #endif

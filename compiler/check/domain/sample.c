@@ -6,6 +6,7 @@
 #include "check/domain/sample.h"
 #include "check/core/formula.h"
 #include "check/core/numbers.h"
+#include "mesh/mesh.h"
 #include "symbolic/sharp.h"
 
 #include <math.h>
@@ -61,12 +62,6 @@ static double value_with(Search *s, Formula *formula, int axis, double x) {
   return evaluate(s, formula);
 }
 
-static int compare_doubles(const void *a, const void *b) {
-  double x = *(const double *)a;
-  double y = *(const double *)b;
-  return (x > y) - (x < y);
-}
-
 // Adds a stop, by bisection, in each gap between stops over which `function` changes sign.
 static void stop_at_roots(Search *s, ExprId function, int axis) {
   Checker *c = s->checker;
@@ -85,7 +80,7 @@ static void stop_at_roots(Search *s, ExprId function, int axis) {
     PINN_PUSH(c->arena, s->stops, s->stop_count, high);
     left = !left;
   }
-  if (s->stop_count > count) qsort(s->stops, s->stop_count, sizeof *s->stops, compare_doubles);
+  if (s->stop_count > count) qsort(s->stops, s->stop_count, sizeof *s->stops, pinn_compare_places);
 }
 
 static void stop_at_switches(Search *s, int axis) {

@@ -23,13 +23,8 @@ typedef struct Modules {
   Scope top;
 } Modules;
 
-static const char *file_name(const char *path) {
-  const char *slash = strrchr(path, '/');
-  return slash ? slash + 1 : path;
-}
-
 static char *path_beside(PinnArena *arena, const char *neighbour, const char *path) {
-  int folder = path[0] == '/' ? 0 : (int)(file_name(neighbour) - neighbour);
+  int folder = path[0] == '/' ? 0 : (int)(pinn_file_name(neighbour) - neighbour);
   return pinn_format(arena, "%.*s%s", folder, neighbour, path);
 }
 
@@ -145,7 +140,7 @@ bool modules_load(Checker *c) {
   const Source *source = text ? source_from_text(c->arena, path, text)
                               : source_read(c->arena, c->diags, path, NO_SPAN);
   c->modules = PINN_NEW(c->arena, Modules, 1);
-  Module *module = c->modules->top.module = module_new(c, file_name(path), path, source);
+  Module *module = c->modules->top.module = module_new(c, pinn_file_name(path), path, source);
   c->top = &c->modules->top;
   return module->file && module_link(c, module, 0);
 }
