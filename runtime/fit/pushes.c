@@ -1,6 +1,7 @@
 #include "fit/pushes.h"
 
 #include "base/fit_tuning.h"
+#include "base/watchdog.h"
 
 #include <string.h>
 
@@ -127,6 +128,7 @@ static void pushes_solve(PinnPushes *p) {
     if (first < 0) break;
     pushes_gather(p, count, first);
   }
+  pinn_poll(p->arena, (double)count * (double)p->d->nlp.jacobian.size);
   pinn_kkt_solve_many(p->kkt, p->arena, count, p->responses);
   for (int g = 0; g < count; g++) pushes_judge(p, g);
 }

@@ -233,10 +233,19 @@ static void solver_begin(PinnSolver *solver, PinnCells cells, const char *why) {
   pinn_trace(solver, "start", why);
 }
 
+// No indicator has seen the windows of another solution, and a narrow feature may slip between the
+// nodes of both marches. The fresh residuals are taken at each feature.
+static bool solver_may_miss_feature(const PinnSolver *solver) {
+  bool misses = false;
+  for (int t = 0; solver->now.residuals && t < solver->problem->term_count; t++)
+    misses |= solver->now.residuals[t].max > solver->tolerance;
+  return misses && solver->now.candidate.origin >= 0 && solver->problem->survey.block >= 0;
+}
+
 bool pinn_solver_keeps(PinnSolver *solver) {
   solver_check(solver, PINN_LOCAL_LOOSENESS * solver->tolerance);
   if (!pinn_is_solved(solver, &solver->now) ||
-      solver->now.certificate.training_error > solver->tolerance)
+      solver->now.certificate.training_error > solver->tolerance || solver_may_miss_feature(solver))
     return false;
   pinn_solver_consider(solver);
   pinn_trace(solver, "accept", "it is this problem's too");

@@ -183,3 +183,14 @@ def test_resume_carries_on_the_march_of_a_field() -> None:
     assert any(windows)
     assert result("a.out")["errors"] == result("whole")["errors"]
     assert read_model("a.out") == read_model("whole")
+
+
+def test_a_march_is_not_kept_if_a_pulse_has_come_between_its_nodes() -> None:
+    text = "const c = 5, w = 1e-4\ndomain t in [0, 1]\noutputs y\nconstraints y(0) = 1\n"
+    text += "equations y' = if(abs(t - c) < w, 1 / w, 0) - y\n"
+    pinnc("run", write("a.pinn", text), "-o", "none")
+    pinnc("run", "a.pinn", "--set", "c=0.2123", "--from", "none")
+    last = columns(pinnc("eval", "a.out", "--grid", 2).stdout)["y"][1:]
+    assert_close(last, [math.exp(-1) + 2 * math.exp(0.2123 - 1)], 1e-6)
+    pinnc("run", "a.pinn", "--set", "c=0.2123", "--from", "a.out", "-o", "again")
+    assert result("again")["steps"]["newton"] == 0
