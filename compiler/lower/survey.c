@@ -115,7 +115,8 @@ static ExprId node_argument(const Surveyor *s, ExprId id, const Expr *e) {
 
 static bool is_function(ExprId argument) { return argument > EXPR_POISON; }
 
-// Adds to the roots each integrand along a domain variable, as a function of that variable.
+// Adds to the roots each integrand along a domain variable, as a function of that variable. One
+// that already reads that variable, as a kernel of memory does, keeps its own beside it.
 static void add_integrands(Lowering *l, ExprList *roots) {
   for (int i = 0; i < roots->count; i++) {
     ExprList nodes = expr_reachable(l->g, l->arena, 1, &roots->ids[i]);
@@ -123,11 +124,13 @@ static void add_integrands(Lowering *l, ExprList *roots) {
       Expr e = expr_get(l->g, nodes.ids[n]);
       for (int v = 0; e.op == OP_INTEGRAL && v < l->source->variable_count; v++) {
         const Variable *along = &l->source->variables[v];
-        if (l->source->variable_count == 1
-                ? expr_depends(l->g, nodes.ids[n], along->var) || is_row_variable(l, e.operands[1])
-                : strcmp(along->name, expr_format(l->g, l->arena, e.operands[1])) != 0)
+        bool line = l->source->variable_count == 1;
+        if (line ? is_row_variable(l, e.operands[1])
+                 : strcmp(along->name, expr_format(l->g, l->arena, e.operands[1])) != 0)
           continue;
-        ExprId integrand = expr_substitute(l->g, e.operands[0], 1, &e.operands[1], &along->var);
+        ExprId integrand = e.operands[0];
+        if (!line || !expr_depends(l->g, integrand, along->var))
+          integrand = expr_substitute(l->g, integrand, 1, &e.operands[1], &along->var);
         bool known = false;
         for (int k = 0; k < roots->count; k++) known |= roots->ids[k] == integrand;
         if (!known) PINN_PUSH(l->arena, roots->ids, roots->count, integrand);

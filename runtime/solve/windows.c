@@ -201,8 +201,9 @@ static PinnIndicator windows_indicate(Windows *w, const PinnDiscrete *d, double 
   const double *ends = d->cells.space.mesh.breaks[0] + d->scope.first;
   for (int o = 0; o < w->element->outputs && distance <= windows_tolerance(w); o++)
     w->seen[o] = fmax(w->seen[o], w->trial[o].envelope);
-  PinnIndicator indicator = *pinn_indicate(
-      w->solver->run->scratch, d, (PinnScaling){w->now, NULL, ends[1] - ends[0], false}, NULL);
+  PinnIndicator indicator =
+      *pinn_indicate(w->solver->run->scratch, d,
+                     (PinnScaling){w->now, NULL, ends[1] - ends[0], false}, w->solver->integrals);
   indicator.error = fmax(indicator.error, converged ? distance : distance * PINN_NOISE_MARGIN);
   return indicator;
 }

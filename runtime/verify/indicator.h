@@ -15,7 +15,7 @@ typedef struct {
 } PinnIndicator;
 
 // Returns one for each free cell of an evaluated problem. `integrals` has a number for each
-// integrand of the survey, which is raised to the integral of its size; it is NULL for a window.
+// integrand of the survey, which is raised to the integral of its size.
 PinnIndicator *pinn_indicate(PinnArena *arena, const PinnDiscrete *d, PinnScaling scaling,
                              double *integrals);
 

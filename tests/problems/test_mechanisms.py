@@ -59,6 +59,20 @@ NEEDS = {
         expect u = 10 / (1 - exp(-12)) within 1e-4""",
         50,
     ),
+    "a pulse under a running integral": (
+        UNIT
+        + """outputs y
+        equations y = 1 + integral(1e3 * exp(-((s - 0.2123) / 1e-4)^2) * y(s), s, 0, t)
+        expect y(1) = exp(0.1 * sqrt(pi)) within 1e-6""",
+        50,
+    ),
+    "a pulse beside a kernel, in a march": (
+        UNIT
+        + """outputs y
+        equations y' = integral(1e4 * exp(-((s - 0.2123) / 1e-4)^2) * (t - s), s, 0, t), y(0) = 1
+        expect y(1) = 1 + sqrt(pi) * (1 - 0.2123)^2 / 2 within 1e-6""",
+        100,
+    ),
     # At the first start the Jacobian of the last condition is 0.
     "another start": (
         UNIT
