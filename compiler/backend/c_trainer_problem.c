@@ -36,7 +36,7 @@ WRITTEN(PinnSurvey, 40);
 WRITTEN(PinnSettings, 160);
 WRITTEN(PinnText, 16);
 WRITTEN(PinnTrainer, 40);
-WRITTEN(PinnProblem, 544);
+WRITTEN(PinnProblem, 552);
 
 typedef struct {
   PinnBuffer *out;
@@ -465,6 +465,7 @@ static void write_problem(Writer *w, const PinnProblem *it) {
   close_braces(w);
   INTEGER(knot_count), INTEGER(infinite[0]), INTEGER(infinite[1]);
   INTEGER(event_count), INTEGER(events_block), INTEGER(slack_count), INTEGER(slack_block);
+  INTEGER(kernels_block);
   ARRAY(knots, PinnKnot, knot_count, write_knot);
   ARRAY(events, const char *, event_count, write_name);
   ARRAY(variables, const char *, variable_count, write_name);

@@ -200,6 +200,8 @@ Draft *survey_draft(Lowering *l, PinnSurvey *survey);
 // Adds the marks of an integral to the draft that sums it.
 void survey_integral(Lowering *l, Draft *d);
 
+Draft *kernels_draft(Lowering *l); // For the plan's `kernels_block`, or NULL.
+
 // ---- ties.c
 
 // After the trained rows, adds the seams that tie a break to each of its rows that may need one.

@@ -378,7 +378,7 @@ Plan *lower_problem(PinnArena *arena, const Problem *problem, LowerPurpose purpo
   if (l.slacks.count) declare_outputs(&l);
 
   Draft *guess = NULL, *goal = NULL, *survey = NULL, *derivatives = NULL, *events = NULL;
-  Draft **views = NULL;
+  Draft *kernels = NULL, **views = NULL;
   if (purpose != LOWER_TO_EVALUATE) {
     survey = p->variable_count ? survey_draft(&l, &p->survey) : NULL;
     add_trained_rows(&l);
@@ -390,6 +390,7 @@ Plan *lower_problem(PinnArena *arena, const Problem *problem, LowerPurpose purpo
     goal = goal_draft(&l);
     derivatives = derivatives_draft(&l);
     events = events_draft(&l);
+    kernels = p->cells ? kernels_draft(&l) : NULL;
     views = fit_views_add(&l);
   }
   Draft *ends = ends_draft(&l), *outputs = outputs_draft(&l), *query = query_draft(&l),
@@ -414,6 +415,7 @@ Plan *lower_problem(PinnArena *arena, const Problem *problem, LowerPurpose purpo
   p->slack_block = block_index(slacks);
   p->goal_block = block_index(goal);
   p->events_block = block_index(events);
+  p->kernels_block = block_index(kernels);
   p->survey.block = block_index(survey);
   plan->derivatives_block = block_index(derivatives);
   return plan;

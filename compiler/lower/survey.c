@@ -39,8 +39,7 @@ static void add_function(Surveyor *s, int kind, ExprId function, ExprId var) {
   id_map_put(s->l->arena, &s->kinds, function, id_map_get(&s->kinds, function) | 1U << kind);
 }
 
-// A high power f^n is a pulse where |f| is near 1, and there it is exp(n (f^2 - 1) / 2). The survey
-// of one variable finds each extremum of f instead.
+// A high power f^n is a pulse where |f| is near 1, and there it is exp(n (f^2 - 1) / 2).
 static ExprId power_exponent(ExprGraph *g, const Expr *e) {
   enum { SEEN_DEGREE = 32 }; // A cell's nodes see the pulse of a lower one.
   ExprId excess = expr_sub(g, e->operands[1], expr_const(g, SEEN_DEGREE));
@@ -79,7 +78,7 @@ static bool add_landmarks(Surveyor *s, ExprId id, const Expr *e, ExprId var) {
     if (!s->steep && (op_is_step(e->op) || kinds[sharps[i].kind] == SURVEY_POLE))
       s->steep = reads_outputs(s->l, sharps[i].argument);
   }
-  if (s->l->source->variable_count > 1 && e->op == OP_POW && !varies(s->l, e->operands[1]))
+  if (e->op == OP_POW && !varies(s->l, e->operands[1]))
     add_function(s, SURVEY_CENTRE, power_exponent(s->l->g, e), var);
   return count;
 }
@@ -283,4 +282,51 @@ void survey_integral(Lowering *l, Draft *d) {
     if (count && e.op == OP_POW)
       add_mark(l, d, inner, (Sharp){power_exponent(l->g, &e), SHARP_CENTRE});
   }
+}
+
+// Says whether an integral has a sharp operator, and is taken at each point or has another that is.
+static bool has_kernel(Lowering *l, ExprId integral) {
+  ExprList nodes = expr_reachable(l->g, l->arena, 1, &integral);
+  bool sharp = false, nested = false;
+  for (int i = 0; i < nodes.count; i++) {
+    Expr e = expr_get(l->g, nodes.ids[i]);
+    Sharp sharps[SHARP_MAX_ARGUMENTS];
+    sharp |= sharp_arguments(l->g, &e, sharps) || (e.op == OP_CALL && call_known(l->source, &e));
+    nested |= e.op == OP_INTEGRAL && !is_row_variable(l, e.operands[1]) &&
+              (nodes.ids[i] != integral || varies(l, integral) || free_rows(l, integral));
+  }
+  return sharp && nested;
+}
+
+static void add_kernel(Lowering *l, Draft *d, const Relation *r, Expr integral) {
+  for (int size = 0; size < 2; size++) {
+    if (size) integral.operands[0] = expr_unary(l->g, OP_ABS, integral.operands[0]);
+    ExprId value = expr_select(l->g, r->where, expr_rebuild(l->g, &integral), EXPR_ZERO);
+    const RowVariable *rows = free_rows(l, value);
+    if (rows)
+      value = expr_integral(l->g, value, rows->var, EXPR_ZERO, expr_const(l->g, rows->count));
+    draft_add_row(l, d, PINN_ROW_VALUE, -1, draft_translate(l, d, value));
+  }
+}
+
+Draft *kernels_draft(Lowering *l) {
+  Draft *d = NULL;
+  if (l->source->variable_count != 1) return NULL;
+  for (const Relation *r = l->source->relations;
+       r < l->source->relations + l->source->relation_count; r++) {
+    ExprList nodes = expr_reachable(l->g, l->arena, 1, &r->residual), integrals = {0};
+    for (int i = 0; i < nodes.count; i++)
+      if (expr_get(l->g, nodes.ids[i]).op == OP_INTEGRAL)
+        PINN_PUSH(l->arena, integrals.ids, integrals.count, nodes.ids[i]);
+    if (!integrals.count) continue;
+    ExprList outer =
+        expr_reachable_above(l->g, l->arena, 1, &r->residual, integrals.count, integrals.ids);
+    for (int i = 0; i < integrals.count; i++) {
+      if (expr_list_find(outer, integrals.ids[i]) < 0 || !has_kernel(l, integrals.ids[i])) continue;
+      if (!d) d = draft_new(l, PINN_SET_DOMAIN, 1, false);
+      d->queried = true;
+      add_kernel(l, d, r, expr_get(l->g, integrals.ids[i]));
+    }
+  }
+  return d;
 }

@@ -43,6 +43,8 @@ int sharp_arguments(ExprGraph *g, const Expr *e, Sharp sharps[SHARP_MAX_ARGUMENT
   case OP_LOG10:
   case OP_SQRT:
   case OP_CBRT: sharps[0] = (Sharp){a, SHARP_BRANCH}; return 1;
+  case OP_TAN: sharps[0] = (Sharp){expr_unary(g, OP_COS, a), SHARP_POLE}; return 1;
+  case OP_ATANH:
   case OP_ASIN:
   case OP_ACOS:
   case OP_ACOSH:

@@ -29,10 +29,12 @@
 #define PINN_GOAL_ZERO_SHARE 1e-3
 #define PINN_GOAL_LEVEL_SHARE 1e-5
 
-#define PINN_NOISE_MARGIN 100    // One random probe of rounding may be this far too small.
-#define PINN_OPEN_PROBE 100      // A null vector's share of a random step is seldom below 1 / this.
-#define PINN_OPEN_SIZE 1e-2      // A probe that moves an unknown this far has found it open.
-#define PINN_FLAT_CURVATURE 1e-3 // Directions of less curvature are searched for descent.
+#define PINN_NOISE_MARGIN 100  // One random probe of rounding may be this far too small.
+#define PINN_OPEN_PROBE 100    // A null vector's share of a random step is seldom below 1 / this.
+#define PINN_OPEN_SIZE 1e-2    // A probe that moves an unknown this far has found it open.
+#define PINN_IDLE_GAIN 1e3     // Of an output, on its limit. One that decides it has a gain near 1.
+#define PINN_KERNEL_ERROR 1e-4 // Of an integral at each point: a tenth of the promise.
+#define PINN_FLAT_CURVATURE 1e-3  // Directions of less curvature are searched for descent.
 #define PINN_MIN_DESCENT_MOVE 0.1 // By moves each way, halved down to this.
 
 // Between two roots, equations miss by this many times more than with any neighbour's root. Through
@@ -151,6 +153,7 @@ enum { PINN_GUESS_HALVINGS = 4 };  // or this often, since it may jump.
 enum { PINN_SPARE_NODES = 6 };   // A window follows as well one e-fold for each node beyond these.
 #define PINN_GROWTH_WIDTH (1.0 / 128) // Coupling may tame a mode, so cells need be no narrower.
 #define PINN_GROWTH_ERROR 1e-3
+#define PINN_GAP_ERROR 1e-3 // What a stretch with no equation counts for.
 
 // ---- Scaling
 

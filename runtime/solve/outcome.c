@@ -210,6 +210,13 @@ static const char *outcome_certificate(const Outcome *out) {
                        "another%s; give a `guess` near the one that is meant, or solve the "
                        "equations for their highest derivatives",
                        place);
+  case PINN_NARROW_KERNEL:
+    return pinn_format(
+        out->arena,
+        "an integral's kernel has a peak or a jump that its nodes miss%s; narrow the "
+        "integral's limits to where the kernel matters, or give a fading memory an "
+        "output of its own",
+        place);
   case PINN_FORK:
     return pinn_format(
         out->arena,

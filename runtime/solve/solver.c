@@ -173,7 +173,8 @@ bool pinn_solver_certify(PinnSolver *solver, int *tightenings) {
                                          "a tail has no limit",
                                          "the goal does not feel a tail",
                                          "it jumps between roots",
-                                         "another solution may leave it"};
+                                         "an integral's nodes miss a part of it",
+                                         "another solution may part from it"};
   const char *why =
       c->finding ? findings[c->finding]
                  : pinn_format(solver->run->scratch, "the error is %.1e (%d at %g, goal %.1e)",
@@ -285,7 +286,7 @@ bool pinn_has_layers(const PinnSolver *solver) {
 // conditioned.
 static bool solver_is_done(const PinnSolver *solver, int attempts, int verdicts) {
   return solver->checks || solver->run->budget > 0 || pinn_is_solved(solver, &solver->best) ||
-         verdicts >= 2 || solver->best.certificate.finding == PINN_FORK ||
+         verdicts >= 2 || solver->best.certificate.finding >= PINN_NARROW_KERNEL ||
          ((attempts > 1 || solver->best.ending == PINN_CERTIFIED) &&
           solver->kkt.cost > PINN_ATTEMPT_BUDGET) ||
          !(solver_has_steps(solver, PINN_LBFGS) || solver_has_steps(solver, PINN_NEWTON));

@@ -2,6 +2,7 @@
 
 #include "base/random.h"
 #include "base/tuning.h"
+#include "colloc/quadrature.h"
 #include "colloc/square.h"
 #include "fit/tangents.h"
 #include "verify/branches.h"
@@ -134,7 +135,15 @@ static void certificate_satisfy(Certifier *ct, const PinnCells *cells, PinnScope
     pinn_factor_equalities(optimiser, &d->nlp, PINN_MIN_DAMPING);
   }
   ct->out.finding = PINN_CHECKED;
-  certificate_add_probe(ct, d);
+  int open = !scope.window && certificate_wants_one_answer(ct->model)
+                 ? pinn_find_idle_limit(optimiser, d)
+                 : -1;
+  if (open < 0) {
+    certificate_add_probe(ct, d);
+  } else {
+    ct->out.finding = PINN_OPEN;
+    ct->out.unknown = open;
+  }
 }
 
 // The sum of the sizes of the weights of the difference, which bounds it, and its mean square.
@@ -537,6 +546,30 @@ static void certificate_tails(Certifier *ct) {
   }
 }
 
+// The integrals at each point have fixed nodes, in the richer problem too. So those are compared
+// with adaptive quadrature at some places.
+static void certificate_kernels(Certifier *ct) {
+  PinnEngine *engine = ct->model->engine;
+  PinnArena *scratch = ct->optimiser->scratch;
+  int b = ct->model->problem->kernels_block;
+  const double *places = pinn_engine_gauss(engine, PINN_PAD);
+  pinn_model_show(ct->model, &ct->candidate->cells);
+  const double *fixed = pinn_block_values(scratch, engine, b, PINN_PAD, places),
+               *adaptive = pinn_query_values(scratch, engine, b, PINN_PAD, places);
+  for (int first = 0; first < ct->model->problem->blocks[b].row_count * PINN_PAD;
+       first += 2 * PINN_PAD) {
+    double size = 0;
+    for (int k = 0; k < PINN_PAD; k++) size = fmax(size, fabs(adaptive[first + PINN_PAD + k]));
+    for (int k = 0; k < PINN_PAD; k++)
+      if (fabs(adaptive[first + k] - fixed[first + k]) >
+          fmax(PINN_KERNEL_ERROR, ct->tolerance) * size) {
+        ct->out.finding = PINN_NARROW_KERNEL;
+        ct->out.place = places[k];
+        return;
+      }
+  }
+}
+
 static void certificate_branches(Certifier *ct) {
   PinnArena *scratch = ct->optimiser->scratch;
   const PinnCandidate *candidate = ct->candidate;
@@ -584,6 +617,7 @@ PinnCertificate pinn_certify(PinnArena *arena, const PinnOptimiser *optimiser,
     certificate_satisfy(&ct, &ct.out.better, certificate_scope(&ct));
   model->engine->width = width;
   certificate_tails(&ct);
+  if (ct.out.finding == PINN_CHECKED && problem->kernels_block >= 0) certificate_kernels(&ct);
   if (ct.out.finding == PINN_CHECKED && model->traits.isolated) certificate_branches(&ct);
   if (ct.out.finding == PINN_CHECKED) {
     // What jumps there is off by up to its range, for so long.

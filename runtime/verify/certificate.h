@@ -32,15 +32,16 @@ typedef struct {
 
 typedef enum {
   PINN_CHECKED,
-  PINN_UNCHECKED,   // The richer problem could not be solved.
-  PINN_DIVERGED,    // Its windows left the function's behind.
-  PINN_OPEN,        // Other functions meet the relations too, as far as rounding can tell.
-  PINN_NOT_MINIMUM, // The goal falls along some direction.
-  PINN_GRAZING,     // Other events happen in the richer windows.
-  PINN_NO_LIMIT,    // An output, or else an integral, has not settled at an infinite end.
-  PINN_DISCOUNTED,  // The goal does not feel the outputs there.
-  PINN_ROOT_JUMP,   // The highest derivatives jump between roots of the equations.
-  PINN_FORK,        // Another solution may part from it.
+  PINN_UNCHECKED,     // The richer problem could not be solved.
+  PINN_DIVERGED,      // Its windows left the function's behind.
+  PINN_OPEN,          // Other functions meet the relations too, as far as rounding can tell.
+  PINN_NOT_MINIMUM,   // The goal falls along some direction.
+  PINN_GRAZING,       // Other events happen in the richer windows.
+  PINN_NO_LIMIT,      // An output, or else an integral, has not settled at an infinite end.
+  PINN_DISCOUNTED,    // The goal does not feel the outputs there.
+  PINN_ROOT_JUMP,     // The highest derivatives jump between roots of the equations.
+  PINN_NARROW_KERNEL, // The nodes of an integral at each point miss a part of it.
+  PINN_FORK,          // Another solution may part from it.
 } PinnFinding;
 
 typedef struct {

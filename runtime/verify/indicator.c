@@ -158,11 +158,32 @@ static PinnIndicator indicator_at(const Indication *in, int c, double error, dou
   return indicator;
 }
 
+// Where no equation holds for an output, nothing has a residual. A cut at the switches around such
+// a gap gives it a cell, which the certificate then finds open.
+static void indicator_gaps(const Indication *in, const PinnDiscrete *d, int b) {
+  const PinnBlock *block = &in->model->problem->blocks[b];
+  for (int k = 0; k < d->tables[b].count; k++) {
+    int c = d->tables[b].cells[k] - in->scope.first, holding = 0;
+    if (!in->features[c].count) continue;
+    for (int s = 0, last = -1; s < block->slope_count; s++)
+      if (block->slopes[s].first != last &&
+          block->rows[block->slopes[s].first].kind == PINN_ROW_ZERO &&
+          pinn_block_row(d, b, block->row_count + s)[k] != 0)
+        last = block->slopes[s].first, holding++;
+    if (holding >= in->model->problem->output_count) continue;
+    PinnIndicator gap = indicator_at(in, c, PINN_GAP_ERROR, d->batches[b].coordinates[k], -1);
+    if (!isnan(gap.place)) indicator_raise(in, c, gap);
+  }
+}
+
 static void indicator_relations(const Indication *in) {
   const PinnDiscrete *d = indicator_defects(in);
   for (int b = 0; b < in->model->problem->block_count; b++) {
     const PinnBlock *block = &in->model->problem->blocks[b];
     const PinnBlockTable *table = &d->tables[b];
+    if (table->cells && in->model->traits.isolated && in->model->problem->survey.switch_count &&
+        pinn_has_equations(in->model->problem, &in->model->traits, b))
+      indicator_gaps(in, d, b);
     for (int r = 0, s = 0; table->cells && r < block->row_count; r++) {
       while (s < block->slope_count && block->slopes[s].first < r) s++;
       bool jumps = pinn_row_may_jump(in->model, block, r, s);

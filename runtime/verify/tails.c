@@ -1,5 +1,6 @@
 #include "verify/tails.h"
 
+#include "base/random.h"
 #include "base/tuning.h"
 
 static bool tails_is_far(const PinnProblem *problem, double place) {
@@ -59,6 +60,45 @@ PinnUnsettled pinn_find_unsettled(PinnArena *scratch, const PinnModel *model,
     pinn_arena_rewind(scratch, mark);
   }
   return worst;
+}
+
+// ---- Limits that decide nothing
+
+// Writes the scaled change in each condition of a block, if what it reads far out moved by its
+// output's magnitude.
+static void tails_move_limits(const PinnDiscrete *d, int b, double *changes) {
+  const PinnBlock *block = &d->model->problem->blocks[b];
+  for (const PinnPair *s = block->slopes; s < block->slopes + block->slope_count; s++) {
+    const PinnInput *input = &block->inputs[s->second];
+    int i = d->tables[b].first[s->first];
+    if (input->kind != PINN_INPUT_JET || i < 0 || d->nlp.kinds[i] != PINN_EQUALITY ||
+        !tails_is_far(d->model->problem, *d->tables[b].probes[input->source].places))
+      continue;
+    double magnitude = 0;
+    pinn_output_range(&d->cells, input->item, &magnitude);
+    changes[i] =
+        magnitude / d->nlp.scales[pinn_input_unknown(d, b, input, 0)] * (1 + pinn_uniform(0, i));
+  }
+}
+
+int pinn_find_idle_limit(const PinnOptimiser *optimiser, const PinnDiscrete *d) {
+  const PinnProblem *problem = d->model->problem;
+  if (!pinn_is_infinite(problem)) return -1;
+  double *step = PINN_NEW(optimiser->scratch, double, d->nlp.n + d->nlp.m);
+  for (int b = 0; b < problem->block_count; b++)
+    if (d->tables[b].count && problem->blocks[b].set == PINN_SET_ONE)
+      tails_move_limits(d, b, step + d->nlp.n);
+  pinn_kkt_solve(optimiser->kkt, step, 0);
+  for (int o = 0; o < problem->output_count; o++) {
+    double magnitude = 0;
+    pinn_output_range(&d->cells, o, &magnitude);
+    for (int c = d->scope.first; c < d->scope.end; c++) {
+      int j = pinn_cell_unknown(d, c, o);
+      if (fabs(step[j]) * d->nlp.scales[j] > PINN_IDLE_GAIN * fmax(magnitude, d->nlp.scales[j]))
+        return o;
+    }
+  }
+  return -1;
 }
 
 // ---- Discounts

@@ -110,6 +110,11 @@ SOLVED = {
     constraints x(0) = 0, p >= 1 + bump(x, 1e-4)
     goal minimize p
     expect p = 2 within 1e-5""",
+    "a pulse that is a high power": UNIT
+    + """outputs y
+    equations y' = sin(t + 1)^1e8 * sqrt(5e7 / pi)
+    constraints y(0) = 0
+    expect y(1) = 1 within 1e-5""",
     # A value falls by many decades, and still matters.
     "a small value that grows again": """domain t in [0, 2]
     outputs y
@@ -427,6 +432,46 @@ TWINS = {
         expect y = min(1, 1.5 - t) within 1e-6""",
         0.75,
         "is not a number",
+    ),
+    "a memory that fades within its nodes": (
+        UNIT
+        + """const a = 1
+        outputs y
+        equations y' = 1 + integral(a * exp(a * (s - t)), s, 0, t)
+        constraints y(0) = 0
+        expect y = 2 * t - 1 + exp(-t) within 1e-6""",
+        1e7,
+        "its nodes miss",
+    ),
+    "a weak pole of a tangent": (
+        UNIT
+        + """const a = 1
+        outputs y
+        equations y' = 1 + 1e-10 * tan(a * t)^2
+        constraints y(0) = 0
+        expect y = t within 1e-6""",
+        4,
+        "t = 0.392699",
+    ),
+    "a narrow gap between two equations": (
+        UNIT
+        + """const a = 0.43
+        outputs y
+        equations { y' = 1 where t < 0.43; y' = 1 where t > a }
+        constraints y(0) = 0
+        expect y = t within 1e-6""",
+        0.4301,
+        "leave `y` open",
+    ),
+    "a limit that every solution has": (
+        """const a = -4
+        domain t in [0, inf]
+        outputs y
+        equations y'' + 3 * y' + a * y = 0
+        constraints y(0) = 1, y(inf) = 0
+        expect y = exp(-4 * t) within 1e-6""",
+        2,
+        "leave `y` open",
     ),
     "a family of levels": (
         UNIT
