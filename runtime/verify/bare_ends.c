@@ -37,6 +37,7 @@ static void bare_add_rows(PinnArena *arena, const PinnSystem *s, int i, int p, i
 
 static void bare_add_probe(PinnArena *arena, const PinnSystem *s, int i, int p,
                            PinnCellConditions *own) {
+  const PinnProblem *problem = s->field->problem;
   const PinnPatch *patch = &s->patches.patches[i];
   const PinnBlock *block = pinn_patch_block(s, i);
   const PinnNetworkCell *cell = &s->field->cells[patch->cells[p]];
@@ -46,7 +47,8 @@ static void bare_add_probe(PinnArena *arena, const PinnSystem *s, int i, int p,
   if (!anywhere.rows) return;
   bool within = block->set != PINN_SET_BOUNDARY, *touches = PINN_NEW(arena, bool, patch->count);
   if (!within) bare_add_rows(arena, s, i, p, -1, NULL, &own->boundary);
-  for (int k = 0; k < patch->count; k++) own->covered += patch->shares[k];
+  if (problem->time < 0 || block->variables >> problem->time & 1)
+    for (int k = 0; k < patch->count; k++) own->covered += patch->shares[k];
   for (int v = 0; v < cell->basis->inputs; v++)
     for (int side = 0; side < 2; side++) {
       const double *places =
@@ -60,6 +62,24 @@ static void bare_add_probe(PinnArena *arena, const PinnSystem *s, int i, int p,
       within &= !any || end != side;
     }
   own->within |= within;
+}
+
+// The sum of the shares that a condition on all the shape's boundary in a cell would have.
+static double bare_boundary_share(PinnArena *scratch, const PinnSystem *s, int c) {
+  const PinnProblem *problem = s->field->problem;
+  const PinnFieldCell *cell = s->field->cells[c].cell;
+  int shape = pinn_shape_rank(problem, problem->networks[s->field->cells[c].network].variables),
+      nodes[PINN_MAX_CELL_INPUTS];
+  for (int v = 0; v < PINN_MAX_CELL_INPUTS; v++) nodes[v] = cell->terms.along[v] + 1;
+  PinnExtent whole = {.confined = true, .material = cell->material, .boundary = true, .solid = -1};
+  PinnArena mark = *scratch;
+  PinnClip clip =
+      pinn_clip_boundary(scratch, pinn_extent_clipper(s->model->clippers, whole),
+                         cell->box.lower + shape, cell->box.upper + shape, nodes + shape);
+  double sum = 0;
+  for (int k = 0; k < clip.count; k++) sum += clip.nodes[k].weight;
+  pinn_arena_rewind(scratch, mark);
+  return sum;
 }
 
 PinnCellConditions *pinn_count_conditions(PinnArena *arena, const PinnSystem *system) {
@@ -84,7 +104,19 @@ PinnCellConditions *pinn_count_conditions(PinnArena *arena, const PinnSystem *sy
           share *= pinn_box_width(&seam->face, v) / pinn_box_width(&cell->cell->box, v);
       all[seam->sides[k].index].joined[seam->across][!k] += share;
     }
+  for (int c = 0; c < s->field->cell_count; c++) {
+    if (!s->field->cells[c].cell->clipped) continue;
+    double share = bare_boundary_share(arena, s, c);
+    all[c].bounded = share > 0;
+    if (all[c].covered < PINN_COVERED_SHARE * share) all[c].boundary = (PinnConditions){0};
+  }
   return all;
+}
+
+bool pinn_is_clipped_along(const PinnField *field, int cell, int v) {
+  const PinnProblem *problem = field->problem;
+  int along = v - pinn_shape_rank(problem, problem->networks[field->cells[cell].network].variables);
+  return field->cells[cell].cell->clipped && along >= 0 && along < problem->region.dimensions;
 }
 
 int pinn_half_orders(const PinnSystem *system, int cell, int v, bool up) {
@@ -110,6 +142,9 @@ static bool bare_is_side(const PinnSystem *s, const PinnCellConditions *counts, 
   if (v ==
       pinn_variable_rank(problem->networks[s->field->cells[c].network].variables, problem->time))
     wanted = side ? 0 : wanted + pinn_half_orders(s, c, v, false);
+  if (pinn_is_clipped_along(s->field, c, v) &&
+      (!counts[c].bounded || counts[c].boundary.rows >= wanted))
+    return false;
   return counts[c].sides[v][side].rows < wanted && pinn_is_outer_side(s, counts, c, v, side);
 }
 

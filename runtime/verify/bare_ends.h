@@ -12,14 +12,19 @@
 typedef struct {
   PinnConditions sides[PINN_MAX_CELL_INPUTS][2]; // Of its box,
   double joined[PINN_MAX_CELL_INPUTS][2];        // and the share of each that seams cover.
-  PinnConditions boundary;                       // Those `on boundary`, anywhere in it.
-  double covered; // The sum of the shares of all its conditions' points.
-  bool within;    // It has others, that lie at no end of the domain.
+  // Those `on boundary`, anywhere in it. A clipped cell has none if they leave much of that bare.
+  PinnConditions boundary;
+  double covered; // The sum of the shares of its conditions' points, but for those at one time.
+  bool bounded;   // The shape's boundary clips it, and not only a joint.
+  bool within;    // It has conditions that lie at no end of the domain.
 } PinnCellConditions;
 
 // Returns [cell]. The system has been evaluated. A window that starts after 0 has seams with its
 // past in place of initial conditions.
 PinnCellConditions *pinn_count_conditions(PinnArena *arena, const PinnSystem *system);
+
+// Says whether a cell is clipped, and input v is one of the shape's.
+bool pinn_is_clipped_along(const PinnField *field, int cell, int v);
 
 // Half of the orders along an input, rounded `up` or down, for a cell's outputs but a pressure.
 int pinn_half_orders(const PinnSystem *system, int cell, int v, bool up);

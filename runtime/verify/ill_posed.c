@@ -1,7 +1,6 @@
 #include "verify/ill_posed.h"
 
 #include "base/field_tuning.h"
-#include "geometry/materials.h"
 #include "verify/bare_ends.h"
 
 #include <math.h>
@@ -127,39 +126,15 @@ static bool posed_lacks(PosedQuestion *q) {
 }
 
 // The same for the shape's boundary in a clipped cell, whichever way it faces.
-static bool posed_curve_lacks(PosedQuestion *q, int shape) {
-  for (int k = 0; k < 2 * q->system->field->problem->region.dimensions; k++) {
-    q->v = shape + k / 2, q->side = k % 2;
-    if (!posed_lacks(q)) return false;
-  }
-  return true;
-}
-
-// The sum of the shares that a condition on all of that boundary would have.
-static double posed_curve_share(const PosedQuestion *q, int shape) {
-  const PinnFieldModel *model = q->system->model;
-  const PinnFieldCell *cell = q->system->field->cells[q->cell].cell;
-  int nodes[PINN_MAX_CELL_INPUTS];
-  for (int v = 0; v < PINN_MAX_CELL_INPUTS; v++) nodes[v] = cell->terms.along[v] + 1;
-  PinnExtent whole = {.confined = true, .material = cell->material, .boundary = true, .solid = -1};
-  PinnClip clip =
-      pinn_clip_boundary(q->scratch, pinn_extent_clipper(model->clippers, whole),
-                         cell->box.lower + shape, cell->box.upper + shape, nodes + shape);
-  double sum = 0;
-  for (int k = 0; k < clip.count; k++) sum += clip.nodes[k].weight;
-  return sum;
-}
-
 static bool posed_has_bare_curve(PosedQuestion *q) {
-  const PinnProblem *problem = q->system->field->problem;
-  const PinnNetworkCell *cell = &q->system->field->cells[q->cell];
-  const PinnCellConditions *own = &q->counts[q->cell];
-  if (!cell->cell->clipped || own->within) return false;
-  int shape = pinn_shape_rank(problem, problem->networks[cell->network].variables);
-  static const PinnConditions none = {0};
-  q->given =
-      own->covered < PINN_COVERED_SHARE * posed_curve_share(q, shape) ? &none : &own->boundary;
-  return posed_curve_lacks(q, shape);
+  const PinnRegion *region = &q->system->field->problem->region;
+  bool lacks = q->counts[q->cell].bounded && !q->counts[q->cell].within;
+  q->given = &q->counts[q->cell].boundary;
+  for (int k = 0; lacks && k < 2 * region->dimensions; k++) {
+    q->v = region->first_variable + k / 2, q->side = k % 2;
+    lacks = posed_lacks(q);
+  }
+  return lacks;
 }
 
 // It moves the `place` to that side. At the last time, see posed_find_backward.
@@ -168,9 +143,8 @@ static bool posed_has_bare_side(PosedQuestion *q, PinnPlace *place) {
   const PinnFieldCell *cell = q->system->field->cells[q->cell].cell;
   for (int k = 0; k < 2 * problem->variable_count; k++) {
     q->v = k / 2, q->side = k % 2, q->given = &q->counts[q->cell].sides[q->v][q->side];
-    int along = q->v - problem->region.first_variable;
-    bool curved = cell->clipped && along >= 0 && along < problem->region.dimensions;
-    if (curved || (q->v == problem->time && q->side) ||
+    if (pinn_is_clipped_along(q->system->field, q->cell, q->v) ||
+        (q->v == problem->time && q->side) ||
         !pinn_is_outer_side(q->system, q->counts, q->cell, q->v, q->side) || !posed_lacks(q))
       continue;
     place->at[q->v] = (q->side ? cell->box.upper : cell->box.lower)[q->v];
