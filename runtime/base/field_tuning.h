@@ -147,6 +147,9 @@
 // Of an output's size, below which that then never falls. It may be a constant that is yet to move.
 #define PINN_FAMILY_SIZE 0.1
 
+// A flux may be so many times the typical one, which leaves mildly varying coefficients alone.
+#define PINN_CONTRAST 3
+
 // A highest derivative with less of its equation makes a layer that more terms would not show.
 #define PINN_THIN_LAYER 0.1
 // A coefficient with a zero or a pole at a cell's side varies by more over its nodes.

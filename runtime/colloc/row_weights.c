@@ -234,7 +234,8 @@ static void weigh_symbol(const PinnSystem *s, int i, const double *entries, Pinn
   }
 }
 
-static void weigh_seam(const PinnSystem *s, int i, PinnWeighing how, const WeighDepth *depths) {
+static void weigh_seam(const PinnSystem *s, int i, PinnWeighing how, const WeighDepth *depths,
+                       const double *slopes) {
   const PinnProblem *problem = s->field->problem;
   const PinnSeam *seam = &s->seams.seams[i];
   const PinnNetworkCell *upper = seam->sides[1].cell;
@@ -242,20 +243,21 @@ static void weigh_seam(const PinnSystem *s, int i, PinnWeighing how, const Weigh
   bool in_space = seam->across !=
                   pinn_variable_rank(problem->networks[upper->network].variables, problem->time);
   for (int slot = 0; slot < upper->slots; slot++) {
-    double size = 0;
+    double size = 0, slope = !in_space;
     WeighDepth depth = {{0}};
     int orders = pinn_seam_orders(s->model, seam, slot);
     for (const PinnSeamSide *side = seam->sides + (seam->past != NULL); side < seam->sides + 2;
          side++) {
       int at = side->index * problem->output_count + upper->outputs[slot];
       size = fmax(size, s->sizes[at]);
+      slope = fmax(slope, slopes[at]);
       rate = fmax(rate, pinn_cell_rate(side->cell, seam->across, how.spare_terms));
       own = fmax(own, s->cell_weights[side->index]);
       for (int m = 0; in_space && m < orders; m++)
         depth.of[m] = fmax(depth.of[m], depths[at].of[m]);
     }
     for (int m = 0; m < orders; m++, size *= rate)
-      *weights++ = (depth.of[m] > 0 ? depth.of[m] : 1) * own / size;
+      *weights++ = (depth.of[m] > 0 ? depth.of[m] : 1) * own / size / (m ? slope : 1);
   }
 }
 
@@ -285,6 +287,8 @@ void pinn_system_weigh(PinnArena *scratch, PinnSystem *system, PinnWeighing how,
     s->units[i] =
         fmax(how.sizes[i % outputs], PINN_CONSTANT_SHARE * PINN_CONSTANT_SHARE * s->sizes[i]);
   for (int o = 0; driven && o < outputs; o++) driven[o] = isfinite(driven[o]) ? driven[o] : 0;
+  const double *slopes = pinn_shrink_slopes(scratch, s, entries, how.spare_terms);
+  for (int i = 0; i < field->cell_count * outputs; i++) s->spreads[i] = s->units[i] * slopes[i];
   for (int i = 0; i < s->patches.count; i++) weigh_patch(s, i, entries[i], how);
   weigh_cells(s);
   for (int c = 0; c < field->cell_count; c++)
@@ -293,7 +297,7 @@ void pinn_system_weigh(PinnArena *scratch, PinnSystem *system, PinnWeighing how,
   for (int i = 0; s->seams.count && s->model->traits.equations >= outputs && i < s->patches.count;
        i++)
     weigh_symbol(s, i, entries[i], how, depths);
-  for (int i = 0; i < s->seams.count; i++) weigh_seam(s, i, how, depths);
+  for (int i = 0; i < s->seams.count; i++) weigh_seam(s, i, how, depths, slopes);
   double *metric = s->merit.metric;
   for (int c = 0; c < field->cell_count; c++)
     for (int slot = 0; slot < field->cells[c].slots; slot++) {

@@ -297,6 +297,7 @@ PinnSystem *pinn_system_new(PinnArena *arena, PinnFieldModel *model, const PinnF
   s->adjoints = s->sums + sums;
   s->tangents = s->adjoints + sums;
   s->sizes = system_ones(arena, (size_t)field->cell_count * field->problem->output_count);
+  s->spreads = system_ones(arena, (size_t)field->cell_count * field->problem->output_count);
   s->units = model->traits.has_goal
                  ? system_ones(arena, (size_t)field->cell_count * field->problem->output_count)
                  : s->sizes;

@@ -71,8 +71,9 @@ typedef struct {
   double sigma, objective;
   bool near_optimum; // It starts from a solution on fewer terms.
   double *sizes;     // [cell][output], by which the weights are set.
-  double *units; // The same, by which errors are measured. A control's is its own, however it is
-                 // weighed.
+  double *units;   // The same, by which errors are measured. A control's is its own, however it is
+                   // weighed.
+  double *spreads; // The units, times the share that the slopes have.
   // [cell][input]: the wave number at which the derivatives along it are PINN_SMOOTH_SHARE of an
   // equation.
   double (*smooth_rates)[PINN_MAX_CELL_INPUTS];
@@ -230,6 +231,13 @@ double pinn_stream_rate(const PinnNetworkCell *cell, const PinnStream *stream, i
 
 // Returns, for each Jacobian entry of a patch, its mean size times its stream's rate.
 double *pinn_entry_sizes(PinnArena *arena, const PinnSystem *s, int i, int spare_terms);
+
+// ---- contrast.c
+
+// Returns [cell][output]: the share of the size that an output's slopes have, which is 1 but in a
+// good conductor. It multiplies their `entries` [patch], from pinn_entry_sizes, by that.
+double *pinn_shrink_slopes(PinnArena *arena, PinnSystem *system, double *const *entries,
+                           int spare_terms);
 
 // ---- row_rates.c
 

@@ -128,7 +128,8 @@ static PinnRemesh family_refine(PinnFieldRound *round, const PinnField *w, doubl
   for (int c = 0; c < w->cell_count; c++) worst = fmax(worst, errors[c] = sqrt(errors[c]));
   pinn_field_trace(round->solver, "probe", w, "for other solutions, an indicator is %.1e", worst);
   if (!(worst > threshold)) return (PinnRemesh){0};
-  PinnFieldSolution solution = {.field = w, .sizes = s->units, .reaches = s->importance};
+  PinnFieldSolution solution = {
+      .field = w, .sizes = s->units, .spreads = s->spreads, .reaches = s->importance};
   return pinn_refine_field(s->arena, s->model,
                            (PinnRefinement){&solution, errors,
                                             fmax(threshold, PINN_FIELD_MARK_SHARE * worst),

@@ -247,7 +247,7 @@ static void round_indicate(PinnArena *arena, PinnFieldRound *round) {
     for (int i = c * outputs; i < (c + 1) * outputs; i++)
       magnitude = fmax(magnitude, (fabs(round->solution.moments[i].mean) +
                                    sqrt(round->solution.moments[i].variance)) /
-                                      round->system->sizes[i]);
+                                      round->system->spreads[i]);
     double noise = PINN_FIELD_NOISE * DBL_EPSILON * fmax(magnitude, 1),
            error = fmax(sqrt(round->errors[c]) - noise, 0);
     losses[c] = pow(fmax(sqrt(losses[c]) - PINN_MOMENT_WEIGHT * noise, error), 2);
@@ -259,7 +259,7 @@ static void round_indicate(PinnArena *arena, PinnFieldRound *round) {
     else if (!field->cells[c].cell->clipped)
       error = fmin(error, PINN_RESIDUAL_OF_TAIL *
                               pinn_cell_tail_size(solver->model, field, c,
-                                                  round->system->units + (size_t)c * outputs));
+                                                  round->system->spreads + (size_t)c * outputs));
     if (solver->model->controlled)
       error *= sqrt(round_least_width(&field->cells[c]) / PINN_KINK_WIDTH);
     round->errors[c] = error * round->solution.reaches[c];
@@ -291,8 +291,9 @@ void pinn_field_train(PinnArena *arena, PinnFieldRound *round, double tolerance)
   if (s->pinned) pinn_field_find_floating(round);
   solution->moments = pinn_field_centre(arena, round, field->x);
   round->stale = !round->spare_terms && round_rescale(round) > PINN_STALE_WEIGHTS;
-  solution->sizes = pinn_duplicate(
-      arena, s->units, (size_t)field->cell_count * field->problem->output_count, sizeof(double));
+  size_t count = (size_t)field->cell_count * field->problem->output_count;
+  solution->sizes = pinn_duplicate(arena, s->units, count, sizeof(double));
+  solution->spreads = pinn_duplicate(arena, s->spreads, count, sizeof(double));
   round_indicate(arena, round);
   solver->run->cost += s->cost;
   s->cost = 0;

@@ -71,6 +71,12 @@ static int hp_most_terms(const Mesher *m, int v) {
                    PINN_MAX_CELL_TERMS - PINN_MAX_PROBE_TERMS - PINN_RICHER_TERMS);
 }
 
+static int hp_first_terms(const Mesher *m, int v) {
+  static const int first[] = {PINN_FIRST_TERMS};
+  return (int)fmin(first[m->inputs - 1] + hp_least_terms(m, v) - PINN_MIN_TERMS,
+                   hp_most_terms(m, v));
+}
+
 // ---- The first cells, and cuts
 
 // Returns the input along which a flat joint crosses the box, or -1.
@@ -127,14 +133,11 @@ static void hp_follow_materials(Mesher *m, PinnFieldCell cell) {
 }
 
 PinnFieldMesh *pinn_first_meshes(PinnArena *arena, const PinnFieldModel *model) {
-  static const int first[] = {PINN_FIRST_TERMS};
   Mesher m = hp_begin(arena, model);
   for (int n = 0; n < model->problem->network_count; n++) {
     hp_enter(&m, n, false);
     PinnFieldCell cell = {PINN_UNIT_BOX, {{0}}, false, 0, {1, 1, 1, 1}, 0};
-    for (int v = 0; v < m.inputs; v++)
-      cell.terms.along[v] = (int)fmin(first[m.inputs - 1] + hp_least_terms(&m, v) - PINN_MIN_TERMS,
-                                      hp_most_terms(&m, v));
+    for (int v = 0; v < m.inputs; v++) cell.terms.along[v] = hp_first_terms(&m, v);
     pinn_clip_cell(arena, model, n, &cell);
     (pinn_has_materials(model->problem, n) ? hp_follow_materials : hp_follow_shape)(&m, cell);
   }
@@ -223,7 +226,7 @@ double pinn_cell_tail_life(const PinnFieldModel *model, const PinnFieldSolution 
                            const double *rates) {
   const PinnField *field = solution->field;
   const PinnProblem *problem = field->problem;
-  const double *sizes = solution->sizes + (size_t)cell * problem->output_count;
+  const double *sizes = solution->spreads + (size_t)cell * problem->output_count;
   int time =
       pinn_variable_rank(problem->networks[field->cells[cell].network].variables, problem->time);
   double sum = 0, squares = 0;
@@ -334,10 +337,14 @@ static void hp_refine_cell(Mesher *m, PinnRefinement how, int c, const HpEnd *en
   hp_split(m, cell, split, 0, true);
 }
 
+// What lies outside keeps a clipped cell's weights large, so only its residual shows it is `idle`.
+// It then keeps its first terms: with fewer it would be stiff enough to pass its error on to its
+// neighbours' residuals, and they would be refined in vain.
 static PinnFieldCell hp_lower(const Mesher *m, PinnFieldCell cell, const HpEnd *ends,
-                              double negligible) {
+                              double negligible, bool idle) {
   for (int v = 0; v < m->inputs; v++)
-    if (v != m->time && fmax(ends[v].tail, ends[v].before) < negligible)
+    if (v != m->time && (fmax(ends[v].tail, ends[v].before) < negligible ||
+                         (idle && cell.terms.along[v] - 2 >= hp_first_terms(m, v))))
       cell.terms.along[v] = (int)fmax(cell.terms.along[v] - 2, hp_least_terms(m, v));
   return cell;
 }
@@ -349,8 +356,9 @@ static void hp_read_ends(Mesher *m, PinnRefinement how, int c, HpEnd *ends) {
   int outputs = field->problem->output_count;
   hp_enter(m, field->cells[c].network, how.window);
   PinnArena mark = *m->arena;
-  const double *sizes = how.solution->sizes + (size_t)c * outputs;
-  double *in_time = pinn_duplicate(m->arena, sizes, outputs, sizeof *sizes);
+  const double *sizes = how.solution->spreads + (size_t)c * outputs;
+  double *in_time =
+      pinn_duplicate(m->arena, how.solution->sizes + (size_t)c * outputs, outputs, sizeof *sizes);
   for (int o = 0; o < outputs; o++)
     if (m->model->follows[o]) in_time[o] /= PINN_FOLLOWER_SHARE;
   for (int v = 0; v < m->inputs; v++)
@@ -362,11 +370,10 @@ static void hp_adapt_cell(Mesher *m, PinnRefinement how, int c, const HpEnd *end
   const PinnFieldCell *cell = how.solution->field->cells[c].cell;
   double negligible = PINN_DROPPED_SHARE * how.threshold;
   if (how.errors[c] > negligible) negligible *= PINN_DROPPED_SHARE * PINN_DROPPED_SHARE;
-  // What lies outside keeps a clipped cell's weights large, so only its residual shows it is idle.
-  if (how.window && cell->clipped && how.errors[c] < PINN_IDLE_SHARE * how.threshold)
-    negligible = INFINITY;
+  bool idle =
+      lowers && cell->clipped && how.window && how.errors[c] < PINN_IDLE_SHARE * how.threshold;
   PinnFieldCell lowered =
-      hp_lower(m, *cell, ends, lowers ? negligible / how.solution->reaches[c] : 0);
+      hp_lower(m, *cell, ends, lowers ? negligible / how.solution->reaches[c] : 0, idle);
   if (how.errors[c] > how.mark)
     hp_refine_cell(m, how, c, ends, &lowered);
   else
@@ -422,7 +429,7 @@ static bool hp_join(Mesher *m, PinnRefinement how, int c, int other, int v) {
   PinnField *joined = pinn_field_new(m->arena, field->problem, field->bases, meshes, NULL);
   pinn_field_transfer(m->arena, field, joined);
   HpEnd end = hp_end(m->model, joined, m->network, v,
-                     how.solution->sizes + (size_t)c * field->problem->output_count);
+                     how.solution->spreads + (size_t)c * field->problem->output_count);
   pinn_arena_rewind(m->arena, mark);
   double reach = fmax(how.solution->reaches[c], how.solution->reaches[other]);
   if (!(end.tail * reach < PINN_JOINED_SHARE * how.threshold)) return false;

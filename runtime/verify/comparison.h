@@ -16,9 +16,9 @@ typedef struct {
 // What one solve shows, once its system is gone.
 typedef struct {
   const PinnField *field;
-  const double *reaches; // [cell], from pinn_corner_reaches.
-  const double *sizes;   // As in PinnSystem.
-  const double *losses;  // [cell], less their rounding.
+  const double *reaches;         // [cell], from pinn_corner_reaches.
+  const double *sizes, *spreads; // The units and spreads of PinnSystem.
+  const double *losses;          // [cell], less their rounding.
   const PinnMoments *moments;
   double slack; // How far its optimiser may have been from the end, as a step measures.
   double goal;

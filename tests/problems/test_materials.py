@@ -20,6 +20,14 @@ expect T = exact within 1e-5
 """
 
 FIELDS = {
+    # The source's heat must leave through the poor conductor, which sets the good one's level.
+    "a heated conductor that an insulator surrounds": """domain x in [-2, 3], y in [-2, 2]
+        outputs T
+        let r2 = x^2 + y^2, k = if(r2 < 1, 1e6, 1)
+        let exact = x * (1 - (1e6 - 1) / (1e6 + 1) / max(r2, 1)) - if(r2 < 1, (r2 - 1) / 1e6, log(max(r2, 1)))
+        equations div(k * grad(T)) = if(r2 < 1, -4, 0)
+        constraints T = exact on boundary
+        expect T = exact within 1e-5""",
     "a circle that is written as a comparison": INCLUSION.replace(
         "inside(core)", "hypot(x, y) < 1"
     ),
