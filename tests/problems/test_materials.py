@@ -174,8 +174,8 @@ def test_integrals_over_a_sphere_and_a_cylinder() -> None:
     pinnc("run", write("c.pinn", text))
 
 
-def test_a_conductor_in_an_insulator_finds_its_level_or_is_refused() -> None:
-    """Only its small flux fixes that level, so the gain is the contrast."""
+def test_a_conductor_in_an_insulator_finds_its_level() -> None:
+    """Only its small flux fixes that level."""
     text = """const contrast = 1e10
         domain x in [0, 3], y in [0, 1]
         outputs T
@@ -183,5 +183,4 @@ def test_a_conductor_in_an_insulator_finds_its_level_or_is_refused() -> None:
         constraints { T(0, y) = 0, T(3, y) = 0; dn(T) = 0 on boundary where 0 < x < 3 }
         expect T(1, y) = 0.505 within 1e-5"""
     pinnc("run", write("a.pinn", text))
-    pinnc("run", "a.pinn", "--set", "contrast=1e15", status=1)
-    assert result("a.out")["status"] == "unsolved"
+    pinnc("run", "a.pinn", "--set", "contrast=1e15")
