@@ -34,6 +34,13 @@ bool pinn_field_may_descend(const PinnProblem *problem) {
   return pinn_has_fit(problem) || problem->param_count <= PINN_MAX_TRUST_PARAMS;
 }
 
+// Evaluates the system, with the params' columns of its Jacobian at 0 if they are `frozen`.
+static void descent_evaluate_system(PinnSystem *s, bool frozen) {
+  s->model->frozen = frozen;
+  s->merit.evaluate(&s->merit, s->field->x);
+  s->model->frozen = true;
+}
+
 // With A the Gauss-Newton matrix, the weights w follow a param p by A_ww dw = -A_wp dp.
 PinnLinearFit pinn_field_tangents(PinnArena *arena, PinnFieldRound *round, double precision) {
   PinnSystem *s = round->system;
@@ -43,15 +50,13 @@ PinnLinearFit pinn_field_tangents(PinnArena *arena, PinnFieldRound *round, doubl
   const double *sizes = round->solver->sizes + problem->output_count;
   double *push = PINN_NEW(arena, double, s->merit.n);
   tangents.changes = PINN_NEW(arena, double, tangents.count *size);
-  s->model->frozen = false;
-  s->merit.evaluate(&s->merit, s->field->x);
+  descent_evaluate_system(s, false);
   for (int i = 0; i < tangents.count; i++) {
     push[first + i] = -sizes[i];
     s->merit.multiply(&s->merit, push, tangents.changes + i * size);
     push[first + i] = 0;
   }
-  s->model->frozen = true;
-  s->merit.evaluate(&s->merit, s->field->x);
+  descent_evaluate_system(s, true);
   round->krylov.damping = 0;
   for (int i = 0; i < tangents.count; i++) {
     double *change = tangents.changes + i * size;
@@ -181,6 +186,16 @@ static void descent_fit(FieldDescent *d, double tolerance, double *params) {
 
 // ---- Other goals
 
+// The objective's gradient is what it adds to the merit's.
+static void descent_goal_slopes(PinnSystem *s, bool frozen, double *work, double *slopes) {
+  descent_evaluate_system(s, frozen);
+  s->merit.linearise(&s->merit, work);
+  s->sigma = 1;
+  s->merit.linearise(&s->merit, slopes);
+  s->sigma = 0;
+  pinn_axpy(s->merit.n, -1, work, slopes);
+}
+
 // By the adjoint: with A_ww l = f_w, the gradient is f_p - A_pw l.
 static void descent_differentiate(void *context, double *gradient) {
   FieldDescent *d = context;
@@ -188,22 +203,10 @@ static void descent_differentiate(void *context, double *gradient) {
   PinnArena mark = *d->arena;
   size_t n = s->merit.n, first = s->field->weight_count;
   double *slopes = PINN_NEW(d->arena, double, 3 * n), *adjoint = slopes + n, *work = adjoint + n;
-  s->model->frozen = false;
-  s->merit.evaluate(&s->merit, s->field->x);
-  s->merit.linearise(&s->merit, work);
-  s->sigma = 1;
-  s->merit.linearise(&s->merit, slopes);
-  s->sigma = 0;
-  pinn_axpy(n, -1, work, slopes);
-  s->model->frozen = true;
-  s->merit.evaluate(&s->merit, s->field->x);
-  memset(work + first, 0, (n - first) * sizeof *work);
-  pinn_krylov_solve(&d->round->krylov, memcpy(work, slopes, first * sizeof *work),
-                    fmin(d->tolerance, PINN_FIELD_PRECISION), adjoint);
-  s->model->frozen = false;
-  s->merit.evaluate(&s->merit, s->field->x);
+  descent_goal_slopes(s, true, work, slopes);
+  pinn_krylov_solve(&d->round->krylov, slopes, fmin(d->tolerance, PINN_FIELD_PRECISION), adjoint);
+  descent_goal_slopes(s, false, work, slopes);
   s->merit.multiply(&s->merit, adjoint, work);
-  s->model->frozen = true;
   for (size_t j = first; j < n; j++)
     gradient[j - first] = (slopes[j] - work[j]) * d->fit.sizes[j - first];
   pinn_arena_rewind(d->arena, mark);
