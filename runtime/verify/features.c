@@ -23,6 +23,9 @@ typedef struct {
   FeatureBracket *brackets;
   PinnFeatures found;
   double *noise; // [row]: what rounding makes of it, beside its largest value in the cell.
+  // [row]: by how much an inequality may be broken and be no feature; else NaN. Each feature costs
+  // an evaluation of them all. Under a goal one that is nearly active is always a feature.
+  double *allowances;
   double places[PINN_PAD], *samples; // The last that were taken in a bracket.
 } FeatureSearch;
 
@@ -136,6 +139,20 @@ static bool features_is_noise(const double *g, double noise) {
   return rises && falls;
 }
 
+// Says whether even samples show that an inequality holds between them too, but for an `allowance`.
+// Its peak is a parabola's, whose error is less than the third differences.
+static bool features_holds(const double *g, double allowance) {
+  int top = 1;
+  double error = 0;
+  for (int k = 2; k + 1 < PINN_PAD; k++) {
+    if (g[k] > g[top]) top = k;
+    error = pinn_max(fabs(g[k + 1] - 3 * (g[k] - g[k - 1]) - g[k - 2]), error);
+  }
+  double slope = (g[top + 1] - g[top - 1]) / 2, bend = 2 * g[top] - g[top - 1] - g[top + 1];
+  double rise = bend > fabs(slope) ? slope * slope / (2 * bend) : fabs(slope) + fabs(bend);
+  return g[top] + rise + error <= allowance;
+}
+
 // The survey's rows at PINN_PAD places, until the next call.
 static const double *features_sample(FeatureSearch *search, const double *places) {
   const PinnProblem *problem = search->engine->problem;
@@ -171,6 +188,7 @@ static void features_step(FeatureSearch *search) {
     double places[PINN_PAD], place = 0;
     features_spread(&bracket, places);
     const double *g = features_sample(search, places) + (size_t)bracket.row * PINN_PAD;
+    if (!bracket.zero && features_holds(g, search->allowances[bracket.row])) continue;
     bool done = features_narrow(survey, &bracket, places, g, &place);
     bool noise = features_is_noise(g, search->noise[bracket.row]);
     // Beside an extremum, two switches may be closer than the first samples were.
@@ -188,6 +206,12 @@ static void features_step(FeatureSearch *search) {
   search->count -= count - kept;
 }
 
+static double features_range(int count, const double *g) {
+  double low = INFINITY, high = -INFINITY;
+  for (int k = 0; k < count; k++) low = pinn_min(low, g[k]), high = pinn_max(high, g[k]);
+  return high - low;
+}
+
 PinnFeatures pinn_features(PinnArena *arena, PinnEngine *engine, double low, double high) {
   const PinnSurvey *survey = &engine->problem->survey;
   FeatureSearch search = {.arena = arena, .engine = engine};
@@ -197,8 +221,16 @@ PinnFeatures pinn_features(PinnArena *arena, PinnEngine *engine, double low, dou
   const double *values = pinn_block_values(arena, engine, survey->block, count, places);
   int rows = engine->problem->blocks[survey->block].row_count;
   search.noise = PINN_NEW(arena, double, rows);
+  search.allowances = PINN_NEW(arena, double, rows);
+  int end_limit = rows - survey->pole_count, first_limit = end_limit;
+  if (survey->limit_count && !pinn_has_objective(engine->problem))
+    first_limit -= survey->limit_count;
   for (int row = survey->data_count; row < rows; row++) {
     const double *g = values + (size_t)row * count;
+    search.allowances[row] =
+        row < first_limit || row >= end_limit
+            ? NAN
+            : PINN_THRESHOLD_SHARE * pinn_tolerance(engine->problem) * features_range(count, g);
     int before = search.count;
     features_scan(&search, row, count, places, g);
     // Only the outputs' polynomials leave the same rounding all over the cell.
