@@ -13,11 +13,19 @@ enum { FAILURES_TO_RESTART = 3 }; // In one step, after which the history is of 
 enum { STEPS_PER_JACOBIAN = 20 };
 enum { STIFF_STEPS = 3 }; // In a row, in which the system seems stiff.
 
-// It does if the longest step spans so many e-folds of its fastest mode, and no longer at so few.
+// It seems so if the longest step spans so many e-folds of its fastest mode, and no longer at so
+// few.
 static const double STIFF_E_FOLDS = 10, EASY_E_FOLDS = 3;
 // Steps are this much shorter than their estimates allow, at the order below, the same and above.
 static const double SAFETY[] = {1.3, 1.2, 1.4};
 static const double MIN_GROWTH = 1.1, MAX_GROWTH = 10;
+// A step is cut by the first where its iteration fails. Where its error is too large it is cut by
+// at least the second, after two failures by the third, and never by more than the last.
+static const double DIVERGED_CUT = 0.25, FIRST_CUT = 0.9, LATER_CUT = 0.2, MAX_CUT = 0.1;
+// The estimate of the iteration's contraction starts at the first for a new factor, falls in one
+// step to no less than the second times itself, and counts for the third times as much.
+static const double FRESH_CONTRACTION = 0.5, CONTRACTION_MEMORY = 0.2, CONTRACTION_SAFETY = 1.5;
+enum { STEPS_TO_RECONSIDER = 3 };       // After the step and the order were left as they are.
 static const double STALE_FACTOR = 0.3; // The change in gamma for which the matrix is made again.
 
 #define UNROLLED _Pragma("GCC unroll 12")
@@ -37,15 +45,16 @@ struct Multistep {
   Formula formulas[2][ROWS]; // [stiff][order]
   bool stiff;
   int order, waits; // Steps until the order may change.
-  int stiff_steps;
-  double fastest; // The rate that last seemed stiff.
-  double share;   // Of one state, in a mean.
+  int stiff_steps;  // In a row, that seemed so.
+  double fastest;   // The rate that last seemed stiff.
+  double share;     // Of one state, in a mean.
   double place, h;
-  Pair *z; // [pair][ROWS]
-  Pair *weights, *y, *rates, *e, *last, *change;
-  double gamma; // Of the factor, or 0.
-  int age;      // Of that, in steps.
-  double contraction;
+  Pair *z;                   // [pair][ROWS]
+  Pair *weights, *y, *rates; // Of the error's norm; the corrected state; f there.
+  Pair *e, *last, *change;   // This step's correction, the last step's, and a change in one.
+  double gamma;              // Of the factor of I - gamma J, or 0 if a new one is due.
+  int age;                   // Of that, in steps.
+  double contraction;        // Of the corrector's iteration.
 };
 
 // ---- Coefficients
@@ -195,7 +204,7 @@ static void watch_stiffness(Multistep *m, double contraction, double gamma, doub
 static bool renew_factor(Multistep *m, double place, double gamma) {
   m->gamma = gamma;
   m->age = 0;
-  m->contraction = 0.5;
+  m->contraction = FRESH_CONTRACTION;
   return system_linearise(m->system, place, (double *)m->y) && system_factor(m->system, gamma);
 }
 
@@ -221,10 +230,10 @@ static bool correct(Multistep *m, double place, double longest) {
     if (size == 0) return true;
     if (k) {
       double ratio = size / before;
-      m->contraction = ratio > 0.2 * m->contraction ? ratio : 0.2 * m->contraction;
+      m->contraction = pinn_max(CONTRACTION_MEMORY * m->contraction, ratio);
       if (!m->stiff) watch_stiffness(m, ratio, gamma, longest);
     }
-    double left = m->contraction < 1 / 1.5 ? 1.5 * m->contraction : 1;
+    double left = pinn_min(1, CONTRACTION_SAFETY * m->contraction);
     if (size * left <= f->settled && (k || m->stiff)) return true;
     if (k && !(size < 2 * before)) return false;
     before = size;
@@ -252,7 +261,7 @@ static void choose_next(Multistep *m, double error, double longest) {
   double above = f->error[2] > 0 ? growth(m, 1, f->error[2] * norm(m, m->change, 1)) : 0;
   double best = fmax(same, fmax(below, above));
   double ratio = fmin(fmin(best, MAX_GROWTH), longest / fabs(m->h));
-  m->waits = 3;
+  m->waits = STEPS_TO_RECONSIDER;
   if (ratio < MIN_GROWTH && best == same) return;
   if (best == above) {
     for (int i = 0; i < m->pairs; i++)
@@ -267,17 +276,17 @@ static void choose_next(Multistep *m, double error, double longest) {
 // Goes on after a step's `failures`. The last had that error, or NaN if it did not converge.
 static bool shorten(Multistep *m, double error, int failures) {
   if (isnan(error)) {
-    if (!m->stiff || !m->age) rescale(m, 0.25);
+    if (!m->stiff || !m->age) rescale(m, DIVERGED_CUT);
     m->gamma = 0;
     return true;
   }
   if (failures >= FAILURES_TO_RESTART) {
-    m->h *= 0.1;
+    m->h *= MAX_CUT;
     return begin_again(m);
   }
   double below = growth_below(m), same = growth(m, 0, error);
   m->order -= below > same;
-  rescale(m, fmax(fmin(fmax(below, same), failures > 1 ? 0.2 : 0.9), 0.1));
+  rescale(m, fmax(fmin(fmax(below, same), failures > 1 ? LATER_CUT : FIRST_CUT), MAX_CUT));
   return true;
 }
 

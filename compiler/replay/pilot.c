@@ -1,3 +1,5 @@
+// The solution under test only plans the accuracy of each step, so that one loose run is enough.
+// The steps themselves never read it.
 #include "replay/pilot.h"
 
 #include "replay/multistep.h"
@@ -11,28 +13,29 @@ static const double STEP_SHARE = 1e-2, PLAIN_PANELS = 100;
 // Times a slow phase's length and a later rate: by how much its errors may grow.
 static const double SHIFT_GAIN = 3;
 static const double MIN_RELATIVE = 1e-13;
-// Of a state's magnitude in the panel: its floor.
+// A state's error is relative to its magnitude plus a floor, as in StepLimits. The floor is this
+// share of its magnitude over the panel, so that it may pass through 0.
 static const double LOCAL_SHARE = 0.1;
-// Of a state's size: the error that is allowed anyway, if the solution never has it any larger. One
-// that grows again is followed so much further down, though not below the second.
+// The floor also allows an absolute error of this share of the state's size. In a dip, from which
+// it grows again, that shrinks with it, though not below the second share.
 static const double ABSOLUTE = 1e-14, LEAST_FLOOR = 1e-60;
 
 struct Pilot {
   System *system;
   Multistep *method;
-  int side;
-  double *relatives, *floors; // [panel]; [panel][state]
+  int side; // 1 for a run upward, and 0 for one downward. It indexes a leg's ends.
+  double *relatives, *floors; // [panel]; [panel][state]: as in StepLimits.
   const Leg *own, *last;      // The path's leg at hand, and the last before a landmark.
-  Leg wide;                   // What the system is shown.
+  Leg wide;                   // One that spans all those, which the system is shown.
   bool running;
-  double plain; // A step's relative error, where no fast phase follows.
-  double reached;
+  double plain;   // A step's relative error, where no fast phase follows.
+  double reached; // By the last step.
 };
 
 // An error in a slow phase shifts all that follows in time, and a fast phase turns that into a
 // larger drift. So a panel's error is lower by the largest product, from there on, of a length and
-// a later rate. Leaves the states' magnitudes in place of their floors.
-static void plan_accuracy(Pilot *pilot, double aim) {
+// a later rate.
+static void plan_accuracy(Pilot *pilot, const double *magnitudes, double aim) {
   const System *s = pilot->system;
   const Series *series = s->path->solution;
   double fastest = 0, gain = 1;
@@ -45,8 +48,8 @@ static void plan_accuracy(Pilot *pilot, double aim) {
     pilot->relatives[p] = fmax(pilot->plain / gain, MIN_RELATIVE);
     for (int i = 0; i < s->state_count; i++) {
       int c = s->states[i];
-      double magnitude = pilot->floors[p * s->state_count + i] = panel_magnitude(panel, c);
-      double own = (magnitude - fabs(*panel_series(panel, c))) / s->path->sizes[c];
+      double own =
+          (magnitudes[p * s->state_count + i] - fabs(*panel_series(panel, c))) / s->path->sizes[c];
       if (own > change && !column_order(s->path, c)) change = own;
     }
     fastest = fmax(fastest, change / length);
@@ -54,20 +57,20 @@ static void plan_accuracy(Pilot *pilot, double aim) {
 }
 
 // A dip is a state's magnitude over the lesser of its largest ones before and after.
-static void plan_floors(Pilot *pilot, int i) {
+static void plan_floors(Pilot *pilot, const double *magnitudes, int i) {
   const System *s = pilot->system;
   int count = s->path->solution->panel_count, peak = 0;
   size_t step = s->state_count;
-  double *floors = pilot->floors + i, size = s->path->sizes[s->states[i]];
+  double size = s->path->sizes[s->states[i]];
   for (int p = 1; p < count; p++)
-    if (floors[p * step] > floors[peak * step]) peak = p;
+    if (magnitudes[p * step + i] > magnitudes[peak * step + i]) peak = p;
   double largest = 0;
   for (int k = 0; k < count; k++) { // From each end toward the peak.
     int p = k < peak ? k : count - 1 - (k - peak);
-    double magnitude = floors[p * step];
+    double magnitude = magnitudes[p * step + i];
     if (magnitude > largest || k == peak) largest = magnitude;
     double dip = magnitude < largest ? magnitude / largest : 1;
-    floors[p * step] =
+    pilot->floors[p * step + i] =
         LOCAL_SHARE * magnitude + (dip * ABSOLUTE / pilot->plain + LEAST_FLOOR) * size;
   }
 }
@@ -82,8 +85,12 @@ Pilot *pilot_new(System *system, int side, double aim) {
                    pinn_reserve(path->arena, panels, sizeof(double)),
                    pinn_reserve(path->arena, panels * system->state_count, sizeof(double)),
                    .own = path->legs + (side ? 0 : path->leg_count - 1)};
-  plan_accuracy(pilot, aim);
-  for (int i = 0; i < system->state_count; i++) plan_floors(pilot, i);
+  double *magnitudes = pinn_reserve(path->arena, panels * system->state_count, sizeof(double));
+  for (size_t p = 0, k = 0; p < panels; p++)
+    for (int i = 0; i < system->state_count; i++)
+      magnitudes[k++] = panel_magnitude(&path->solution->panels[p], system->states[i]);
+  plan_accuracy(pilot, magnitudes, aim);
+  for (int i = 0; i < system->state_count; i++) plan_floors(pilot, magnitudes, i);
   return pilot;
 }
 

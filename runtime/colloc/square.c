@@ -1,3 +1,5 @@
+// A square window's layout, its start from the conditions or the last window, and what it reports.
+// square_descent.c solves it.
 #include "colloc/square_system.h"
 
 #include "base/random.h"
@@ -66,8 +68,9 @@ static void square_try_conditions(const PinnSquare *s, const PinnBlock *block) {
   pinn_tile_finish(s->model->engine, tile, block);
 }
 
-// One of Newton's steps must meet each equality, and each must be for another derivative. Returns
-// how many those are, or -1.
+// Solves each equality of a block for the one derivative that it reads, by a step of Newton's from
+// 0. A second pass checks that the step was exact. Returns how many are given so, or -1 if one
+// reads more, is not linear, or gives a derivative that another has.
 static int square_meet_conditions(const PinnSquare *s, const PinnBlock *block) {
   double *const *results = s->model->engine->tiles->results;
   if (!square_is_local(block, false)) return -1;
@@ -94,6 +97,7 @@ static int square_meet_conditions(const PinnSquare *s, const PinnBlock *block) {
   return met;
 }
 
+// Says whether the conditions give each derivative below its output's order, and nothing else.
 static bool square_find_start(const PinnSquare *s) {
   const PinnProblem *problem = s->model->problem;
   int open = 0;

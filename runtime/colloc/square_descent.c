@@ -67,7 +67,7 @@ PINN_INLINE bool square_evaluate(int lanes, PinnSquare *s) {
     pinn_tile_finish(s->model->engine, &tile, block);
   }
   s->evaluated = true;
-  PinnColumn check;
+  PinnColumn check; // 0 times a number is 0, and times anything else NaN.
   PINN_EACH_PART(lanes, {
     Part sum = {0};
     for (int o = 0; o < s->count; o++)
@@ -96,10 +96,13 @@ PINN_INLINE void square_solve(PinnSquare *s, PinnColumn *x) {
 
 // ---- Measures
 
-// How far output o's equation moves if each output changes by its scale or, with `own`, each
-// derivative by its own size.
-PINN_INLINE void square_change(int lanes, const PinnSquare *s, int o, bool own,
+// What each derivative is taken to change by: its output's scale, or its own size at each node.
+typedef enum { SQUARE_BY_SCALE, SQUARE_BY_SIZE } SquareMove;
+
+// How far output o's equation then moves.
+PINN_INLINE void square_change(int lanes, const PinnSquare *s, int o, SquareMove move,
                                PinnColumn *change) {
+  bool own = move == SQUARE_BY_SIZE;
   PINN_EACH_PART(lanes, PINN_PART(*change) = (Part){0});
   for (int k = s->outputs[o].first_slope; k < s->outputs[o].end; k++) {
     const PinnSquareSlope *slope = &s->slopes[k];
@@ -115,10 +118,10 @@ PINN_INLINE void square_change(int lanes, const PinnSquare *s, int o, bool own,
 }
 
 // Solves for random residuals of the size of that change's rounding.
-PINN_INLINE void square_probe(int lanes, PinnSquare *s, bool own, PinnColumn *moves) {
+PINN_INLINE void square_probe(int lanes, PinnSquare *s, SquareMove move, PinnColumn *moves) {
   for (int o = 0; o < s->count; o++) {
     const double *randoms = pinn_square_randoms(s, o);
-    square_change(lanes, s, o, own, &moves[o]);
+    square_change(lanes, s, o, move, &moves[o]);
     PINN_EACH_PART(lanes, PINN_PART(moves[o]) *= *(const Part *)(randoms + part));
   }
   square_solve(s, moves);
@@ -127,14 +130,14 @@ PINN_INLINE void square_probe(int lanes, PinnSquare *s, bool own, PinnColumn *mo
 // Directions that the equations hardly resist show in a probe of the outputs' scales, which this
 // leaves in place of the steps.
 PINN_INLINE bool square_is_regular(int lanes, PinnSquare *s) {
-  square_probe(lanes, s, false, s->steps);
+  square_probe(lanes, s, SQUARE_BY_SCALE, s->steps);
   for (int o = 0; o < s->count; o++)
     if (!(square_largest(&s->steps[o]) < PINN_REGULAR_SIZE * s->outputs[o].scale)) return false;
   return true;
 }
 
 PINN_INLINE void square_measure_noise(int lanes, PinnSquare *s) {
-  square_probe(lanes, s, true, s->moves);
+  square_probe(lanes, s, SQUARE_BY_SIZE, s->moves);
   for (int o = 0; o < s->count; o++) {
     s->noise[o] = s->outputs[o].blur = square_largest(&s->moves[o]);
     if (!pinn_nodal_derivative(s->outputs[o].basis->order)) continue;
@@ -149,7 +152,7 @@ PINN_INLINE double square_measure_residuals(int lanes, PinnSquare *s) {
   double largest = 0;
   for (int o = 0; o < s->count; o++) {
     PinnColumn scaled, squares;
-    square_change(lanes, s, o, false, &scaled);
+    square_change(lanes, s, o, SQUARE_BY_SCALE, &scaled);
     PINN_EACH_PART(lanes, {
       Part value = PINN_PART(*square_residuals(s, o));
       PINN_PART(scaled) = value /= PINN_PART(scaled) + PINN_PART_ABS(value) + DBL_MIN;
@@ -239,6 +242,15 @@ PINN_INLINE PinnSquareOutcome square_iterate(int lanes, PinnSquare *s, const dou
   return PINN_SQUARE_STALLED;
 }
 
+// Says whether the last step was no more than the tolerance and rounding, which no other step
+// betters.
+PINN_INLINE bool square_is_at_rounding(const PinnSquare *s, double tolerance) {
+  for (const PinnSquareOutput *output = s->outputs; output < s->outputs + s->count; output++)
+    if (!(output->step <= tolerance * output->scale + PINN_BLUR_MARGIN * output->blur))
+      return false;
+  return true;
+}
+
 PINN_INLINE PinnSquareOutcome square_descend(int lanes, PinnSquare *s, const double *sizes,
                                              double tolerance) {
   double size = 0;
@@ -247,10 +259,8 @@ PINN_INLINE PinnSquareOutcome square_descend(int lanes, PinnSquare *s, const dou
   double residual = square_measure_residuals(lanes, s);
   if (outcome != PINN_SQUARE_SOLVED && size > PINN_MAX_BLUR) return outcome;
   square_measure_noise(lanes, s);
-  for (const PinnSquareOutput *output = s->outputs; output < s->outputs + s->count; output++)
-    if (outcome != PINN_SQUARE_SOLVED &&
-        !(output->step <= tolerance * output->scale + PINN_BLUR_MARGIN * output->blur))
-      return outcome == PINN_SQUARE_STRAYED ? PINN_SQUARE_STALLED : outcome;
+  if (outcome != PINN_SQUARE_SOLVED && !square_is_at_rounding(s, tolerance))
+    return outcome == PINN_SQUARE_STRAYED ? PINN_SQUARE_STALLED : outcome;
   // A short step that leaves a large residual comes from a poor factor.
   if (!(residual <= PINN_MAX_RESIDUAL_RATIO * pinn_max(size, tolerance)))
     return PINN_SQUARE_STALLED;

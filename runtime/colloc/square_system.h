@@ -33,21 +33,21 @@ struct PinnSquare {
   const PinnModel *model;
   const PinnBlock *block;
   PinnDiscrete *d;
-  int b, count, slope_count;
-  bool conditioned; // The conditions have given a start.
+  int b, count, slope_count; // The equations' block; of the outputs; of their slopes.
+  bool conditioned;          // The conditions have given a start.
   PinnNodes nodes;
   PinnSquareOutput *outputs;
   PinnSquareSlope *slopes;
   PinnColumn *factors;                // [slope]: along x, where the factor was made.
   PinnColumn *values, *steps, *moves; // [output]. The last are by rounding.
   double *noise, *rates;              // [output]; [k]: (2 / width)^k.
-  double **columns, **results;
-  PinnColumn weights; // Of the nodes' rule.
+  double **columns, **results;        // The kernel's, in the discrete problem's table.
+  PinnColumn weights;                 // Of the nodes' rule.
   double randoms[PINN_SQUARE_RANDOMS];
   PinnLu *lu;
   bool regular;   // Some factor has been far from singular.
   bool evaluated; // At the present values.
-  double cost;
+  double cost;    // Multiplications that are yet to be reported.
 };
 
 // A column of random numbers up to half the machine's epsilon, for an output in this window.
