@@ -335,6 +335,8 @@ int main(int argc, char **argv) {
       ON_DEVICE(mixture_in_global_memory),
       ON_DEVICE(mixture_under_each_optimiser),
   };
+  // PoCL would spend most of the time optimising these many programs. tests/device has it do that.
+  setenv("POCL_EXTRA_BUILD_FLAGS", "-cl-opt-disable", false);
   if (argc > 1) cmocka_set_test_filter(argv[1]);
   return cmocka_run_group_tests(tests, NULL, NULL);
 }
