@@ -35,7 +35,8 @@ enum { PINN_DURABLE_SECONDS = 2 };
 typedef struct {
   const char *path;
   int descriptor;
-  bool durable; // Writes reach the disk before they count, and so outlast a power cut.
+  bool durable;      // Writes reach the disk before they count, and so outlast a power cut.
+  unsigned withheld; // Permissions that new files lack, beside the umask's.
 } PinnFolder;
 
 typedef struct {

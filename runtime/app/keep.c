@@ -105,6 +105,7 @@ static PinnFailure keep_set(PinnArena *arena, const PinnFolder *folder, int coun
   PinnFailure failure = keep_claim(arena, folder, &kept);
   if (failure.status) return failure;
   kept.durable = count > 0 && folder->durable;
+  kept.withheld = folder->withheld;
   failure = keep_replace(arena, &kept, count, files);
   pinn_folder_release(&kept);
   if (!count) unlinkat(folder->descriptor, PINN_KEPT_FOLDER, AT_REMOVEDIR);
@@ -141,8 +142,20 @@ static PinnFailure keep_earlier(PinnArena *arena, const PinnFolder *folder) {
   return failure.status ? failure : keep_set(arena, &copy, count, files);
 }
 
-PinnFailure pinn_keep_write(PinnArena *arena, const PinnFolder *folder, int count,
+// A result that its owner has made private stays so.
+static unsigned keep_withheld(const PinnFolder *folder) {
+  unsigned withheld = 0;
+  struct stat info;
+  for (int k = 0; k < KEEP_FILE_COUNT; k++)
+    if (!fstatat(folder->descriptor, KEEP_FILES[k].name, &info, 0) && keep_owns(folder, k))
+      withheld |= ~info.st_mode & (S_IRGRP | S_IWGRP | S_IROTH | S_IWOTH);
+  return withheld;
+}
+
+PinnFailure pinn_keep_write(PinnArena *arena, const PinnFolder *claimed, int count,
                             const PinnFile *files, bool succeeded) {
+  PinnFolder own = *claimed, *folder = &own;
+  own.withheld = keep_withheld(claimed);
   PinnFailure failure = succeeded ? (PinnFailure){0} : keep_earlier(arena, folder);
   if (!failure.status) failure = keep_replace(arena, folder, count, files);
   // If this fails, the worst is that an older solution stays.

@@ -30,7 +30,8 @@ static bool replace_close(int file, bool sound) {
 }
 
 bool pinn_write_new(const PinnFolder *folder, const char *name, const PinnBuffer *content) {
-  int file = openat(folder->descriptor, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+  int file = openat(folder->descriptor, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,
+                    0666 & ~folder->withheld);
   if (file < 0) return false;
   for (size_t done = 0; done < content->length;) {
     ssize_t written = write(file, content->bytes + done, content->length - done);

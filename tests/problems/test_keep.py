@@ -92,6 +92,19 @@ def test_resume_keeps_the_seed_and_allows_a_moved_file() -> None:
     assert history("a.out") == history("whole")
 
 
+def test_a_private_result_stays_private() -> None:
+    def modes(folder: str) -> set[int]:
+        return {path.stat().st_mode & 0o777 for path in Path(folder).rglob("*.*")}
+
+    folder = solved_spring()
+    usual = modes(folder)
+    pinnc("run", write("a.pinn", SPRING), "-o", folder)
+    assert modes(folder) == usual
+    Path(folder, "model.safetensors").chmod(0o600)
+    pinnc("run", write("a.pinn", BRIEF), "-o", folder, status=1)
+    assert Path(folder, "last-solved").exists() and modes(folder) == {0o600}
+
+
 def test_resume_goes_on_from_the_weights() -> None:
     write("a.pinn", SPRING + SMALL + "train { method = penalty; adam(steps = 300) }\n")
     with checkpointing(PINNC, "run", "a.pinn"):
