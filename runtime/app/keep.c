@@ -152,12 +152,12 @@ static unsigned keep_withheld(const PinnFolder *folder) {
   return withheld;
 }
 
-PinnFailure pinn_keep_write(PinnArena *arena, const PinnFolder *claimed, int count,
+PinnFailure pinn_keep_write(PinnArena *arena, const PinnFolder *folder, int count,
                             const PinnFile *files, bool succeeded) {
-  PinnFolder own = *claimed, *folder = &own;
-  own.withheld = keep_withheld(claimed);
-  PinnFailure failure = succeeded ? (PinnFailure){0} : keep_earlier(arena, folder);
-  if (!failure.status) failure = keep_replace(arena, folder, count, files);
+  PinnFolder own = *folder;
+  own.withheld = keep_withheld(folder);
+  PinnFailure failure = succeeded ? (PinnFailure){0} : keep_earlier(arena, &own);
+  if (!failure.status) failure = keep_replace(arena, &own, count, files);
   // If this fails, the worst is that an older solution stays.
   if (!failure.status && succeeded && pinn_folder_holds(folder, PINN_KEPT_FOLDER))
     keep_set(arena, folder, 0, NULL);
