@@ -59,13 +59,14 @@ def test_eval_finds_narrow_peaks_in_integrals_at_each_point() -> None:
     peak = "let peak(z) = exp(-(z / 1e-7)^2) / (1e-7 * sqrt(pi))\n"
     expect = "expect integral(peak(s - x / 2) * u(s), s, 0, 1) = x / 2 within 1e-6\n"
     pinnc("run", write("a.pinn", text + peak + expect))
+    spot = "exp(-1e8 * ((r - 0.3)^2 + (s - 0.7)^2)) * 1e8 / pi"
     known = {
         "integral(peak(u(s) - 0.3), s, 0, x)": [0, 1, 1],
         "integral(if(abs(s - x / 3 - 0.1) < 1e-5, 5e4, 0), s, 0, 1)": [1, 1, 1],
         "integral(cos(s - x / 2 - 0.2)^1e10, s, 0, 1) * sqrt(5e9 / pi)": [1, 1, 1],
         "integral(sum(peak(s - o.s), o), s, 0, x)": [0, 1, 2],
         "sum(integral(peak(s - o.s), s, 0, x), o)": [0, 1, 2],
-        "integral(integral(exp(-1e8 * ((r - 0.3)^2 + (s - 0.7)^2)), r, 0, 1), s, 0, x) * 1e8 / pi": [0, 0, 1],
+        f"integral(integral({spot}, r, 0, 1), s, 0, x)": [0, 0, 1],
     }
     _, *got = columns(pinnc("eval", "a.out", "--grid", 3, *known).stdout).values()
     for column, want in zip(got, known.values(), strict=True):
