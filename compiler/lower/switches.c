@@ -56,12 +56,21 @@ static bool moves(Lowering *l, const Draft *d, ExprId gap) {
   return draft_reads(l, d, gap) & DRAFT_UNKNOWNS;
 }
 
-// The square of how much `gap` changes when everything in it changes by its width.
+static bool places_knot(const Lowering *l, ExprId var) {
+  for (int k = 0; l->axis.phase_count > 1 && k <= l->axis.phase_count; k++)
+    if (expr_depends(l->g, l->axis.bends[k], var)) return true;
+  return false;
+}
+
+// The square of how much `gap` changes when everything in it changes by its width. Beside an output
+// the knots are left out: each derivative reads them all, and its kernels would grow as their cube.
 static ExprId squared_width(Lowering *l, Draft *d, ExprId gap) {
   ExprId sum = EXPR_ZERO;
+  bool reads_output = draft_reads(l, d, gap) & 1U << PINN_INPUT_JET;
   for (int j = -d->binding_count, count = d->input_count; j < count; j++) {
     ExprId var = j < 0 ? d->bindings[-j - 1].coordinate : d->inputs[j].var;
     PinnInput input = j < 0 ? (PinnInput){.kind = PINN_INPUT_SUM} : d->inputs[j].input;
+    if (reads_output && input.kind == PINN_INPUT_PARAM && places_knot(l, var)) continue;
     ExprId slope = pinn_is_unknown(input.kind) ? expr_diff(l->g, gap, var) : EXPR_ZERO;
     if (slope == EXPR_ZERO) continue;
     int unknown = input.kind == PINN_INPUT_JET     ? input.item

@@ -170,8 +170,13 @@ double pinn_start_level(const PinnOutput *output, double size, int attempt) {
 double pinn_param_size(PinnArena *scratch, PinnEngine *engine, int param) {
   double *value = &engine->state->params[param];
   const double share = 1e-9, start = *value, length = pinn_axis_length(scratch, engine);
+  int count = pinn_phase_count(engine->problem);
+  double before[count], after[count], leverage = 0;
+  pinn_phase_lengths(scratch, engine, before);
   *value *= 1 + share;
-  double leverage = fabs(pinn_axis_length(scratch, engine) / length - 1) / share;
+  pinn_phase_lengths(scratch, engine, after);
   *value = start;
+  for (int k = 0; k < count; k++)
+    leverage = fmax(leverage, fabs(after[k] - before[k]) / (share * length / count));
   return fabs(start) / (leverage > 2 ? leverage : 1);
 }

@@ -34,7 +34,7 @@ double pinn_anchor_size(const PinnAnchors *anchors, const PinnOutput *declared, 
 enum { PINN_START_SHIFTS = 7 };
 double pinn_start_level(const PinnOutput *output, double size, int attempt);
 
-// A param's magnitude, but no more than would change the domain's length by as much again.
+// A param's magnitude, but no more than would change a phase's length by the mean of them all.
 double pinn_param_size(PinnArena *scratch, PinnEngine *engine, int param);
 
 #endif
