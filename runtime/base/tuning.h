@@ -127,6 +127,9 @@ enum { PINN_GUESS_HALVINGS = 4 };  // or this often, since it may jump.
 // The weight of that inequality. Its barrier keeps an untied junction from following the cells'
 // error.
 #define PINN_JUNCTION_STIFFNESS 1000
+// Its damping over the weights'. A junction and the control beside it can stand in for each other,
+// which bends the Hessian down, and damping that holds the junction leaves the rest to converge.
+#define PINN_JUNCTION_METRIC 30
 #define PINN_DIFFERENCE_STEP 1e-4 // Of a cell, along the place. The error is its square.
 #define PINN_ARC_GAP 30 // Times the slack of an active node. With less, a node does not end an arc.
 #define PINN_ARC_SLACK 100 // Times an arc's least slack. With more, a state has not yet reached it.
@@ -257,6 +260,7 @@ enum { PINN_FIRST_HALVINGS = 7, PINN_MAX_DOUBLINGS = 20 };
 #define PINN_BARRIER_SHARE 1e-3 // The last barrier, which bounds the goal's bias, is this share.
 #define PINN_FIT_BARRIER_SHARE 1e-8 // A fit's goal is far below its scale.
 #define PINN_ROUGH_BARRIER 1e-6     // The last barrier, while the cells are being chosen.
+#define PINN_ROUGH_STEP 1e-2        // The last step, likewise.
 #define PINN_NEARLY_CHOSEN 100 // Times the threshold. From such indicators, one refinement may do.
 #define PINN_WARM_BARRIER_SHARE 1e-3 // After that, this share is the first barrier on new cells.
 #define PINN_MIN_BARRIER 1e-14       // Slacks any smaller would be rounding.
@@ -290,9 +294,10 @@ enum { PINN_MAX_SWITCHES = 32 }; // More are the noise of an output that rests o
 #define PINN_CONTINUATION_RATIO 2    // Of the viscosity, so that a layer moves by about its width.
 #define PINN_CONTINUATION_ERROR 1e-4 // To which each stage is resolved.
 
-#define PINN_TIGHTENING 0.03 // Of the threshold and the barrier, when the error is too large.
-#define PINN_DEEPENING 1e-4  // Of how far down small values are followed, likewise.
-#define PINN_COLLAPSE 1e-12  // A domain this far below its first length has shrunk to nothing.
+#define PINN_TIGHTENING 0.03      // Of the threshold and the barrier, when the error is too large.
+#define PINN_DEEPENING 1e-4       // Of how far down small values are followed, likewise.
+#define PINN_MIN_GOAL_DEPTH 1e-12 // A goal that is smaller still, beside its scale, may be 0.
+#define PINN_COLLAPSE 1e-12       // A domain this far below its first length has shrunk to nothing.
 enum { PINN_MAX_ROUNDS = 120, PINN_MAX_TIGHTENINGS = 8, PINN_MAX_RESCALES = 6 };
 enum { PINN_PATIENCE = 3 }; // Rounds in a row that fail to halve a violation, or an error.
 enum { PINN_MAX_ATTEMPTS = 24 };
@@ -387,6 +392,8 @@ enum { PINN_MAX_MULTIPLIER_ROUNDS = 40 };
 #define PINN_DUAL_DAMPING 1e-5
 #define PINN_MIN_CONVEXITY 1e-12    // delta_w, always: the answer need not be unique.
 #define PINN_NOISE_CONVEXITY 1e-8   // delta_w, when the inertia is first wrong.
+#define PINN_FAR_CONVEXITY 1e-4     // The same,
+#define PINN_FAR_THETA 1e-3         // if theta is over this.
 enum { PINN_UNDAMPED_TRIALS = 3 };  // While it stays wrong, one step in so many tries without.
 #define PINN_FIRST_CONVEXITY 1e-6   // delta_w, after a short step.
 #define PINN_NOISY_CURVATURE 1e-6   // A negative curvature below this is no saddle.
@@ -402,8 +409,9 @@ enum { PINN_UNDAMPED_TRIALS = 3 };  // While it stays wrong, one step in so many
 #define PINN_NEARLY_FEASIBLE 1e-7
 #define PINN_TINY_CHANGE 1e-11    // In theta or phi. Rounding may be as large.
 #define PINN_MIN_CONTRACTION 0.01 // Two steps cannot show that later ones shrink faster.
-#define PINN_NOISY_STEP 1e-3      // Rounding may keep steps as long as this.
-#define PINN_DAMPED_SHARE 1e-2    // Of a random step, which only the damping resists.
+#define PINN_NOISY_STEP 0.1       // Rounding, or the least damping, may keep steps as long as this.
+#define PINN_LAGRANGIAN_ARMIJO 0.1 // It passes over the filter, so the descent must be real.
+#define PINN_DAMPED_SHARE 1e-2     // Of a random step, which only the damping resists.
 enum { PINN_MAX_UNDAMPED_STEPS = 12 };
 // Of the violation, which a step leaves where the Jacobian is singular.
 #define PINN_SINGULAR_SHARE 1e-3

@@ -164,7 +164,8 @@ void pinn_junctions_scale(PinnDiscrete *d, const double *stretches) {
     int at = d->scope.junctions[i].at;
     d->nlp.scales[d->first_junction + i] =
         fmin(junctions_width(breaks, at - 1), junctions_width(breaks, at));
-    d->nlp.metric[d->first_junction + i] = fmin(stretches[at - 1], stretches[at]);
+    d->nlp.metric[d->first_junction + i] =
+        PINN_JUNCTION_METRIC * fmin(stretches[at - 1], stretches[at]);
   }
   for (int c = 0, i = d->first_width; c < d->scope.end; c++) {
     if (!junctions_moves(d, c)) continue;

@@ -30,13 +30,15 @@ typedef struct {
   double *trial, *trial_slacks;
   double *trial_residuals; // c + s, with the slacks as the step gives them.
   InteriorPoint at, tried;
+  double pull; // y . (c + s), which with phi makes the Lagrangian.
   double max_theta, min_theta;
   int filter_count;
   InteriorPoint *filter;
-  double floor;       // Of the damping.
-  double min_damping; // It rises while the line search cuts the steps short.
-  bool singular;      // The Jacobian is, so that the multipliers' step needs damping too.
-  int damped_steps;   // That followed a damped one.
+  double floor;          // Of the damping.
+  double min_damping;    // It rises while the line search cuts the steps short.
+  bool singular;         // The Jacobian is, so that the multipliers' step needs damping too.
+  bool has_inequalities; // Other than simple bounds.
+  int damped_steps;      // That followed a damped one.
 } Interior;
 
 static bool interior_has_slack(const PinnNlp *nlp, int i) {
@@ -71,6 +73,7 @@ static void interior_linearise(Interior *ip) {
   memcpy(ip->dual, nlp->gradient, nlp->n * sizeof *ip->dual);
   pinn_blocks_multiply_transposed(&nlp->jacobian, ip->iterate->lambda, ip->dual);
   for (int i = 0; i < nlp->m; i++) ip->residuals[i] = interior_constraint(nlp, i) + ip->slacks[i];
+  ip->pull = pinn_dot(nlp->m, ip->iterate->lambda, ip->residuals);
 }
 
 static bool interior_factor(Interior *ip, double h, double damping) {
@@ -154,6 +157,17 @@ static bool interior_is_linear(Interior *ip) {
   return point.theta <= (1 - alpha / 2) * ip->at.theta + PINN_NEARLY_LINEAR;
 }
 
+// The damping to try after one that gave the wrong inertia. `last` is that of the step before. With
+// none, the curvature may be only noise, unless the constraints are far from holding.
+static double interior_next_damping(const Interior *ip, double damping, double last) {
+  if (last > PINN_MIN_CONVEXITY)
+    return fmax(damping < last / 3 ? last / 3 : 4 * damping, PINN_MIN_CONVEXITY);
+  double least = ip->at.theta > PINN_FAR_THETA   ? PINN_FAR_CONVEXITY
+                 : damping >= PINN_MIN_CONVEXITY ? PINN_NOISE_CONVEXITY
+                                                 : PINN_MIN_CONVEXITY;
+  return fmax(damping < last / 3 ? last / 3 : 100 * damping, least);
+}
+
 // Damps the Hessian until the inertia is a minimum's, and then for as long as that shortens a step
 // which is too long.
 static bool interior_find_step(Interior *ip) {
@@ -174,10 +188,7 @@ static bool interior_find_step(Interior *ip) {
           fmax(*damping * 10,
                last > ip->floor ? last / 3 : ip->floor / PINN_MIN_CONVEXITY * PINN_FIRST_CONVEXITY);
     } else {
-      *damping =
-          fmax(*damping < last / 3 ? last / 3 : *damping * (last > PINN_MIN_CONVEXITY ? 4 : 100),
-               *damping >= PINN_MIN_CONVEXITY && last <= PINN_MIN_CONVEXITY ? PINN_NOISE_CONVEXITY
-                                                                            : PINN_MIN_CONVEXITY);
+      *damping = interior_next_damping(ip, *damping, last);
     }
   }
   return false;
@@ -189,11 +200,25 @@ static bool interior_improves(InteriorPoint point, InteriorPoint on) {
              on.phi - PINN_FILTER_MARGIN * on.theta + 16 * DBL_EPSILON * (1 + fabs(on.phi));
 }
 
+// Along a curved valley a good step raises both measures, which is the Maratos effect. It still
+// lowers the Lagrangian (Ulbrich, 2004), so near feasibility Armijo's test on that is enough.
+static bool interior_lowers_lagrangian(const Interior *ip, InteriorPoint point, double alpha,
+                                       double slope) {
+  if (ip->at.theta > ip->min_theta || point.theta > PINN_MIN_FUNNEL || !(slope < ip->pull))
+    return false;
+  double pull = 0;
+  for (int i = 0; i < ip->nlp->m; i++)
+    pull += ip->iterate->lambda[i] * (interior_constraint(ip->nlp, i) + ip->trial_slacks[i]);
+  return point.phi + pull <=
+         ip->at.phi + ip->pull + PINN_LAGRANGIAN_ARMIJO * alpha * (slope - ip->pull);
+}
+
 // Near feasibility a step that promises more descent than violation must pass Armijo's test. Any
 // other must lower one measure, and its start joins the filter. One that lowers the violation also
 // narrows the funnel, max_theta, or the goal could run away time after time.
 static bool interior_accepts(Interior *ip, InteriorPoint point, double alpha, double slope) {
   if (!(point.theta <= fmax(ip->max_theta, ip->at.theta))) return false;
+  if (interior_lowers_lagrangian(ip, point, alpha, slope)) return true;
   for (int i = 0; i < ip->filter_count; i++)
     if (!interior_improves(point, ip->filter[i])) return false;
   if (ip->at.theta <= ip->min_theta && slope < 0 &&
@@ -392,13 +417,22 @@ static bool interior_has_outgrown(const Interior *ip, const double *start, doubl
   return pinn_step_reach(ip->nlp, work) > PINN_MAX_GROWTH;
 }
 
+// The barrier moves what lies beside a weakly active inequality by its own root, and steps there
+// shrink only linearly. So once the constraints hold, shorter steps gain nothing.
+static double interior_step_tolerance(const Interior *ip, double tolerance) {
+  if (!ip->has_inequalities || ip->iterate->damping > ip->floor ||
+      pinn_violation(ip->nlp) > tolerance / 10)
+    return tolerance;
+  return fmax(tolerance, sqrt(ip->iterate->barrier));
+}
+
 // The gradient's rounding alone gives a step of about eps / damping along a direction that is flat.
 static bool interior_is_stationary(const Interior *ip, double tolerance, double size, double last) {
   // Near a saddle the damped steps converge only linearly.
   if (ip->iterate->damping > PINN_NOISY_CURVATURE)
     return size * fmax(ip->iterate->damping, 1) <=
            PINN_SADDLE_LOOSENESS * fmin(tolerance, PINN_SADDLE_STEP);
-  if (size <= tolerance) return true;
+  if (size <= interior_step_tolerance(ip, tolerance)) return true;
   bool noise =
       size > PINN_CONTRACTION * last && size < PINN_NOISY_STEP && ip->floor == PINN_MIN_CONVEXITY;
   return noise && fabs(interior_slope(ip)) < PINN_TINY_CHANGE &&
@@ -416,10 +450,13 @@ static double interior_multiplier_step(const Interior *ip) {
   return largest;
 }
 
-// What is left after a step on the factor of the `last`. Such steps contract by about twice the
-// ratio of the first two.
-static double interior_remainder(double size, double last) {
-  return size * fmax(2 * size / last, PINN_MIN_CONTRACTION);
+// Finds a step on the factor of the `last` one, and says whether what it leaves needs no other.
+// Such steps contract by about twice the ratio of the first two.
+static bool interior_last_factor_serves(Interior *ip, double tolerance, double last) {
+  interior_solve(ip);
+  double size = pinn_step_size(ip->nlp, ip->step), limit = interior_step_tolerance(ip, tolerance);
+  return size * fmax(2 * size / last, PINN_MIN_CONTRACTION) <= limit / 10 &&
+         interior_multiplier_step(ip) <= sqrt(limit);
 }
 
 // So short a step is not counted. The multipliers' part of it may still be long, and is taken whole
@@ -432,14 +469,10 @@ static PinnOutcome interior_finish(Interior *ip) {
   return PINN_CONVERGED;
 }
 
-// Writes the reduction of the Lagrangian that the last step predicted, less what the barrier
-// explains.
-static PinnOutcome interior_run(const PinnOptimiser *optimiser, PinnNlp *nlp, PinnIterate *iterate,
-                                PinnInterior settings, double floor, double *predicted) {
+static Interior interior_new(const PinnOptimiser *optimiser, PinnNlp *nlp, PinnIterate *iterate,
+                             double floor) {
   PinnArena *scratch = optimiser->scratch;
   size_t n = nlp->n, m = nlp->m;
-  bool estimated = iterate->lambda;
-  if (!estimated) iterate->lambda = PINN_NEW(scratch, double, m);
   Interior ip = {optimiser,
                  nlp,
                  iterate,
@@ -454,6 +487,34 @@ static PinnOutcome interior_run(const PinnOptimiser *optimiser, PinnNlp *nlp, Pi
                  .floor = floor,
                  .min_damping = floor};
   ip.slack_step = ip.step + n + m;
+  for (size_t i = 0; i < m; i++) ip.has_inequalities |= nlp->kinds[i] == PINN_INEQUALITY;
+  return ip;
+}
+
+// Of the Lagrangian, less what the barrier explains.
+static double interior_predicted_reduction(const Interior *ip) {
+  const PinnNlp *nlp = ip->nlp;
+  double predicted = -pinn_dot(nlp->n, ip->dual, ip->step);
+  for (int i = 0; i < nlp->m; i++)
+    if (interior_has_slack(nlp, i))
+      predicted -= PINN_BARRIER_ERROR * ip->iterate->barrier * nlp->weights[i];
+  return predicted;
+}
+
+// A smaller predicted reduction is that along a flat valley.
+static bool interior_is_descent(const PinnNlp *nlp, double predicted) {
+  return predicted > PINN_FLAT_SHARE * fabs(nlp->objective);
+}
+
+// Writes the largest reduction that a step has predicted since the last whole one. Steps that are
+// cut short, as at a pole, raise the damping until they predict nothing.
+static PinnOutcome interior_run(const PinnOptimiser *optimiser, PinnNlp *nlp, PinnIterate *iterate,
+                                PinnInterior settings, double floor, double *predicted) {
+  PinnArena *scratch = optimiser->scratch;
+  size_t n = nlp->n, m = nlp->m;
+  bool estimated = iterate->lambda;
+  if (!estimated) iterate->lambda = PINN_NEW(scratch, double, m);
+  Interior ip = interior_new(optimiser, nlp, iterate, floor);
   double *start = pinn_duplicate(scratch, iterate->x, n, sizeof *start);
   double *work = PINN_NEW(scratch, double, n + 2 * m), last = INFINITY;
   iterate->barrier = fmax(iterate->barrier, settings.barrier);
@@ -464,21 +525,17 @@ static PinnOutcome interior_run(const PinnOptimiser *optimiser, PinnNlp *nlp, Pi
   bool whole = false; // The last step was.
   for (int steps = 0, restorations = 0;; steps++) {
     interior_linearise(&ip);
-    if (whole && iterate->barrier <= settings.barrier && iterate->damping <= PINN_NOISY_CURVATURE) {
-      interior_solve(&ip); // The last factor may show that no other is needed.
-      if (interior_remainder(pinn_step_size(nlp, ip.step), last) <= settings.tolerance / 10 &&
-          interior_multiplier_step(&ip) <= sqrt(settings.tolerance))
-        return interior_finish(&ip);
-    }
+    if (whole && iterate->barrier <= settings.barrier && iterate->damping <= PINN_NOISY_CURVATURE &&
+        interior_last_factor_serves(&ip, settings.tolerance, last))
+      return interior_finish(&ip);
     if (!interior_find_step(&ip)) return PINN_STALLED;
     interior_lower_barrier(&ip, settings.barrier);
     double size = pinn_step_size(nlp, ip.step);
-    *predicted = -pinn_dot(n, ip.dual, ip.step);
-    for (size_t i = 0; i < m; i++)
-      if (interior_has_slack(nlp, i))
-        *predicted -= PINN_BARRIER_ERROR * iterate->barrier * nlp->weights[i];
+    *predicted = fmax(interior_predicted_reduction(&ip), whole || !steps ? -INFINITY : *predicted);
     if (iterate->barrier <= settings.barrier &&
         interior_is_stationary(&ip, settings.tolerance, size, last)) {
+      bool jammed = ip.min_damping > ip.floor && !whole;
+      if (jammed && interior_is_descent(nlp, *predicted)) return PINN_STALLED;
       if (iterate->damping <= PINN_NOISY_CURVATURE) return interior_finish(&ip);
       if (ip.min_damping <= ip.floor) return PINN_SADDLE;
       ip.min_damping = ip.floor;
@@ -526,8 +583,7 @@ PinnOutcome pinn_interior_point(const PinnOptimiser *optimiser, PinnNlp *nlp, Pi
   undamped.lambda = pinn_duplicate(optimiser->scratch, iterate->lambda, nlp->m, sizeof(double));
   settings.max_steps = PINN_MAX_UNDAMPED_STEPS;
   outcome = interior_run(optimiser, nlp, &undamped, settings, PINN_MIN_DAMPING, &predicted);
-  bool falls = predicted > PINN_FLAT_SHARE * fabs(nlp->objective) &&
-               pinn_violation(nlp) < PINN_NEARLY_FEASIBLE;
+  bool falls = interior_is_descent(nlp, predicted) && pinn_violation(nlp) < PINN_NEARLY_FEASIBLE;
   if (outcome == PINN_CONVERGED ? undamped.damping < PINN_MIN_CONVEXITY : falls) {
     memcpy(iterate->x, undamped.x, nlp->n * sizeof(double));
     iterate->lambda = undamped.lambda;

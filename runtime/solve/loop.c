@@ -36,6 +36,10 @@ static bool loop_after_failure(PinnLoop *loop, const PinnRound *round) {
   loop->least_violation = fmin(loop->least_violation, violation);
   bool coarse =
       round->worst > fmax(solver->effort.threshold, loop_mark_share(loop) * fmin(violation, 1));
+  // A goal that stalls where the relations hold may be held by a pole, beside a value too small for
+  // the cells to follow.
+  coarse |= solver->model.traits.has_goal && round->outcome == PINN_STALLED &&
+            violation <= solver->tolerance;
   // Another random start is cheaper than finer cells.
   if (loop->start == PINN_RANDOM_START && violation > PINN_PROMISE) loop->failures = PINN_PATIENCE;
   if (loop->failures < PINN_PATIENCE && (coarse || round->outcome == PINN_EXHAUSTED)) {

@@ -63,7 +63,7 @@ static PinnOutcome train_minimise(PinnLoop *loop, PinnDiscrete *d) {
                                         pinn_solver_descent(solver, loop->first));
   }
   if (newton) {
-    PinnInterior interior = {last, loop->rough ? PINN_FIRST_ROUND_TOLERANCE : solver->tolerance,
+    PinnInterior interior = {last, loop->rough ? PINN_ROUGH_STEP : solver->tolerance,
                              loop->converged && !loop->candidate->exact ? PINN_MAX_WARM_STEPS
                                                                         : PINN_MAX_INTERIOR_STEPS,
                              loop->rough};
@@ -99,6 +99,13 @@ void pinn_loop_rescale(PinnLoop *loop, PinnDiscrete *d) {
   pinn_rescale(loop->solver->run->scratch, d, &loop->candidate->scaling);
 }
 
+// A goal that is far below its scale reads a state where that is small, and must still be right
+// relative to itself. A fit's is small by nature.
+static void train_follow_goal(PinnSolver *solver, double goal) {
+  if (!solver->model.traits.has_fit && goal < PINN_DEEPENING && solver->effort.depth == 1)
+    solver->effort.depth = fmax(goal, PINN_MIN_GOAL_DEPTH);
+}
+
 // The same problem, with its controls' junctions free.
 static PinnDiscrete *train_free_junctions(PinnLoop *loop, PinnDiscrete *d) {
   PinnRun *run = loop->solver->run;
@@ -129,7 +136,8 @@ static bool train_is_smoothed(PinnArena *scratch, PinnDiscrete *d) {
   return !same;
 }
 
-// A cell is cut at its contact, unless a narrow feature asks for another place.
+// A cell is cut at its contact, or graded toward one at its end, unless a narrow feature asks for
+// another place.
 static void train_indicate_contacts(const PinnLoop *loop, const PinnDiscrete *d,
                                     PinnIndicator *indicators) {
   PinnArena *scratch = loop->solver->run->scratch;
@@ -142,8 +150,13 @@ static void train_indicate_contacts(const PinnLoop *loop, const PinnDiscrete *d,
   const PinnContact *contacts = pinn_find_contacts(scratch, d, lambda, between);
   for (int c = 0; c < d->scope.end; c++) {
     double error = PINN_CONTACT_WEIGHT * contacts[c].gain;
-    if (error > indicators[c].error && isnan(indicators[c].place))
-      indicators[c] = (PinnIndicator){error, contacts[c].place, 0, -1, -1, false};
+    if (error <= indicators[c].error) continue;
+    const double *ends = pinn_loop_breaks(loop) + c;
+    double share = (contacts[c].place - ends[0]) / (ends[1] - ends[0]);
+    int side = share < PINN_AT_END ? -1 : share > 1 - PINN_AT_END;
+    if (isnan(indicators[c].place))
+      indicators[c] = (PinnIndicator){error, side ? NAN : contacts[c].place, side, -1, -1, false};
+    indicators[c].error = error;
   }
 }
 
@@ -184,6 +197,7 @@ PinnRound pinn_train_round(PinnLoop *loop) {
   solver->now.residuals = NULL;
   const double *old = pinn_duplicate(scratch, loop->sizes, count, sizeof *old);
   double violation = pinn_violation(&d->nlp), goal_unit = d->goal_unit;
+  if (loop->converged) train_follow_goal(solver, fabs(d->nlp.objective));
   if (finite) pinn_loop_rescale(loop, d);
   solver->now.violation = pinn_worst_violation(d);
   double change = fmax(goal_unit / d->goal_unit, d->goal_unit / goal_unit);

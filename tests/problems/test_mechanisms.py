@@ -50,6 +50,26 @@ NEEDS = {
         expect a = 1.2 within 1e-5, k = 0.2 within 1e-5, volume = 0.4 within 1e-5""",
         80,
     ),
+    # The dose is best spread evenly, and the rate is then -2.2.
+    "sizes that follow a goal far below its scale": (
+        """domain t in [0, 10]
+        outputs n, u in [0, 10]
+        equations n' = (0.2 - 3 * u / (1 + u)) * n
+        constraints n(0) = 1e9, integral(u) = 40
+        goal minimize n(10)
+        expect n(10) = 1e9 * exp(-22) within 1e-6""",
+        20,
+    ),
+    # The first touch is far from any node, and the others pile up behind it.
+    "cells that are cut at a contact": (
+        """domain t in [0, 10]
+        outputs x in [0, inf], u
+        equations x''' = u
+        constraints x(0) = 1, x'(0) = -2, x''(0) = 0, x(10) = 0, x'(10) = 0, x''(10) = 0
+        goal minimize integral(3 * x + 0.5 * u^2)
+        expect integral(3 * x + 0.5 * u^2) = 19.43178 within 1e-5""",
+        85,
+    ),
     "a goal that waits until the relations nearly hold": (
         """domain t in [0, 60]
         outputs x, u in [0.01, inf]

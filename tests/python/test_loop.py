@@ -157,6 +157,7 @@ def test_keeps_the_promise_of_a_loose_tolerance() -> None:
         (switch_beside_a_break, 1e-2, (0.01, 0.03, -0.02)),
         (contact, 3e-3, (0.1, -0.2, 0.15)),
         (discount, 3e-3, (0,)),
+        (discount, 1e-2, (0,)),
     ):
         problem = pinnc.Problem(text)
         solver = problem.solver(tolerance=tolerance)
