@@ -284,8 +284,10 @@ void survey_integral(Lowering *l, Draft *d) {
   }
 }
 
-// Says whether an integral has a sharp operator, and is taken at each point or has another that is.
+// Says whether an integral has a sharp operator, and is taken at each point, or has another that
+// is, or may reach beyond the cells.
 static bool has_kernel(Lowering *l, ExprId integral) {
+  const Variable *range = l->source->variables;
   ExprList nodes = expr_reachable(l->g, l->arena, 1, &integral);
   bool sharp = false, nested = false;
   for (int i = 0; i < nodes.count; i++) {
@@ -293,7 +295,8 @@ static bool has_kernel(Lowering *l, ExprId integral) {
     Sharp sharps[SHARP_MAX_ARGUMENTS];
     sharp |= sharp_arguments(l->g, &e, sharps) || (e.op == OP_CALL && call_known(l->source, &e));
     nested |= e.op == OP_INTEGRAL && !is_row_variable(l, e.operands[1]) &&
-              (nodes.ids[i] != integral || varies(l, integral) || free_rows(l, integral));
+              (nodes.ids[i] != integral || varies(l, integral) || free_rows(l, integral) ||
+               e.operands[2] != range->lower || e.operands[3] != range->upper);
   }
   return sharp && nested;
 }

@@ -212,6 +212,15 @@ TWINS = {
         1,
         "not unique",
     ),
+    "a pulse under an integral beyond the domain": (
+        UNIT
+        + """const a = 0.3
+        outputs y
+        equations y = t + integral(exp(-((s - 3.2123) / a)^2) / a, s, 3, 4)
+        expect y(0) = sqrt(pi) / 2 * (erf(0.2123 / a) + erf(0.7877 / a))""",
+        1e-4,
+        "its nodes miss",
+    ),
     # Each is tried apart from the neighbour that it reads.
     "a chain of rests, of which one may fork": (
         UNIT
