@@ -507,8 +507,8 @@ typedef struct {
   int events_block; // Rows: for each, a function that is negative until it is due, and its slope.
   const char *const *events; // Each one's condition, as written.
   PinnSurvey survey;
-  // Or -1. Rows: each integral whose narrow features may differ from point to point, which the
-  // survey cannot show, and then that of its integrand's size.
+  // Or -1. Rows: each integral whose narrow features the survey cannot show, and then that of its
+  // integrand's size.
   int kernels_block;
   PinnSettings settings;
 } PinnProblem;

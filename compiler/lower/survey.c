@@ -89,8 +89,24 @@ static bool is_row_variable(const Lowering *l, ExprId var) {
   return false;
 }
 
+// Under a goal the survey is evaluated at every step, which an integral would make too costly.
+static ExprId integral_argument(const Surveyor *s, ExprId integral) {
+  Lowering *l = s->l;
+  if (l->source->variable_count != 1 || l->source->has_goal) return EXPR_POISON;
+  ExprList nodes = expr_reachable(l->g, l->arena, 1, &integral);
+  ExprId argument = EXPR_ZERO;
+  for (const ExprId *id = nodes.ids; id < nodes.ids + nodes.count; id++) {
+    if (expr_get(l->g, *id).op != OP_VAR || s->argument[*id] == EXPR_ZERO ||
+        !expr_depends(l->g, integral, *id))
+      continue;
+    if (*id != l->source->variables->var) return EXPR_POISON;
+    argument = *id;
+  }
+  return argument;
+}
+
 static ExprId node_argument(const Surveyor *s, ExprId id, const Expr *e) {
-  if (e->op == OP_INTEGRAL) return EXPR_POISON;
+  if (e->op == OP_INTEGRAL) return integral_argument(s, id);
   if (e->op == OP_CALL && s->l->source->variable_count > 1 && call_known(s->l->source, e))
     return EXPR_POISON;
   if (e->op == OP_VAR) {
@@ -284,21 +300,21 @@ void survey_integral(Lowering *l, Draft *d) {
   }
 }
 
-// Says whether an integral has a sharp operator, and is taken at each point, or has another that
-// is, or may reach beyond the cells.
+// The survey follows an integrand only over the domain, and only along its own variable. Says
+// whether an integral has a sharp operator, and is or holds one that needs more.
 static bool has_kernel(Lowering *l, ExprId integral) {
-  const Variable *range = l->source->variables;
+  const Variable *axis = l->source->variables;
   ExprList nodes = expr_reachable(l->g, l->arena, 1, &integral);
-  bool sharp = false, nested = false;
+  bool sharp = false, unseen = false;
   for (int i = 0; i < nodes.count; i++) {
     Expr e = expr_get(l->g, nodes.ids[i]);
     Sharp sharps[SHARP_MAX_ARGUMENTS];
     sharp |= sharp_arguments(l->g, &e, sharps) || (e.op == OP_CALL && call_known(l->source, &e));
-    nested |= e.op == OP_INTEGRAL && !is_row_variable(l, e.operands[1]) &&
+    unseen |= e.op == OP_INTEGRAL && !is_row_variable(l, e.operands[1]) &&
               (nodes.ids[i] != integral || varies(l, integral) || free_rows(l, integral) ||
-               e.operands[2] != range->lower || e.operands[3] != range->upper);
+               e.operands[2] != axis->lower || e.operands[3] != axis->upper);
   }
-  return sharp && nested;
+  return sharp && unseen;
 }
 
 static void add_kernel(Lowering *l, Draft *d, const Relation *r, Expr integral) {

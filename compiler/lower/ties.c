@@ -6,6 +6,7 @@ static bool is_steady(Lowering *l, ExprId function, bool *moves) {
   ExprList nodes = expr_reachable(l->g, l->arena, 1, &function);
   for (int i = 0; i < nodes.count; i++) {
     Expr e = expr_get(l->g, nodes.ids[i]);
+    if (e.op == OP_INTEGRAL) return false;
     if (e.op != OP_CALL || call_known(l->source, &e)) continue;
     if (e.order[0] >= l->outputs[call_output(l, &e)].order) return false;
     *moves = true;

@@ -143,17 +143,19 @@ enum { PINN_GUESS_HALVINGS = 4 };  // or this often, since it may jump.
 // Times the gain at a contact. The root of that is the error, which the promise must cover.
 #define PINN_CONTACT_WEIGHT 10
 #define PINN_TAIL_DECAY 0.3 // The last weight but one stands for the last, which symmetry may zero.
-#define PINN_SLOW_DECAY 0.25    // Over two degrees. Slower than this, a singularity is near.
-#define PINN_DEFECT_SHARE 0.05  // A residual at one point lasts for about this share of its cell.
-#define PINN_END_GAP 1e-9       // A cell's ends are sampled this far inside, clear of a jump there.
-#define PINN_SLOPE_GAP 1e-6     // And again here, for their slope.
-#define PINN_AT_END 1e-3        // An error within this share of an end lies against it,
-#define PINN_END_ERROR 1e-2     // if it is this large. A polynomial's residual always peaks there.
-#define PINN_SURVEY_DENSITY 512 // Samples over the domain, for the zeros of smooth functions.
-#define PINN_FLAT 1e-14         // A relative change below this is rounding, and no extremum.
+#define PINN_SLOW_DECAY 0.25   // Over two degrees. Slower than this, a singularity is near.
+#define PINN_DEFECT_SHARE 0.05 // A residual at one point lasts for about this share of its cell.
+#define PINN_END_GAP 1e-9      // A cell's ends are sampled this far inside, clear of a jump there.
+#define PINN_SLOPE_GAP 1e-6    // And again here, for their slope.
+#define PINN_END_GROWTH 100 // Between those, of a function with a zero within ten times the first.
+#define PINN_AT_END 1e-3    // An error within this share of an end lies against it,
+#define PINN_END_ERROR 1e-2 // if it is this large. A polynomial's residual always peaks there.
+#define PINN_SURVEY_DENSITY 512  // Samples over the domain, for the zeros of smooth functions.
+#define PINN_FLAT 1e-14          // A relative change below this is rounding, and no extremum.
 #define PINN_FEATURE_CHANGE 0.01 // A centre is found once its function changes less than this.
-#define PINN_MAX_E_FOLDS 4       // The growth that one cell follows to the tolerance.
-enum { PINN_SPARE_NODES = 6 };   // A window follows as well one e-fold for each node beyond these.
+#define PINN_ECHO_SHARE 0.125  // Of a cell. A narrower one that it reads may lie between its nodes.
+#define PINN_MAX_E_FOLDS 4     // The growth that one cell follows to the tolerance.
+enum { PINN_SPARE_NODES = 6 }; // A window follows as well one e-fold for each node beyond these.
 #define PINN_GROWTH_WIDTH (1.0 / 128) // Coupling may tame a mode, so cells need be no narrower.
 #define PINN_GROWTH_ERROR 1e-3
 #define PINN_GAP_ERROR 1e-3 // What a stretch with no equation counts for.

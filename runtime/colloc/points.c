@@ -169,6 +169,7 @@ double *pinn_block_values(PinnArena *arena, PinnEngine *engine, int b, int count
   if (pinn_has_integrals(block)) {
     rule.integrals = pinn_panels(arena, engine->state, 2, 1.0 / 32, 20);
     rule.nested = pinn_nested_panels(arena, engine, 24);
+    if (b == engine->problem->kernels_block) rule.integrals = rule.nested; // Near to training's.
   }
   points_evaluate(arena, engine, &rule, b, count, coordinates, values);
   pinn_arena_rewind(arena, start);

@@ -564,7 +564,7 @@ static void certificate_kernels(Certifier *ct) {
       if (fabs(adaptive[first + k] - fixed[first + k]) >
           fmax(PINN_KERNEL_ERROR, ct->tolerance) * size) {
         ct->out.finding = PINN_NARROW_KERNEL;
-        ct->out.place = places[k];
+        ct->out.place = k ? places[k] : NAN; // One that is a number differs at all of them.
         return;
       }
   }

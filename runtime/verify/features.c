@@ -206,6 +206,15 @@ static void features_step(FeatureSearch *search) {
   search->count -= count - kept;
 }
 
+// A centre's zero may lie between an end of the cell and the sample beside it, where `g` then grows
+// about in proportion to the distance. Adds a place so near the end that it is about 1.
+static void features_scan_end(FeatureSearch *search, int row, double end, double place, double g,
+                              double next) {
+  if (!(fabs(g) > 1 && fabs(next) > PINN_END_GROWTH * fabs(g))) return;
+  PINN_PUSH(search->arena, search->found.features, search->found.count,
+            (PinnFeature){end + (place - end) / fabs(g), false, false, row, -1});
+}
+
 static double features_range(int count, const double *g) {
   double low = INFINITY, high = -INFINITY;
   for (int k = 0; k < count; k++) low = pinn_min(low, g[k]), high = pinn_max(high, g[k]);
@@ -233,6 +242,10 @@ PinnFeatures pinn_features(PinnArena *arena, PinnEngine *engine, double low, dou
             : PINN_THRESHOLD_SHARE * pinn_tolerance(engine->problem) * features_range(count, g);
     int before = search.count;
     features_scan(&search, row, count, places, g);
+    if (features_is_centre(survey, row) && row < end_limit - survey->limit_count) {
+      features_scan_end(&search, row, low, places[0], g[0], g[1]);
+      features_scan_end(&search, row, high, places[count - 1], g[count - 1], g[count - 2]);
+    }
     // Only the outputs' polynomials leave the same rounding all over the cell.
     bool moves = row >= survey->data_count + survey->fixed_count && features_is_switch(survey, row);
     for (int k = 0; moves && search.count > before && k < count; k++)

@@ -80,6 +80,51 @@ static void indicator_jumps(const Indication *in, int c) {
 
 // ---- Between the nodes
 
+// A delay or another place may read cells that are far narrower than the one that reads them, whose
+// nodes would then miss what they resolve. Adds a feature where it reads the middle of each,
+// between the point k of a block and the next, or as far as an end of their cell.
+static void indicator_add_echoes(const Indication *in, int b, int probe, int k) {
+  const PinnBlockTable *table = &in->d->tables[b];
+  const PinnMesh *mesh = &in->cells->space.mesh;
+  const double *at = in->d->batches[b].coordinates + k, *reads = table->probes[probe].places + k;
+  int c = table->cells[k] - in->scope.first;
+  double slope = (reads[1] - reads[0]) / (at[1] - at[0]);
+  double from = k && table->cells[k - 1] == table->cells[k] ? at[0] : indicator_ends(in, c)[0];
+  double to = k + 2 < table->count && table->cells[k + 2] == table->cells[k]
+                  ? at[1]
+                  : indicator_ends(in, c)[1];
+  double ends[] = {reads[0] + slope * (from - at[0]), reads[0] + slope * (to - at[0])};
+  for (int source = pinn_locate(mesh, &ends[slope < 0], 1, false);
+       source < mesh->intervals[0] && mesh->breaks[0][source] < ends[slope >= 0]; source++) {
+    const double *breaks = mesh->breaks[0] + source;
+    double place = at[0] + ((breaks[0] + breaks[1]) / 2 - reads[0]) / slope;
+    if (breaks[1] - breaks[0] < PINN_ECHO_SHARE * fabs(slope) * indicator_width(in, c) &&
+        place >= from && place < to)
+      PINN_PUSH(in->arena, in->features[c].features, in->features[c].count,
+                (PinnFeature){place, false, false, -1, -1});
+  }
+}
+
+// Says whether any relation reads another place.
+static bool indicator_find_echoes(const Indication *in) {
+  bool any = false;
+  for (int b = 0; b < in->model->problem->block_count; b++) {
+    const PinnBlock *block = &in->model->problem->blocks[b];
+    const PinnBlockTable *table = &in->d->tables[b];
+    for (int p = 0; table->cells && p < block->probe_count; p++) {
+      if (block->probes[p].known || !block->probes[p].locate) continue;
+      any = true;
+      for (int k = 0; k + 1 < table->count; k++)
+        if (table->cells[k] == table->cells[k + 1]) indicator_add_echoes(in, b, p, k);
+    }
+  }
+  for (int c = 0; any && c < in->scope.end - in->scope.first; c++)
+    if (in->features[c].count)
+      qsort(in->features[c].features, in->features[c].count, sizeof(PinnFeature),
+            pinn_compare_places);
+  return any;
+}
+
 static void indicator_find_features(Indication *in) {
   int cells = in->scope.end - in->scope.first;
   in->features = PINN_NEW(in->arena, PinnFeatures, cells);
@@ -87,6 +132,16 @@ static void indicator_find_features(Indication *in) {
   for (int c = 0; c < cells; c++)
     in->features[c] = pinn_features(in->arena, in->model->engine, indicator_ends(in, c)[0],
                                     indicator_ends(in, c)[1]);
+}
+
+// How far to each side of a switch it is sampled, as a share of the cell: less than half way to the
+// next feature, and right beside one that is fixed, since what it starts may be brief.
+static double indicator_switch_gap(const Indication *in, int c, int i) {
+  const PinnFeature *features = in->features[c].features;
+  double gap = features[i].moves ? INFINITY : pinn_min_width(features[i].place);
+  for (int j = i ? i - 1 : 1; j <= i + 1 && j < in->features[c].count; j += 2)
+    gap = fmin(gap, fabs(features[j].place - features[i].place) / 2);
+  return fmin(gap / indicator_width(in, c), PINN_END_GAP);
 }
 
 // Appends a cell's samples, its ends and its features, each switch by both its sides.
@@ -102,9 +157,9 @@ static void indicator_add_places(const Indication *in, int c, double **places, i
   for (int i = 0; i < in->features[c].count; i++) {
     PinnFeature feature = in->features[c].features[i];
     double share = (feature.place - ends[0]) / (ends[1] - ends[0]);
+    double gap = indicator_switch_gap(in, c, i);
     for (int side = feature.switches ? -1 : 0; side <= feature.switches; side += 2)
-      PINN_PUSH(in->arena, *places, *count,
-                pinn_panel_place(ends[0], ends[1], share + side * PINN_END_GAP));
+      PINN_PUSH(in->arena, *places, *count, pinn_panel_place(ends[0], ends[1], share + side * gap));
   }
   if (in->features[c].count)
     qsort(*places + first, *count - first, sizeof **places, pinn_compare_places);
@@ -290,6 +345,7 @@ PinnIndicator *pinn_indicate(PinnArena *arena, const PinnDiscrete *d, PinnScalin
   in.scope.junction_count = 0;
   in.scope.conditions = false;
   indicator_find_features(&in);
+  bool echoes = indicator_find_echoes(&in);
   bool *grows = PINN_NEW(arena, bool, cells);
   if (d->scope.window)
     pinn_find_growth(d, PINN_MAX_TERMS, d->cells.space.element->nodes - PINN_SPARE_NODES, grows);
@@ -300,7 +356,8 @@ PinnIndicator *pinn_indicate(PinnArena *arena, const PinnDiscrete *d, PinnScalin
     indicator_tails(&in, c);
     if (c && model->traits.has_goal) indicator_jumps(&in, c);
   }
-  if (model->problem->survey.block >= 0 || (model->traits.has_inequalities && !d->scope.window))
+  if (echoes || model->problem->survey.block >= 0 ||
+      (model->traits.has_inequalities && !d->scope.window))
     indicator_relations(&in);
   if (integrals && model->problem->survey.data_count) indicator_integrals(&in, integrals);
   for (int c = 0; c < cells; c++) {

@@ -115,6 +115,23 @@ SOLVED = {
     equations y' = sin(t + 1)^1e8 * sqrt(5e7 / pi)
     constraints y(0) = 0
     expect y(1) = 1 within 1e-5""",
+    "a pulse in an output that another reads later": UNIT
+    + BUMP
+    + """outputs x, y
+    equations x' = bump(4 * t, 1e-5) / 1e-5 - 1e5 * x, y' = 1 + 2e5 * x(t / 2)
+    constraints x(0) = 0, y(0) = 0
+    expect y(1) = 1 + sqrt(pi) within 1e-6""",
+    "a pulse that an integral moves": UNIT
+    + BUMP
+    + """outputs y
+    equations y' = 1 + bump(integral(1 + s, s, 0, t), 1e-6) * (1 + t) / 1e-6
+    constraints y(0) = 0
+    expect y(1) = 1 + sqrt(pi) within 1e-6""",
+    "a transient that is over before the first sample": UNIT
+    + """outputs y
+    equations y' = 1 + 1e14 * exp(-1e14 * t) + if(t > 0.3, 3e10 * exp(3e10 * (0.3 - t)), 0)
+    constraints y(0) = 0
+    expect y(1) = 3 within 1e-4""",
     # A value falls by many decades, and still matters.
     "a small value that grows again": """domain t in [0, 2]
     outputs y
