@@ -87,9 +87,9 @@ static int forks_drop(const ForkTrial *t, const PinnColumn *coarser) {
 }
 
 // Two kinds of loop lead and are no fork. One acts only after a delay, and doubles both starts at
-// once. In the other the function begins at its tangency and is pushed off, as is that of y' = t +
-// sqrt(y). Where a root of power p alone drives it off, the lead reaches the starts' ratio to the
-// power p, and the onset is that ratio to the power 1 - p.
+// once. In the other the function begins at its tangency and is pushed off, as it is under
+// y' = t + sqrt(y). Where a root of power p alone drives it off, the lead reaches the starts' ratio
+// to the power p, and the onset is that ratio to the power 1 - p.
 static bool forks_parts(const ForkTrial *t, int j, int small, bool departs) {
   if (!(t->times[j].at[small + 1] > PINN_FORK_LEAD * t->times[j].at[small])) return false;
   double onset = INFINITY; // On a side where the root has no value, the large start stays still.
@@ -133,7 +133,8 @@ static void forks_choose_start(PinnArena *arena, ForkTrial *t, const PinnProblem
 //
 // A difference may lead only because another drives it through a root, as in z' = sqrt(y), or
 // because Euler's steps swing ever wider about a steep well. So differences are dropped until all
-// that are left keep each other growing, on finer steps too.
+// that are left keep each other growing, on finer steps too. The first steps also find how far
+// Euler's method is stable.
 static int forks_try(PinnArena *arena, const PinnModel *model, const PinnCandidate *candidate,
                      const PinnCells *better, PinnTangency tangency) {
   const PinnCells *cells = &candidate->cells;

@@ -112,8 +112,8 @@ static bool tangencies_may_touch(const PinnSurvey *survey, const TangencySamples
   return false;
 }
 
-// Says whether a row that is sampled at those offsets crosses its zero, and leaves it on each side
-// about as fast as it does further off.
+// Says whether a row crosses its zero between samples 1 and 2, and leaves it at samples 3 and 4
+// about as fast as at the later ones on the same side.
 static bool tangencies_is_transversal(const double *g, const double *offsets) {
   if (!(g[1] * g[2] < 0)) return false;
   for (int k = 5; k < PINN_PAD - 1; k++) {
