@@ -84,6 +84,10 @@ static void tails_move_limits(const PinnDiscrete *d, int b, double *changes) {
 int pinn_find_idle_limit(const PinnOptimiser *optimiser, const PinnDiscrete *d) {
   const PinnProblem *problem = d->model->problem;
   if (!pinn_is_infinite(problem)) return -1;
+  // Nonlinear ones may have tails that decay as a power, and are meant to take the fastest.
+  for (int b = 0; b < problem->block_count; b++)
+    if (pinn_has_equations(problem, &d->model->traits, b) && problem->blocks[b].curvature_count)
+      return -1;
   double *step = PINN_NEW(optimiser->scratch, double, d->nlp.n + d->nlp.m);
   for (int b = 0; b < problem->block_count; b++)
     if (d->tables[b].count && problem->blocks[b].set == PINN_SET_ONE)
@@ -92,7 +96,7 @@ int pinn_find_idle_limit(const PinnOptimiser *optimiser, const PinnDiscrete *d) 
   for (int o = 0; o < problem->output_count; o++) {
     double magnitude = 0;
     pinn_output_range(&d->cells, o, &magnitude);
-    for (int c = d->scope.first; c < d->scope.end; c++) {
+    for (int c = problem->infinite[0]; c < d->scope.end - problem->infinite[1]; c++) {
       int j = pinn_cell_unknown(d, c, o);
       if (fabs(step[j]) * d->nlp.scales[j] > PINN_IDLE_GAIN * fmax(magnitude, d->nlp.scales[j]))
         return o;
