@@ -41,10 +41,6 @@ typedef struct {
   int damped_steps;      // That followed a damped one.
 } Interior;
 
-static bool interior_has_slack(const PinnNlp *nlp, int i) {
-  return nlp->kinds[i] == PINN_INEQUALITY || nlp->kinds[i] == PINN_SIMPLE_BOUND;
-}
-
 // Inequalities are relaxed a little, since a condition may hold an output on its bound.
 static double interior_constraint(const PinnNlp *nlp, int i) {
   return nlp->constraints[i] - (nlp->kinds[i] == PINN_INEQUALITY ? PINN_RELAXATION : 0);
@@ -56,7 +52,7 @@ static InteriorPoint interior_measure(const Interior *ip, double *slacks) {
   InteriorPoint point = {0, nlp->objective};
   for (int i = 0; i < nlp->m; i++) {
     double c = interior_constraint(nlp, i);
-    if (interior_has_slack(nlp, i)) {
+    if (pinn_has_slack(nlp, i)) {
       if (slacks[i] < -c) slacks[i] = -c;
       point.phi -= ip->iterate->barrier * nlp->weights[i] * log(slacks[i]);
     }
@@ -82,8 +78,8 @@ static bool interior_factor(Interior *ip, double h, double damping) {
       fmax(PINN_MIN_DUAL_DAMPING, ip->singular * PINN_DUAL_DAMPING * fmin(ip->at.theta, 1));
   for (int j = 0; j < nlp->n; j++) ip->diagonal[j] = damping * nlp->metric[j];
   for (int i = 0; i < nlp->m - nlp->defined; i++)
-    ip->diagonal[nlp->n + i] = interior_has_slack(nlp, i) ? -ip->slacks[i] / ip->iterate->lambda[i]
-                                                          : -dual / nlp->weights[i];
+    ip->diagonal[nlp->n + i] =
+        pinn_has_slack(nlp, i) ? -ip->slacks[i] / ip->iterate->lambda[i] : -dual / nlp->weights[i];
   return pinn_kkt_factor(ip->optimiser->kkt, nlp, h, ip->diagonal);
 }
 
@@ -95,7 +91,7 @@ static void interior_solve(Interior *ip) {
   double *multipliers = ip->step + nlp->n;
   for (int j = 0; j < nlp->n; j++) ip->step[j] = -ip->dual[j];
   for (int i = 0; i < nlp->m; i++) {
-    ip->slack_step[i] = interior_has_slack(nlp, i)
+    ip->slack_step[i] = pinn_has_slack(nlp, i)
                             ? ip->iterate->barrier * nlp->weights[i] / lambda[i] - ip->slacks[i]
                             : 0;
     multipliers[i] = -ip->residuals[i] - ip->slack_step[i];
@@ -104,14 +100,14 @@ static void interior_solve(Interior *ip) {
   pinn_kkt_solve(ip->optimiser->kkt, ip->step,
                  ip->at.theta < PINN_MIN_THETA ? PINN_MAX_REFINEMENTS : 0);
   for (int i = 0; i < nlp->m; i++)
-    if (interior_has_slack(nlp, i)) ip->slack_step[i] -= ip->slacks[i] / lambda[i] * multipliers[i];
+    if (pinn_has_slack(nlp, i)) ip->slack_step[i] -= ip->slacks[i] / lambda[i] * multipliers[i];
 }
 
 // The longest share of a step, up to 1, that leaves each positive number a share of itself.
 static double interior_to_boundary(const Interior *ip, const double *values, const double *step) {
   double alpha = 1, tau = fmax(PINN_TO_BOUNDARY, 1 - fmax(ip->iterate->barrier, 1e-4));
   for (int i = 0; i < ip->nlp->m; i++)
-    if (interior_has_slack(ip->nlp, i) && alpha * step[i] < -tau * values[i])
+    if (pinn_has_slack(ip->nlp, i) && alpha * step[i] < -tau * values[i])
       alpha = -tau * values[i] / step[i];
   return alpha;
 }
@@ -121,7 +117,7 @@ static double interior_slope(const Interior *ip) {
   const PinnNlp *nlp = ip->nlp;
   double slope = pinn_dot(nlp->n, nlp->gradient, ip->step);
   for (int i = 0; i < nlp->m; i++)
-    if (interior_has_slack(nlp, i))
+    if (pinn_has_slack(nlp, i))
       slope -= ip->iterate->barrier * nlp->weights[i] * ip->slack_step[i] / ip->slacks[i];
   return slope;
 }
@@ -301,7 +297,7 @@ static void interior_move(Interior *ip, double alpha) {
   memcpy(ip->slacks, ip->trial_slacks, nlp->m * sizeof *ip->slacks);
   ip->at = ip->tried;
   for (int i = 0; i < nlp->m; i++) {
-    bool slack = interior_has_slack(nlp, i);
+    bool slack = pinn_has_slack(nlp, i);
     lambda[i] += (slack ? dual_alpha : alpha) * change[i];
     if (!slack) continue;
     double centre = ip->iterate->barrier * nlp->weights[i] / ip->slacks[i];
@@ -316,18 +312,15 @@ static double interior_least_barrier(const PinnNlp *nlp) {
   bool bounded = false;
   for (int i = 0; i < nlp->m; i++) {
     double c = nlp->constraints[i];
-    bounded |= interior_has_slack(nlp, i);
-    theta += fmin(nlp->weights[i], 1) * (interior_has_slack(nlp, i) ? fmax(c, 0) : fabs(c));
+    bounded |= pinn_has_slack(nlp, i);
+    theta += fmin(nlp->weights[i], 1) * (pinn_has_slack(nlp, i) ? fmax(c, 0) : fabs(c));
   }
   return bounded ? PINN_VIOLATION_BARRIER * fmin(theta, 1) : 0;
 }
 
-// Gives slacks and multipliers that are centred. Where there is an estimate y, they keep y - s as
-// y + c has it. The equalities' multipliers are otherwise those of least squares.
-static bool interior_start(Interior *ip, bool estimated) {
-  PinnNlp *nlp = ip->nlp;
-  double *x = ip->iterate->x, *lambda = ip->iterate->lambda, mu = ip->iterate->barrier;
-  double push = PINN_BOUND_PUSH * mu * sqrt(mu);
+// Moves the unknowns inside their bounds, by `push` of their scales, and says whether the program
+// has values there.
+static bool interior_enter_bounds(PinnNlp *nlp, double *x, double push) {
   bool moved = false;
   for (int j = 0; j < nlp->n; j++) {
     if (nlp->lower[j] == -INFINITY && nlp->upper[j] == INFINITY) continue;
@@ -336,24 +329,12 @@ static bool interior_start(Interior *ip, bool estimated) {
     x[j] = fmin(fmax(x[j], nlp->lower[j] + room), nlp->upper[j] - room);
     moved |= x[j] != before;
   }
-  if (moved ? !nlp->evaluate(nlp, x) : !isfinite(nlp->objective + pinn_violation(nlp)))
-    return false;
-  if (estimated) mu = ip->iterate->barrier = fmax(mu, interior_least_barrier(nlp));
-  for (int i = 0; i < nlp->m; i++) {
-    if (!estimated) lambda[i] = 0;
-    if (!interior_has_slack(nlp, i)) continue;
-    double c = interior_constraint(nlp, i), t = lambda[i] / nlp->weights[i] + c;
-    double larger = (fabs(t) + sqrt(t * t + 4 * mu)) / 2;
-    ip->slacks[i] = nlp->kinds[i] == PINN_SIMPLE_BOUND ? fmax(-c, 1e-100)
-                    : !estimated                       ? fmax(fabs(c), push)
-                    : t < 0                            ? larger
-                                                       : mu / larger;
-    lambda[i] = nlp->weights[i] * mu / ip->slacks[i];
-    ip->slacks[i] = fmax(ip->slacks[i], c); // Or a broken inequality would jam the first steps.
-  }
-  ip->at = interior_measure(ip, ip->slacks);
-  ip->filter_count = 0;
-  if (estimated) return true;
+  return moved ? nlp->evaluate(nlp, x) : isfinite(nlp->objective + pinn_violation(nlp));
+}
+
+// Gives the equalities the multipliers of least squares, unless those are large.
+static void interior_estimate_multipliers(Interior *ip) {
+  const PinnNlp *nlp = ip->nlp;
   interior_linearise(ip);
   memset(ip->residuals, 0, nlp->m * sizeof *ip->residuals);
   interior_factor(ip, 0, 1);
@@ -361,7 +342,30 @@ static bool interior_start(Interior *ip, bool estimated) {
   double largest = 0;
   for (int i = 0; i < nlp->m; i++) largest = fmax(largest, fabs(ip->step[nlp->n + i]));
   for (int i = 0; i < nlp->m && largest < PINN_MAX_FIRST_MULTIPLIER; i++)
-    if (nlp->kinds[i] == PINN_EQUALITY) lambda[i] = ip->step[nlp->n + i];
+    if (nlp->kinds[i] == PINN_EQUALITY) ip->iterate->lambda[i] = ip->step[nlp->n + i];
+}
+
+// Gives slacks and multipliers that are centred. Where there is an estimate y, they keep y - s as
+// y + c has it.
+static bool interior_start(Interior *ip, bool estimated) {
+  PinnNlp *nlp = ip->nlp;
+  double *lambda = ip->iterate->lambda, mu = ip->iterate->barrier;
+  double push = PINN_BOUND_PUSH * mu * sqrt(mu);
+  if (!interior_enter_bounds(nlp, ip->iterate->x, push)) return false;
+  if (estimated) mu = ip->iterate->barrier = fmax(mu, interior_least_barrier(nlp));
+  for (int i = 0; i < nlp->m; i++) {
+    if (!estimated) lambda[i] = 0;
+    if (!pinn_has_slack(nlp, i)) continue;
+    double c = interior_constraint(nlp, i);
+    ip->slacks[i] = nlp->kinds[i] == PINN_SIMPLE_BOUND ? fmax(-c, 1e-100)
+                    : estimated ? pinn_centred_slack(lambda[i] / nlp->weights[i] + c, mu)
+                                : fmax(fabs(c), push);
+    lambda[i] = nlp->weights[i] * mu / ip->slacks[i];
+    ip->slacks[i] = fmax(ip->slacks[i], c); // Or a broken inequality would jam the first steps.
+  }
+  ip->at = interior_measure(ip, ip->slacks);
+  ip->filter_count = 0;
+  if (!estimated) interior_estimate_multipliers(ip);
   return true;
 }
 
@@ -389,7 +393,7 @@ static double interior_error(const Interior *ip) {
   const PinnNlp *nlp = ip->nlp;
   double gap = 0, measure = 0;
   for (int i = 0; i < nlp->m; i++)
-    if (interior_has_slack(nlp, i)) {
+    if (pinn_has_slack(nlp, i)) {
       gap += fabs(ip->iterate->lambda[i] * ip->slacks[i] - ip->iterate->barrier * nlp->weights[i]);
       measure += nlp->weights[i];
     }
@@ -496,7 +500,7 @@ static double interior_predicted_reduction(const Interior *ip) {
   const PinnNlp *nlp = ip->nlp;
   double predicted = -pinn_dot(nlp->n, ip->dual, ip->step);
   for (int i = 0; i < nlp->m; i++)
-    if (interior_has_slack(nlp, i))
+    if (pinn_has_slack(nlp, i))
       predicted -= PINN_BARRIER_ERROR * ip->iterate->barrier * nlp->weights[i];
   return predicted;
 }

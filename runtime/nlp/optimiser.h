@@ -5,6 +5,8 @@
 #include "nlp/kkt.h"
 #include "pinn.h"
 
+#include <math.h>
+
 typedef enum {
   PINN_CONVERGED,
   PINN_STALLED,    // No step lowers the violation, or the merit function.
@@ -78,6 +80,17 @@ PinnOutcome pinn_interior_point(const PinnOptimiser *optimiser, PinnNlp *nlp, Pi
 // search and no damping, so unless it converges the iterate may be anywhere.
 PinnOutcome pinn_smoothing_newton(const PinnOptimiser *optimiser, PinnNlp *nlp,
                                   PinnIterate *iterate, PinnInterior settings);
+
+// Both give such a constraint a slack s > 0, and its multiplier a density y > 0.
+static inline bool pinn_has_slack(const PinnNlp *nlp, int i) {
+  return nlp->kinds[i] == PINN_INEQUALITY || nlp->kinds[i] == PINN_SIMPLE_BOUND;
+}
+
+// The s for which y - s = v and y s = mu.
+static inline double pinn_centred_slack(double v, double mu) {
+  double larger = (fabs(v) + sqrt(v * v + 4 * mu)) / 2;
+  return v < 0 ? larger : mu / larger;
+}
 
 // ---- Measures
 

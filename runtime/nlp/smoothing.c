@@ -23,18 +23,13 @@ typedef struct {
   double *diagonal;   // Of the last factor.
 } Smoothing;
 
-static bool smoothing_has_slack(const PinnNlp *nlp, int i) {
-  return nlp->kinds[i] == PINN_INEQUALITY || nlp->kinds[i] == PINN_SIMPLE_BOUND;
-}
-
 static void smoothing_split(Smoothing *sm) {
   const PinnNlp *nlp = sm->nlp;
   double mu = sm->iterate->barrier;
   for (int i = 0; i < nlp->m; i++) {
-    if (!smoothing_has_slack(nlp, i)) continue;
-    double v = sm->v[i], larger = (fabs(v) + sqrt(v * v + 4 * mu)) / 2, smaller = mu / larger;
-    sm->slacks[i] = v < 0 ? larger : smaller;
-    sm->iterate->lambda[i] = nlp->weights[i] * (v < 0 ? smaller : larger);
+    if (!pinn_has_slack(nlp, i)) continue;
+    sm->slacks[i] = pinn_centred_slack(sm->v[i], mu);
+    sm->iterate->lambda[i] = nlp->weights[i] * mu / sm->slacks[i];
   }
 }
 
@@ -44,9 +39,8 @@ static bool smoothing_factor(Smoothing *sm) {
   nlp->curve(nlp, 1, lambda);
   for (int j = 0; j < nlp->n; j++) sm->diagonal[j] = PINN_MIN_CONVEXITY * nlp->metric[j];
   for (int i = 0; i < nlp->m - nlp->defined; i++)
-    sm->diagonal[nlp->n + i] = smoothing_has_slack(nlp, i)
-                                   ? -sm->slacks[i] / lambda[i]
-                                   : -PINN_MIN_DUAL_DAMPING / nlp->weights[i];
+    sm->diagonal[nlp->n + i] = pinn_has_slack(nlp, i) ? -sm->slacks[i] / lambda[i]
+                                                      : -PINN_MIN_DUAL_DAMPING / nlp->weights[i];
   return pinn_kkt_factor(sm->optimiser->kkt, nlp, 1, sm->diagonal);
 }
 
@@ -71,7 +65,7 @@ static double smoothing_change(const Smoothing *sm, int i) {
 static double smoothing_overshoot(const Smoothing *sm) {
   double largest = 0;
   for (int i = 0; i < sm->nlp->m; i++) {
-    double next = smoothing_has_slack(sm->nlp, i) ? sm->v[i] + smoothing_change(sm, i) : 0;
+    double next = pinn_has_slack(sm->nlp, i) ? sm->v[i] + smoothing_change(sm, i) : 0;
     if (next * sm->v[i] < 0 && fabs(next) > largest) largest = fabs(next);
   }
   return largest;
@@ -82,7 +76,7 @@ static bool smoothing_move(Smoothing *sm) {
   double *x = sm->iterate->x;
   for (int j = 0; j < nlp->n; j++) x[j] = pinn_moved(nlp, x, j, sm->step[j]);
   for (int i = 0; i < nlp->m; i++) {
-    if (smoothing_has_slack(nlp, i))
+    if (pinn_has_slack(nlp, i))
       sm->v[i] += smoothing_change(sm, i);
     else
       sm->iterate->lambda[i] += sm->step[nlp->n + i];
@@ -103,7 +97,7 @@ PinnOutcome pinn_smoothing_newton(const PinnOptimiser *optimiser, PinnNlp *nlp,
                   .step = PINN_NEW(scratch, double, n + m),
                   .diagonal = PINN_NEW(scratch, double, n + m)};
   for (int i = 0; i < nlp->m; i++)
-    if (smoothing_has_slack(nlp, i))
+    if (pinn_has_slack(nlp, i))
       sm.v[i] = iterate->lambda[i] / nlp->weights[i] + nlp->constraints[i];
   iterate->barrier = settings.barrier;
   smoothing_split(&sm);

@@ -223,6 +223,28 @@ static bool loop_keeps(PinnLoop *loop) {
   return false;
 }
 
+// Under a goal the budget shrinks to a multiple of what the first round has cost, and again at the
+// first certificate.
+static void loop_run_rounds(PinnLoop *loop) {
+  PinnSolver *solver = loop->solver;
+  PinnArena start = *solver->run->scratch;
+  double spent = solver->kkt.cost, budget = PINN_ROUND_BUDGET, max_cost = solver->max_cost;
+  bool over = false;
+  for (int round = 1; !over; round++) {
+    int tightenings = loop->tightenings;
+    over = loop_round(loop, round >= PINN_MAX_ROUNDS || solver->kkt.cost - spent > budget);
+    double times = !tightenings && loop->tightenings ? PINN_CERTIFICATES_OF_COST
+                   : round == 1                      ? PINN_ROUNDS_OF_COST
+                                                     : INFINITY;
+    if (solver->model.traits.has_goal) {
+      budget = fmin(budget, fmax(times * (solver->kkt.cost - spent), PINN_ATTEMPT_BUDGET));
+      solver->max_cost = fmin(solver->max_cost, spent + 2 * budget); // For the last round too.
+    }
+    pinn_arena_rewind(solver->run->scratch, start);
+  }
+  solver->max_cost = max_cost;
+}
+
 void pinn_solve_at_once(PinnSolver *solver, PinnStartKind kind) {
   bool warm = kind == PINN_WARM_START;
   PinnRun *run = solver->run;
@@ -246,22 +268,9 @@ void pinn_solve_at_once(PinnSolver *solver, PinnStartKind kind) {
   solver->model.engine->truncated = kind == PINN_TRUNCATED_START;
   solver->model.engine->width = !solver->model.traits.smooths ? 0 : PINN_FIRST_WIDTH;
   if (warm || solver->model.traits.timed_ties) pinn_tie_switches(&loop, solver->effort.width);
-  bool over = warm && loop_keeps(&loop);
+  bool kept = warm && loop_keeps(&loop);
   pinn_arena_rewind(run->scratch, start);
-  double spent = solver->kkt.cost, budget = PINN_ROUND_BUDGET, max_cost = solver->max_cost;
-  for (int round = 1; !over; round++) {
-    int tightenings = loop.tightenings;
-    over = loop_round(&loop, round >= PINN_MAX_ROUNDS || solver->kkt.cost - spent > budget);
-    double times = !tightenings && loop.tightenings ? PINN_CERTIFICATES_OF_COST
-                   : round == 1                     ? PINN_ROUNDS_OF_COST
-                                                    : INFINITY;
-    if (solver->model.traits.has_goal) {
-      budget = fmin(budget, fmax(times * (solver->kkt.cost - spent), PINN_ATTEMPT_BUDGET));
-      solver->max_cost = fmin(solver->max_cost, spent + 2 * budget); // For the last round too.
-    }
-    pinn_arena_rewind(run->scratch, start);
-  }
-  solver->max_cost = max_cost;
+  if (!kept) loop_run_rounds(&loop);
   solver->model.engine->width = 0;
   solver->model.viscosity = 1;
 }

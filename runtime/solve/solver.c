@@ -158,12 +158,8 @@ static void solver_check(PinnSolver *solver, double hopeless) {
     }
 }
 
-bool pinn_solver_certify(PinnSolver *solver, int *tightenings) {
-  PinnAttempt *now = &solver->now;
-  PinnCertificate *c = &now->certificate;
-  double before = c->training_error;
-  solver_check(solver, 1);
-  pinn_solver_consider(solver);
+// For the trace.
+static const char *solver_describe(PinnArena *arena, const PinnCertificate *c) {
   static const char *const findings[] = {"",
                                          "the richer problem was not solved",
                                          "the richer windows diverge",
@@ -175,10 +171,27 @@ bool pinn_solver_certify(PinnSolver *solver, int *tightenings) {
                                          "it jumps between roots",
                                          "an integral's nodes miss a part of it",
                                          "another solution may part from it"};
-  const char *why =
-      c->finding ? findings[c->finding]
-                 : pinn_format(solver->run->scratch, "the error is %.1e (%d at %g, goal %.1e)",
-                               c->error, c->unknown, c->place, c->goal_error / c->goal);
+  return c->finding ? findings[c->finding]
+                    : pinn_format(arena, "the error is %.1e (%d at %g, goal %.1e)", c->error,
+                                  c->unknown, c->place, c->goal_error / c->goal);
+}
+
+// Raises the effort, to aim at a quarter of the tolerance from an error of `error`.
+static void solver_tighten(PinnSolver *solver, double error) {
+  double share = fmin(fmax(solver->tolerance / error / 4, PINN_TIGHTENING), 0.25);
+  solver->effort.threshold = fmax(solver->effort.threshold * share, PINN_NEGLIGIBLE);
+  solver->effort.barrier = fmax(solver->effort.barrier * PINN_TIGHTENING, PINN_MIN_BARRIER);
+  solver->effort.width *= share;
+  solver->effort.depth *= PINN_DEEPENING;
+}
+
+bool pinn_solver_certify(PinnSolver *solver, int *tightenings) {
+  PinnAttempt *now = &solver->now;
+  PinnCertificate *c = &now->certificate;
+  double before = c->training_error;
+  solver_check(solver, 1);
+  pinn_solver_consider(solver);
+  const char *why = solver_describe(solver->run->scratch, c);
   if (solver_is_accurate(solver, *tightenings)) {
     solver->best = *now;
     pinn_trace(solver, "accept", why);
@@ -198,11 +211,7 @@ bool pinn_solver_certify(PinnSolver *solver, int *tightenings) {
              : pinn_is_solved(solver, &solver->best) ? "accept the best"
                                                      : "give up",
              why);
-  double share = fmin(fmax(solver->tolerance / c->training_error / 4, PINN_TIGHTENING), 0.25);
-  solver->effort.threshold = fmax(solver->effort.threshold * share, PINN_NEGLIGIBLE);
-  solver->effort.barrier = fmax(solver->effort.barrier * PINN_TIGHTENING, PINN_MIN_BARRIER);
-  solver->effort.width *= share;
-  solver->effort.depth *= PINN_DEEPENING;
+  solver_tighten(solver, c->training_error);
   return over;
 }
 

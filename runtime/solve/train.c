@@ -160,6 +160,48 @@ static void train_indicate_contacts(const PinnLoop *loop, const PinnDiscrete *d,
   }
 }
 
+// Measures the sizes again after a solve, and notes whether those that it used were far off.
+static void train_review_scales(PinnLoop *loop, PinnDiscrete *d, bool finite, PinnRound *round) {
+  PinnSolver *solver = loop->solver;
+  PinnArena *scratch = solver->run->scratch;
+  int count = solver->problem->output_count + solver->problem->param_count;
+  const double *old = pinn_duplicate(scratch, loop->sizes, count, sizeof *old);
+  double violation = pinn_violation(&d->nlp), goal_unit = d->goal_unit;
+  if (loop->converged) train_follow_goal(solver, fabs(d->nlp.objective));
+  if (finite) pinn_loop_rescale(loop, d);
+  solver->now.violation = pinn_worst_violation(d);
+  double change = fmax(goal_unit / d->goal_unit, d->goal_unit / goal_unit);
+  for (int u = 0; u < count; u++) {
+    change = fmax(change, fmax(loop->sizes[u] / old[u],
+                               solver->model.traits.has_goal ? 0 : old[u] / loop->sizes[u]));
+    if (loop->sizes[u] / solver->start_sizes[u] >
+        2 * loop->sizes[round->grown] / solver->start_sizes[round->grown])
+      round->grown = u;
+  }
+  bool holds = solver->now.violation.size <= PINN_STEP_SHARE * solver->tolerance;
+  if (holds && !solver->model.traits.has_goal) change = 1;
+  round->stale = round->outcome == PINN_OUTGROWN || change > PINN_STALE_SCALE ||
+                 (!holds && solver->now.violation.size > PINN_STALE_SCALE * violation);
+}
+
+// Notes all that refinement needs to know of a solution.
+static void train_indicate(PinnLoop *loop, PinnDiscrete *d, PinnRound *round) {
+  PinnSolver *solver = loop->solver;
+  PinnArena *scratch = solver->run->scratch;
+  round->smoothed = train_is_smoothed(scratch, d);
+  if (d->junctions ||
+      (solver->model.traits.has_goal && pinn_runs_stage(&solver->problem->settings, PINN_NEWTON))) {
+    round->fixed = pinn_fixed_breaks(scratch, d);
+    round->edged = loop->converged ? pinn_edged_cells(scratch, d) : NULL;
+  }
+  PinnIndicator *indicators =
+      pinn_indicate(scratch, d, loop->candidate->scaling, solver->integrals);
+  train_indicate_contacts(loop, d, indicators);
+  round->indicators = indicators;
+  for (int c = 0; c < pinn_loop_cell_count(loop); c++)
+    if (pinn_loop_can_split(loop, c)) round->worst = fmax(round->worst, round->indicators[c].error);
+}
+
 PinnRound pinn_train_round(PinnLoop *loop) {
   PinnSolver *solver = loop->solver;
   PinnArena *scratch = solver->run->scratch;
@@ -195,34 +237,7 @@ PinnRound pinn_train_round(PinnLoop *loop) {
   solver->training = NULL;
   loop->first = false;
   solver->now.residuals = NULL;
-  const double *old = pinn_duplicate(scratch, loop->sizes, count, sizeof *old);
-  double violation = pinn_violation(&d->nlp), goal_unit = d->goal_unit;
-  if (loop->converged) train_follow_goal(solver, fabs(d->nlp.objective));
-  if (finite) pinn_loop_rescale(loop, d);
-  solver->now.violation = pinn_worst_violation(d);
-  double change = fmax(goal_unit / d->goal_unit, d->goal_unit / goal_unit);
-  for (int u = 0; u < count; u++) {
-    change = fmax(change, fmax(loop->sizes[u] / old[u],
-                               solver->model.traits.has_goal ? 0 : old[u] / loop->sizes[u]));
-    if (loop->sizes[u] / solver->start_sizes[u] >
-        2 * loop->sizes[round.grown] / solver->start_sizes[round.grown])
-      round.grown = u;
-  }
-  bool holds = solver->now.violation.size <= PINN_STEP_SHARE * solver->tolerance;
-  if (holds && !solver->model.traits.has_goal) change = 1;
-  round.stale = round.outcome == PINN_OUTGROWN || change > PINN_STALE_SCALE ||
-                (!holds && solver->now.violation.size > PINN_STALE_SCALE * violation);
-  if (!finite) return round;
-  round.smoothed = train_is_smoothed(scratch, d);
-  if (d->junctions ||
-      (solver->model.traits.has_goal && pinn_runs_stage(&solver->problem->settings, PINN_NEWTON))) {
-    round.fixed = pinn_fixed_breaks(scratch, d);
-    round.edged = loop->converged ? pinn_edged_cells(scratch, d) : NULL;
-  }
-  PinnIndicator *indicators = pinn_indicate(scratch, d, candidate->scaling, solver->integrals);
-  train_indicate_contacts(loop, d, indicators);
-  round.indicators = indicators;
-  for (int c = 0; c < pinn_loop_cell_count(loop); c++)
-    if (pinn_loop_can_split(loop, c)) round.worst = fmax(round.worst, round.indicators[c].error);
+  train_review_scales(loop, d, finite, &round);
+  if (finite) train_indicate(loop, d, &round);
   return round;
 }

@@ -85,8 +85,7 @@ void pinn_find_arcs(PinnArena *arena, const PinnModel *model, const PinnCells *c
     const PinnBlock *block = &problem->blocks[b];
     const PinnBlockTable *table = &d->tables[b];
     double *slacks = PINN_NEW(arena, double, table->count);
-    for (int r = 0, s = 0; table->cells && r < block->row_count; r++) {
-      while (s < block->slope_count && block->slopes[s].first < r) s++;
+    for (int r = 0; table->cells && r < block->row_count; r++) {
       if (block->rows[r].kind != PINN_ROW_NEGATIVE || pinn_row_reads_slack(problem, block, r))
         continue;
       ArcRow row = {d,
@@ -96,7 +95,7 @@ void pinn_find_arcs(PinnArena *arena, const PinnModel *model, const PinnCells *c
                     d->batches[b].coordinates,
                     pinn_block_row(d, b, r),
                     slacks,
-                    pinn_row_may_jump(model, block, r, s),
+                    pinn_row_may_jump(model, block, r),
                     jumps};
       for (int k = 0; k < table->count; k++)
         slacks[k] = row.values[k] == 0 && d->units[table->first[r] + k] == 1

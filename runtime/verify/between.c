@@ -11,19 +11,16 @@ typedef struct {
 // An inequality along the domain that does not jump with the controls. Start one as `{0, -1}`.
 typedef struct {
   int b, r;
-  int slope; // Its first Jacobian entry.
 } BetweenRow;
 
 // Moves on to the next, and says whether there is one.
 static bool between_next(const PinnDiscrete *d, BetweenRow *row) {
   const PinnProblem *problem = d->model->problem;
-  for (; row->b < problem->block_count; *row = (BetweenRow){row->b + 1, -1, 0}) {
+  for (; row->b < problem->block_count; *row = (BetweenRow){row->b + 1, -1}) {
     const PinnBlock *block = &problem->blocks[row->b];
     while (d->tables[row->b].cells && ++row->r < block->row_count) {
-      while (row->slope < block->slope_count && block->slopes[row->slope].first < row->r)
-        row->slope++;
       if (block->rows[row->r].kind == PINN_ROW_NEGATIVE && d->tables[row->b].first[row->r] >= 0 &&
-          !pinn_row_may_jump(d->model, block, row->r, row->slope))
+          !pinn_row_may_jump(d->model, block, row->r))
         return true;
     }
   }
@@ -56,7 +53,7 @@ PinnBreach pinn_find_breach(PinnArena *scratch, const PinnDiscrete *solved, Pinn
   PinnBreach breach = {0};
   bool scaled = false; // The scales depend on the consts, and are seldom needed.
   scaling.local = true;
-  for (BetweenRow row = {0, -1, 0}; between_next(between, &row);) {
+  for (BetweenRow row = {0, -1}; between_next(between, &row);) {
     const PinnBlockTable *table = &between->tables[row.b];
     for (int k = 0; k < table->count; k++) {
       BetweenPeak peak = between_peak(between, row.b, row.r, k);
@@ -72,7 +69,7 @@ PinnBreach pinn_find_breach(PinnArena *scratch, const PinnDiscrete *solved, Pinn
 }
 
 bool pinn_has_contacts(const PinnDiscrete *solved) {
-  for (BetweenRow row = {0, -1, 0}; between_next(solved, &row);) {
+  for (BetweenRow row = {0, -1}; between_next(solved, &row);) {
     const PinnBlockTable *table = &solved->tables[row.b];
     for (int k = 0; k < table->count; k++)
       if (solved->nlp.constraints[table->first[row.r] + k] > -PINN_NEARLY_ACTIVE) return true;
@@ -84,7 +81,7 @@ const PinnContact *pinn_find_contacts(PinnArena *arena, const PinnDiscrete *solv
                                       const double *lambda, const PinnDiscrete *between) {
   PinnContact *contacts = PINN_NEW(arena, PinnContact, solved->scope.end);
   double goal = fmin(fmax(fabs(solved->nlp.objective), PINN_GOAL_ZERO_SHARE), 1);
-  for (BetweenRow row = {0, -1, 0}; between_next(between, &row);) {
+  for (BetweenRow row = {0, -1}; between_next(between, &row);) {
     const PinnBatch *nodes = &solved->batches[row.b];
     const PinnBlockTable *table = &between->tables[row.b];
     for (int k = 0; k < table->count; k++) {

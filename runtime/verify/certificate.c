@@ -408,16 +408,11 @@ static bool certificate_is_near_jump(const Certifier *ct, int cell, int o) {
   return false;
 }
 
-static double certificate_jump(const Certifier *ct, int at, int o) {
-  return fabs(pinn_cell_value(&ct->out.better, at, o, 0, -1) -
-              pinn_cell_value(&ct->out.better, at - 1, o, 0, 1));
-}
-
 // An edge that lies between a break and the next node escapes both spaces alike, and shows only as
 // a jump at the break. Returns what it may add to the mean square of the difference on that cell.
 static double certificate_hidden_square(const Certifier *ct, int c, int o) {
   if (!ct->placed || ct->placed[c]) return 0;
-  double jump = certificate_shown_share(ct) * certificate_jump(ct, c, o);
+  double jump = certificate_shown_share(ct) * pinn_break_jump(&ct->out.better, c, o);
   return ct->out.better.space.element->rule[0] * jump * jump;
 }
 
@@ -430,7 +425,7 @@ static void certificate_add_cell(Certifier *ct, int c, int o, CertificateError *
   bool control = pinn_is_control(ct->model, o), narrow = control && width < PINN_JUNCTION_WIDTH;
   bool beside = narrow && certificate_is_near_jump(ct, c, o);
   double moved = fabs(ends[0] - own->space.mesh.breaks[0][c]);
-  double jump = moved > 0 ? certificate_jump(ct, c, o) : 0;
+  double jump = moved > 0 ? pinn_break_jump(&ct->out.better, c, o) : 0;
   if (control) square += certificate_hidden_square(ct, c, o);
   error->square += width * square + moved * jump * jump;
   error->smooth += narrow ? 0 : width * square;

@@ -8,8 +8,9 @@
 
 enum { EDGES_SAMPLES = 32 };
 
-static double edges_jump(const PinnCells *cells, int at, int o) {
-  return fabs(pinn_cell_value(cells, at, o, 0, -1) - pinn_cell_value(cells, at - 1, o, 0, 1));
+double pinn_break_jump(const PinnCells *cells, int at, int output) {
+  return fabs(pinn_cell_value(cells, at, output, 0, -1) -
+              pinn_cell_value(cells, at - 1, output, 0, 1));
 }
 
 double pinn_control_jump(const PinnModel *model, const PinnCells *cells, PinnScaling scaling,
@@ -19,7 +20,7 @@ double pinn_control_jump(const PinnModel *model, const PinnCells *cells, PinnSca
   *output = -1;
   for (int o = 0; o < outputs; o++) {
     if (!pinn_is_control(model, o)) continue;
-    double jump = edges_jump(cells, at, o) / scaling.sizes[(size_t)at * outputs + o];
+    double jump = pinn_break_jump(cells, at, o) / scaling.sizes[(size_t)at * outputs + o];
     if (jump > largest) largest = jump, *output = o;
   }
   return largest;
@@ -194,7 +195,7 @@ static void edges_stencil(const PinnCells *cells, int cell, int o, double size, 
   const double *breaks = cells->space.mesh.breaks[0];
   s->count = 0;
   for (int c = cell - (cell > 0); c <= cell + 1 && c < cells->space.mesh.intervals[0]; c++) {
-    if (c != cell && edges_jump(cells, c + (c < cell), o) > PINN_MIN_JUMP * size) continue;
+    if (c != cell && pinn_break_jump(cells, c + (c < cell), o) > PINN_MIN_JUMP * size) continue;
     for (int k = 0; k < e->nodes; k++) {
       s->x[s->count] = pinn_panel_place(breaks[c], breaks[c + 1], e->rule[k]);
       s->y[s->count++] = pinn_cell_value(cells, c, o, 0, 2 * e->rule[k] - 1);

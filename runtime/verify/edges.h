@@ -4,6 +4,9 @@
 
 #include "colloc/scaling.h"
 
+// The size of an output's jump at a break, in its own units.
+double pinn_break_jump(const PinnCells *cells, int at, int output);
+
 // The largest jump of a control at a break, relative to its size. It names the output, or -1.
 double pinn_control_jump(const PinnModel *model, const PinnCells *cells, PinnScaling scaling,
                          int at, int *output);

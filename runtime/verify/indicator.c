@@ -187,16 +187,30 @@ PinnDiscrete *pinn_defects(PinnArena *arena, const PinnModel *model, const PinnC
   return indicator_defects(&in);
 }
 
-bool pinn_row_may_jump(const PinnModel *model, const PinnBlock *block, int r, int first_slope) {
+// The Jacobian's entries are listed row by row.
+static int indicator_first_entry(const PinnBlock *block, int r) {
+  int low = 0, high = block->slope_count;
+  while (low < high) {
+    int middle = (low + high) / 2;
+    if (block->slopes[middle].first < r)
+      low = middle + 1;
+    else
+      high = middle;
+  }
+  return low;
+}
+
+bool pinn_row_may_jump(const PinnModel *model, const PinnBlock *block, int r) {
+  if (!model->traits.has_goal) return false;
   bool control = false, derivative = false;
-  for (int s = first_slope; s < block->slope_count && block->slopes[s].first == r; s++) {
+  for (int s = indicator_first_entry(block, r);
+       s < block->slope_count && block->slopes[s].first == r; s++) {
     const PinnInput *input = &block->inputs[block->slopes[s].second];
     if (input->kind == PINN_INPUT_JET &&
         input->stream >= model->problem->outputs[input->item].order)
       *(input->stream ? &derivative : &control) = true;
   }
-  return model->traits.has_goal &&
-         (block->rows[r].kind == PINN_ROW_ZERO ? !derivative : control || derivative);
+  return block->rows[r].kind == PINN_ROW_ZERO ? !derivative : control || derivative;
 }
 
 // An indicator for an error that is largest at `place`.
@@ -239,9 +253,8 @@ static void indicator_relations(const Indication *in) {
     if (table->cells && in->model->traits.isolated && in->model->problem->survey.switch_count &&
         pinn_has_equations(in->model->problem, &in->model->traits, b))
       indicator_gaps(in, d, b);
-    for (int r = 0, s = 0; table->cells && r < block->row_count; r++) {
-      while (s < block->slope_count && block->slopes[s].first < r) s++;
-      bool jumps = pinn_row_may_jump(in->model, block, r, s);
+    for (int r = 0; table->cells && r < block->row_count; r++) {
+      bool jumps = pinn_row_may_jump(in->model, block, r);
       for (int k = 0; table->first[r] >= 0 && k < table->count; k++) {
         int c = table->cells[k] - in->scope.first;
         double error = d->nlp.constraints[table->first[r] + k];

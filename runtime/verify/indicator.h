@@ -32,7 +32,7 @@ static inline bool pinn_has_optimal_controls(const PinnModel *model) {
 
 // Says whether a relation along the domain inherits the jumps of a control, with no integration to
 // smooth them.
-bool pinn_row_may_jump(const PinnModel *model, const PinnBlock *block, int r, int first_slope);
+bool pinn_row_may_jump(const PinnModel *model, const PinnBlock *block, int r);
 
 // Evaluates the relations of `scope` between the nodes, at the ends of the cells and at their
 // features, each scaled by its own terms there.

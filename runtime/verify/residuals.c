@@ -78,9 +78,8 @@ static void residuals_add(PinnArena *arena, const PinnModel *model, const PinnCe
     const PinnBlock *block = &model->problem->blocks[b];
     bool along = d->tables[b].cells || pinn_states_jumps(block);
     if (!d->tables[b].count || along == scope.conditions) continue;
-    for (int r = 0, s = 0; r < block->row_count; r++) {
-      while (s < block->slope_count && block->slopes[s].first < r) s++;
-      bool jumps = d->tables[b].cells && pinn_row_may_jump(model, block, r, s);
+    for (int r = 0; r < block->row_count; r++) {
+      bool jumps = d->tables[b].cells && pinn_row_may_jump(model, block, r);
       if (block->rows[r].term >= 0)
         residuals_add_row(d, b, r, jumps, &residuals[block->rows[r].term]);
     }
