@@ -267,7 +267,8 @@ void pinn_solve_at_once(PinnSolver *solver, PinnStartKind kind) {
   solver->model.viscosity = kind == PINN_VISCOUS_START ? solver->rate : 1;
   solver->model.engine->truncated = kind == PINN_TRUNCATED_START;
   solver->model.engine->width = !solver->model.traits.smooths ? 0 : PINN_FIRST_WIDTH;
-  if (warm || solver->model.traits.timed_ties) pinn_tie_switches(&loop, warm ? solver->effort.width : 0);
+  if (warm || solver->model.traits.timed_ties)
+    pinn_tie_switches(&loop, warm ? solver->effort.width : 0);
   bool kept = warm && loop_keeps(&loop);
   pinn_arena_rewind(run->scratch, start);
   if (!kept) loop_run_rounds(&loop);
