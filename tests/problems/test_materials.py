@@ -20,6 +20,17 @@ expect T = exact within 1e-5
 """
 
 FIELDS = {
+    # Timoshenko's curvature, which holds away from the free end.
+    "a heated bimetal strip": """domain (x, y) in rect(0, -0.5, 10, 0.5)
+        outputs w[2]
+        let E = if(y > 0, 2, 1), nu = 0.3
+        let e = (grad(w) + transpose(grad(w))) / 2 - if(y > 0, 1e-3, 2e-3) * identity(2)
+        let s = E / (1 - nu^2) * ((1 - nu) * e + nu * trace(e) * identity(2))
+        equations div(s) = 0
+        constraints s * normal = 0 on boundary where 0 < x < 10
+        constraints w[1](0, y) = 0, s[1][2](0, y) = 0, w[2](0, 0) = 0
+        constraints w[1](10, y) = 10 * (15 / 11 - 16 / 11 * y) / 1000, s[1][2](10, y) = 0
+        expect w[2](5, 0) = 16 / 11 * 1e-3 * 25 / 2 within 1e-5""",
     # The source's heat must leave through the poor conductor, which sets the good one's level.
     "a heated conductor that an insulator surrounds": """domain x in [-2, 3], y in [-2, 2]
         outputs T

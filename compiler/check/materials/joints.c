@@ -70,24 +70,21 @@ static void follow_shapes(Materials *m, const Relation *r) {
 
 // ---- Which derivatives jump
 
-// A spatial variable along which a call is differentiated, if it is to its output's highest order.
-// Else -1.
-static int highest_along(const Materials *m, const Expr *e) {
-  int order = 0, last = -1;
-  if (!is_read_here(m->c, e) || m->spatial & ~m->c->problem->outputs[e->index].variables) return -1;
-  for (unsigned rest = m->spatial; rest; rest &= rest - 1) {
-    int own = call_order_along(m->c, e, __builtin_ctz(rest));
-    order += own;
-    if (own) last = __builtin_ctz(rest);
-  }
-  return order >= m->highest[e->index] ? last : -1;
+// Says whether a call is differentiated along space, to its output's highest order.
+static bool is_highest(const Materials *m, const Expr *e) {
+  if (!is_read_here(m->c, e) || m->spatial & ~m->c->problem->outputs[e->index].variables)
+    return false;
+  int order = 0;
+  for (unsigned rest = m->spatial; rest; rest &= rest - 1)
+    order += call_order_along(m->c, e, __builtin_ctz(rest));
+  return order && order >= m->highest[e->index];
 }
 
 static void mark_highest(const Materials *m, ExprId root, bool *marks) {
   ExprList nodes = check_nodes(m->c, root);
   for (int i = 0; i < nodes.count; i++) {
     Expr e = expr_get(m->c->graph, nodes.ids[i]);
-    if (highest_along(m, &e) >= 0) marks[e.index] = true;
+    if (is_highest(m, &e)) marks[e.index] = true;
   }
 }
 
@@ -161,6 +158,20 @@ static ExprId normal_part(const Materials *m, const Divergence *d, ExprId a, Exp
   return expr_mul(g, c->problem->variables[v].normal, expr_mul(g, a, flux));
 }
 
+// That of a highest derivative `e`, which is the derivative of a flux along any of its variables
+// that its factor does not jump along. The last such is taken.
+static ExprId highest_part(const Materials *m, const Divergence *d, ExprId factor, Expr e) {
+  Checker *c = m->c;
+  ExprId part = EXPR_POISON;
+  for (int v = c->problem->variable_count; v-- > 0 && part == EXPR_POISON;) {
+    if (!has_bit(m->spatial, v) || !call_order_along(c, &e, v)) continue;
+    Expr flux = e;
+    flux.order[__builtin_popcount(c->problem->outputs[e.index].variables & ((1U << v) - 1))]--;
+    part = normal_part(m, d, factor, expr_rebuild(c->graph, &flux), v);
+  }
+  return part;
+}
+
 // The highest derivatives outside the fluxes count too, each with one taken off.
 static ExprId normal_flux(const Materials *m, const Divergence *d) {
   Checker *c = m->c;
@@ -172,11 +183,9 @@ static ExprId normal_flux(const Materials *m, const Divergence *d) {
         expr_add(g, sum, normal_part(m, d, d->factors[i], d->fluxes[i]->flux, d->fluxes[i]->along));
   for (int i = 0; i < nodes.count; i++) {
     Expr e = expr_get(g, nodes.ids[i]);
-    int v = highest_along(m, &e);
-    if (v < 0 || !m->freed[e.index]) continue;
+    if (!is_highest(m, &e) || !m->freed[e.index]) continue;
     ExprId factor = expr_diff(g, check_substitute(c, d->rest, 1, &nodes.ids[i], &var), var);
-    e.order[__builtin_popcount(c->problem->outputs[e.index].variables & ((1U << v) - 1))]--;
-    sum = expr_add(g, sum, normal_part(m, d, factor, expr_rebuild(g, &e), v));
+    sum = expr_add(g, sum, highest_part(m, d, factor, e));
   }
   return sum;
 }
