@@ -41,6 +41,21 @@ static void contrast_add_patch(const PinnSystem *s, int i, const double *entries
   }
 }
 
+// Those of the field, less what varies only in time.
+static const PinnMoments *contrast_moments(PinnArena *arena, PinnSystem *s) {
+  const PinnField *field = s->field;
+  double *x = pinn_duplicate(arena, field->x, field->size, sizeof *x);
+  for (const PinnNetworkCell *c = field->cells; c < field->cells + field->cell_count; c++) {
+    int time =
+        pinn_variable_rank(field->problem->networks[c->network].variables, field->problem->time);
+    for (int i = 0; time >= 0 && i < c->slots * c->basis->units; i++) {
+      const uint8_t *k = c->basis->degrees[i % c->basis->units].along;
+      if (k[0] + k[1] + k[2] + k[3] == k[time]) x[c->first + i] = 0;
+    }
+  }
+  return pinn_system_moments(arena, s, x);
+}
+
 // The root mean square of an output's conductivities `k` times its slopes, over its size. A slope
 // is that of a line with the cell's variance.
 static double contrast_flux(const PinnSystem *s, int output, const double *k,
@@ -76,7 +91,7 @@ double *pinn_shrink_slopes(PinnArena *arena, PinnSystem *system, double *const *
     for (int i = o; i < count; i += outputs)
       if (k[i] > 0) least = fmin(least, k[i]), most = fmax(most, k[i]);
     if (!(most > PINN_CONTRAST * least)) continue;
-    if (!moments) moments = pinn_system_moments(arena, s, s->field->x);
+    if (!moments) moments = contrast_moments(arena, s);
     double flux = PINN_CONTRAST * fmax(contrast_flux(s, o, k, moments), least);
     for (int i = o; i < count; i += outputs) shares[i] = fmin(flux / k[i], 1);
   }
