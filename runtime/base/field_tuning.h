@@ -205,7 +205,7 @@
 #define PINN_BALANCED_RATIO 3  // Of neighbours' widths under controls. It allows one halving.
 #define PINN_DROPPED_SHARE 0.1 // Of the threshold, below which four terms become two.
 #define PINN_IDLE_SHARE 0.03   // The same for the indicator of a clipped cell in a window.
-#define PINN_JOINED_SHARE 0.5  // The same for the tail of two cells that become one.
+#define PINN_JOINED_SHARE 0.15 // The same for the tail of two cells that become one.
 
 // ---- The certificate
 

@@ -299,9 +299,14 @@ static void hp_refine_cell(Mesher *m, PinnRefinement how, int c, const HpEnd *en
   // The weights of a clipped cell also describe what lies outside, and so say little of smoothness.
   bool rough =
       cell.clipped && m->time < 0 && cell.raised > 0 && error > PINN_RAISED_RATIO * cell.raised;
-  for (int v = 0; v < m->inputs; v++) top = fmax(top, ends[v].tail);
+  // An error that is far above the weights in time has come from space, and only stirs them.
+  bool timely =
+      m->time < 0 || ends[m->time].tail > PINN_DIRECTION_SHARE * error / how.solution->reaches[c];
+  for (int v = 0; v < m->inputs; v++)
+    if (timely || v != m->time) top = fmax(top, ends[v].tail);
   bool singular = hp_is_singular(m, &cell, ends, top, how.solution->reaches[c]);
   for (int v = 0; v < m->inputs; v++) {
+    if (v == m->time && !timely) continue;
     bool cornered = singular && fabs(ends[v].lean) > PINN_GRADED_LEAN;
     if (ends[v].tail <
         PINN_DIRECTION_SHARE * top * (cell.clipped || cornered ? PINN_DIRECTION_SHARE : 1))
@@ -445,7 +450,7 @@ PinnRemesh pinn_plan_window(PinnArena *arena, const PinnFieldModel *model, PinnR
   for (int c = 0; c < field->cell_count; c++) {
     HpEnd ends[PINN_MAX_CELL_INPUTS] = {{0, 0, 0}};
     hp_read_ends(&m, how, c, ends);
-    double top = 0;
+    double top = how.errors[c] / how.solution->reaches[c];
     for (int v = 0; v < m.inputs; v++) top = fmax(top, ends[v].tail);
     double share = top > 0 ? ends[m.time].tail / top : 0,
            terms = field->cells[c].basis->terms.along[m.time];
