@@ -175,6 +175,7 @@
 #define PINN_MAX_SURVEY_CELLS 3000
 #define PINN_CORNER_COSINE 0.98 // Faces that are more nearly parallel make no corner.
 #define PINN_CORNER_POWER 0.75 // Of the distance from a corner, by which a cell's indicator counts.
+#define PINN_CORNER_RELIEF 0.25 // Of that in turn, by which its relations weigh.
 #define PINN_CORNER_RADIUS 0.05 // Nearer to one, an error counts in proportion to the distance.
 
 // ---- Cells, by the number of inputs where there are four

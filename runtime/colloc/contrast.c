@@ -105,3 +105,28 @@ double *pinn_shrink_slopes(PinnArena *arena, PinnSystem *system, double *const *
   }
   return shares;
 }
+
+bool pinn_is_one_material(PinnArena *scratch, const PinnSystem *system) {
+  const PinnProblem *problem = system->field->problem;
+  const PinnBlock *only = NULL;
+  double *least = NULL, *most = NULL;
+  for (int i = 0; i < system->patches.count; i++) {
+    const PinnBlock *block = pinn_patch_block(system, i);
+    if (!pinn_covers_domain(problem, block) || !pinn_relation_count(block)) continue;
+    if (only && block != only) return false;
+    if (!only)
+      least = PINN_NEW(scratch, double, block->slope_count),
+      most = PINN_NEW(scratch, double, block->slope_count);
+    for (int e = 0; e < block->slope_count; e++) {
+      const PinnInput *input = &block->inputs[block->slopes[e].second];
+      if (input->kind != PINN_INPUT_JET) continue;
+      int order = pinn_leading_order(system->model, input);
+      if (order > 1 && pinn_jet_order(problem, block, input) < order) continue;
+      double size = fabs(*pinn_patch_result(system, i, block->row_count + e));
+      least[e] = only ? fmin(least[e], size) : size, most[e] = fmax(most[e], size);
+      if (most[e] > PINN_CONTRAST * least[e]) return false;
+    }
+    only = block;
+  }
+  return true;
+}

@@ -172,15 +172,17 @@ static void weigh_stiffen(const PinnSystem *s, int i) {
   }
 }
 
-// In an inverse problem a residual that no cell could remove, as at a corner, would outweigh the
-// data, and choose the params that make it least.
-static void weigh_cells(PinnSystem *s) {
+// A residual that no cell could remove, as at a corner, pulls on the whole field. So a cell at a
+// distance r from one weighs r^b. That would admit a singularity r^-a for any a below b, and in one
+// material a is at least 1/4. In an inverse problem the residual would outweigh the data, and
+// choose the params that make it least.
+static void weigh_cells(PinnSystem *s, bool uniform) {
+  double power = s->sigma > 0 ? s->model->inverse : uniform * PINN_CORNER_RELIEF;
   for (int c = 0; c < s->field->cell_count; c++) s->cell_weights[c] = 1;
-  if (!(s->sigma > 0)) return;
-  for (int i = 0; i < s->patches.count; i++)
+  for (int i = 0; s->sigma > 0 && i < s->patches.count; i++)
     if (pinn_covers_domain(s->field->problem, pinn_patch_block(s, i))) weigh_stiffen(s, i);
-  for (int c = 0; s->model->inverse && c < s->field->cell_count; c++)
-    s->cell_weights[c] *= s->importance[c];
+  for (int c = 0; s->importance && c < s->field->cell_count; c++)
+    s->cell_weights[c] *= pow(s->importance[c], power);
   for (int i = 0; i < s->patches.count; i++) {
     const PinnBlock *block = pinn_patch_block(s, i);
     for (int r = 0, cells[PINN_MAX_ROW_CELLS]; r < block->row_count; r++)
@@ -287,10 +289,11 @@ void pinn_system_weigh(PinnArena *scratch, PinnSystem *system, PinnWeighing how,
     s->units[i] =
         fmax(how.sizes[i % outputs], PINN_CONSTANT_SHARE * PINN_CONSTANT_SHARE * s->sizes[i]);
   for (int o = 0; driven && o < outputs; o++) driven[o] = isfinite(driven[o]) ? driven[o] : 0;
+  bool uniform = pinn_is_one_material(scratch, s);
   const double *slopes = pinn_shrink_slopes(scratch, s, entries, how.spare_terms);
   for (int i = 0; i < field->cell_count * outputs; i++) s->spreads[i] = s->units[i] * slopes[i];
   for (int i = 0; i < s->patches.count; i++) weigh_patch(s, i, entries[i], how);
-  weigh_cells(s);
+  weigh_cells(s, uniform);
   for (int c = 0; c < field->cell_count; c++)
     for (int v = 0; v < PINN_MAX_CELL_INPUTS; v++) s->smooth_rates[c][v] = INFINITY;
   WeighDepth *depths = PINN_NEW(scratch, WeighDepth, (size_t)field->cell_count * outputs);

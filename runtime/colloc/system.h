@@ -239,6 +239,10 @@ double *pinn_entry_sizes(PinnArena *arena, const PinnSystem *s, int i, int spare
 double *pinn_shrink_slopes(PinnArena *arena, PinnSystem *system, double *const *entries,
                            int spare_terms);
 
+// Says whether the equations are the same everywhere, and their coefficients nearly so. Beside an
+// output's second derivatives, its lower terms do not count.
+bool pinn_is_one_material(PinnArena *scratch, const PinnSystem *system);
+
 // ---- row_rates.c
 
 // Says whether some linear equation has waves for solutions, as Helmholtz's has.
