@@ -42,10 +42,10 @@ struct Draft {
   PinnRowList listed;
   Draft *parent;
   bool trained;
-  bool clamps;  // Outputs are held within their bounds, as the user sees them.
-  bool queried; // It is for `eval` or `expect`.
-  bool before;  // Outputs are read on the segment before a break.
-  bool aligned; // `limits` are valid.
+  bool clamps;   // Outputs are held within their bounds, as the user sees them.
+  bool adaptive; // Its integrals are taken one variable at a time, by colloc/quadrature.c.
+  bool before;   // Outputs are read on the segment before a break.
+  bool aligned;  // `limits` are valid.
   ExprId limits[2];
   ExprId filter;   // EXPR_ONE for none.
   int place_count; // These four are as in PinnBlock.

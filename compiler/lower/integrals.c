@@ -61,8 +61,8 @@ static bool follows_axis(Lowering *l, const Expr *integral) {
 static ExprId bind_nest(Lowering *l, Draft *d, ExprId integrand) {
   Expr e = expr_get(l->g, integrand), test;
   int inherited = d->parent ? d->parent->binding_count : 0;
-  bool joins = e.op == OP_INTEGRAL && l->source->variable_count > 1 && !d->table_rows &&
-               !counted_rows(l, e.operands[1]) &&
+  bool joins = e.op == OP_INTEGRAL && l->source->variable_count > 1 && !d->adaptive &&
+               !d->table_rows && !counted_rows(l, e.operands[1]) &&
                d->binding_count - inherited < PINN_MAX_CELL_INPUTS &&
                region_integrand(l, integrand, &test) == EXPR_POISON;
   if (!joins) return integrand;
@@ -127,13 +127,13 @@ static Draft *integrand_draft(Lowering *l, const Draft *user, Draft *parent, Exp
   for (int i = 0; i < l->draft_count; i++) {
     Draft *d = l->drafts[i];
     if (d->integral == integral && d->parent == parent && d->trained == user->trained &&
-        d->clamps == user->clamps && d->queried == user->queried)
+        d->clamps == user->clamps && d->adaptive == user->adaptive)
       return d;
   }
   Draft *d = draft_new(l, PINN_SET_NODES, 0, user->trained);
   d->parent = parent;
   d->clamps = user->clamps;
-  d->queried = user->queried;
+  d->adaptive = user->adaptive;
   d->integral = integral;
   for (int i = 0; parent && i < parent->binding_count; i++) {
     const Binding *b = &parent->bindings[i];
@@ -145,7 +145,7 @@ static Draft *integrand_draft(Lowering *l, const Draft *user, Draft *parent, Exp
       if (expr_depends(l->g, d->bindings[i].value, d->bindings[j].coordinate))
         d->variables |= 1U << j;
   draft_add_row(l, d, PINN_ROW_INTEGRAND, -1, bind_integral(l, d));
-  if (d->queried && l->source->variable_count == 1) survey_integral(l, d);
+  if (d->adaptive) survey_integral(l, d);
   return d;
 }
 

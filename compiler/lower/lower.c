@@ -300,7 +300,7 @@ static Draft *derivatives_draft(Lowering *l) {
 
 static Draft *query_draft(Lowering *l) {
   Draft *d = l->source->query_count ? value_draft(l, all_variables(l), false) : NULL;
-  if (d) d->queried = true;
+  if (d) d->adaptive = l->source->variable_count < 2;
   for (int i = 0; i < l->source->query_count; i++) add_value(l, d, l->source->queries[i].value);
   return d;
 }
@@ -350,7 +350,7 @@ static Draft *expect_draft(Lowering *l, const Expectation *e) {
     left = expr_add(l->g, right, norm_over_rows(l, rows, gap));
   }
   Draft *d = value_draft(l, free_variables(l, left) | free_variables(l, right), false);
-  d->queried = true;
+  d->adaptive = l->source->variable_count < 2;
   d->clamps = !l->source->has_goal ||
               expr_list_find(expr_reachable(l->g, l->arena, 2, (ExprId[]){left, right}),
                              l->source->goal) < 0;
@@ -390,7 +390,7 @@ Plan *lower_problem(PinnArena *arena, const Problem *problem, LowerPurpose purpo
     goal = goal_draft(&l);
     derivatives = derivatives_draft(&l);
     events = events_draft(&l);
-    kernels = p->cells ? kernels_draft(&l) : NULL;
+    kernels = p->cells || p->variable_count > 1 ? kernels_draft(&l) : NULL;
     views = fit_views_add(&l);
   }
   Draft *ends = ends_draft(&l), *outputs = outputs_draft(&l), *query = query_draft(&l),

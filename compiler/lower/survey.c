@@ -130,6 +130,11 @@ static ExprId node_argument(const Surveyor *s, ExprId id, const Expr *e) {
 
 static bool is_function(ExprId argument) { return argument > EXPR_POISON; }
 
+// Says whether a field's integral is along one of its variables, and so has that name.
+static bool runs_along(Lowering *l, const Expr *integral, int v) {
+  return !strcmp(l->source->variables[v].name, expr_format(l->g, l->arena, integral->operands[1]));
+}
+
 // Adds to the roots each integrand along a domain variable, as a function of that variable. One
 // that already reads that variable, as a kernel of memory does, keeps its own beside it.
 static void add_integrands(Lowering *l, ExprList *roots) {
@@ -140,9 +145,7 @@ static void add_integrands(Lowering *l, ExprList *roots) {
       for (int v = 0; e.op == OP_INTEGRAL && v < l->source->variable_count; v++) {
         const Variable *along = &l->source->variables[v];
         bool line = l->source->variable_count == 1;
-        if (line ? is_row_variable(l, e.operands[1])
-                 : strcmp(along->name, expr_format(l->g, l->arena, e.operands[1])) != 0)
-          continue;
+        if (line ? is_row_variable(l, e.operands[1]) : !runs_along(l, &e, v)) continue;
         ExprId integrand = e.operands[0];
         if (!line || !expr_depends(l->g, integrand, along->var))
           integrand = expr_substitute(l->g, integrand, 1, &e.operands[1], &along->var);
@@ -300,19 +303,35 @@ void survey_integral(Lowering *l, Draft *d) {
   }
 }
 
-// The survey follows an integrand only over the domain, and only along its own variable. Says
-// whether an integral has a sharp operator, and is or holds one that needs more.
+// The survey follows an integrand only over the domain, and only along its own variable.
+static bool is_surveyed(Lowering *l, ExprId outermost, ExprId id) {
+  const Problem *source = l->source;
+  Expr e = expr_get(l->g, id);
+  if (is_row_variable(l, e.operands[1])) return true;
+  if (source->variable_count == 1)
+    return id == outermost && !varies(l, id) && !free_rows(l, id) &&
+           e.operands[2] == source->variables->lower && e.operands[3] == source->variables->upper;
+  for (int v = 0; v < source->variable_count; v++)
+    if (runs_along(l, &e, v)) return true;
+  return false;
+}
+
+// Says whether an integral has a sharp operator, and is or holds one that is not surveyed. One over
+// a shape or its boundary has a rule of its own.
 static bool has_kernel(Lowering *l, ExprId integral) {
-  const Variable *axis = l->source->variables;
   ExprList nodes = expr_reachable(l->g, l->arena, 1, &integral);
   bool sharp = false, unseen = false;
   for (int i = 0; i < nodes.count; i++) {
     Expr e = expr_get(l->g, nodes.ids[i]);
+    const KnownFunction *known = e.op == OP_CALL ? call_known(l->source, &e) : NULL;
+    if (known && (l->source->knowns[known->known].kind == PINN_KNOWN_INSIDE ||
+                  l->source->knowns[known->known].kind == PINN_KNOWN_SURFACE))
+      return false;
+    for (int v = 0; v < l->source->variable_count; v++)
+      if (e.op == OP_VAR && nodes.ids[i] == l->source->variables[v].normal) return false;
     Sharp sharps[SHARP_MAX_ARGUMENTS];
-    sharp |= sharp_arguments(l->g, &e, sharps) || (e.op == OP_CALL && call_known(l->source, &e));
-    unseen |= e.op == OP_INTEGRAL && !is_row_variable(l, e.operands[1]) &&
-              (nodes.ids[i] != integral || varies(l, integral) || free_rows(l, integral) ||
-               e.operands[2] != axis->lower || e.operands[3] != axis->upper);
+    sharp |= sharp_arguments(l->g, &e, sharps) || known;
+    unseen |= e.op == OP_INTEGRAL && !is_surveyed(l, integral, nodes.ids[i]);
   }
   return sharp && unseen;
 }
@@ -320,7 +339,8 @@ static bool has_kernel(Lowering *l, ExprId integral) {
 static void add_kernel(Lowering *l, Draft *d, const Relation *r, Expr integral) {
   for (int size = 0; size < 2; size++) {
     if (size) integral.operands[0] = expr_unary(l->g, OP_ABS, integral.operands[0]);
-    ExprId value = expr_select(l->g, r->where, expr_rebuild(l->g, &integral), EXPR_ZERO);
+    ExprId value = expr_select(l->g, r->on_boundary ? EXPR_ONE : r->where,
+                               expr_rebuild(l->g, &integral), EXPR_ZERO);
     const RowVariable *rows = free_rows(l, value);
     if (rows)
       value = expr_integral(l->g, value, rows->var, EXPR_ZERO, expr_const(l->g, rows->count));
@@ -330,7 +350,7 @@ static void add_kernel(Lowering *l, Draft *d, const Relation *r, Expr integral) 
 
 Draft *kernels_draft(Lowering *l) {
   Draft *d = NULL;
-  if (l->source->variable_count != 1) return NULL;
+  unsigned variables = (1U << l->source->variable_count) - 1;
   for (const Relation *r = l->source->relations;
        r < l->source->relations + l->source->relation_count; r++) {
     ExprList nodes = expr_reachable(l->g, l->arena, 1, &r->residual), integrals = {0};
@@ -342,8 +362,8 @@ Draft *kernels_draft(Lowering *l) {
         expr_reachable_above(l->g, l->arena, 1, &r->residual, integrals.count, integrals.ids);
     for (int i = 0; i < integrals.count; i++) {
       if (expr_list_find(outer, integrals.ids[i]) < 0 || !has_kernel(l, integrals.ids[i])) continue;
-      if (!d) d = draft_new(l, PINN_SET_DOMAIN, 1, false);
-      d->queried = true;
+      if (!d) d = draft_new(l, variables ? PINN_SET_DOMAIN : PINN_SET_ONE, variables, false);
+      d->adaptive = true;
       add_kernel(l, d, r, expr_get(l->g, integrals.ids[i]));
     }
   }

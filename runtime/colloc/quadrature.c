@@ -257,7 +257,8 @@ static void quadrature_find_numbers(Quadrature *q, int b) {
 double *pinn_query_values(PinnArena *arena, PinnEngine *engine, int block, int count,
                           const double *coordinates) {
   const PinnProblem *problem = engine->problem;
-  if (problem->variable_count != 1 || !pinn_has_integrals(&problem->blocks[block]))
+  if ((problem->variable_count > 1 && block != problem->kernels_block) ||
+      !pinn_has_integrals(&problem->blocks[block]))
     return pinn_block_values(arena, engine, block, count, coordinates);
   Quadrature q = {arena, engine, .numbers = PINN_NEW(arena, double *, problem->block_count)};
   const double *gauss = pinn_engine_gauss(engine, QUADRATURE_NODES);

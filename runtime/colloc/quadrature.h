@@ -5,7 +5,8 @@
 
 #include "colloc/points.h"
 
-// As pinn_block_values. In one variable, an integral is NaN if it does not converge.
+// As pinn_block_values. An integral is NaN if it does not converge. A field's integrals have rules
+// that follow its cells instead, but for those of the `kernels_block`.
 double *pinn_query_values(PinnArena *arena, PinnEngine *engine, int block, int count,
                           const double *coordinates);
 

@@ -6,6 +6,7 @@
 #include "base/random.h"
 #include "solve/goal.h"
 #include "verify/ill_posed.h"
+#include "verify/kernels.h"
 
 #include <float.h>
 
@@ -279,6 +280,36 @@ static double certificate_goal(PinnFieldSolver *solver, const PinnField *field) 
   return goal;
 }
 
+// Says whether the integrals' nodes miss a kernel, at points spread over the cells' own.
+static bool certificate_misses_kernel(PinnFieldSolver *solver, const PinnField *field,
+                                      PinnWindow window) {
+  PinnArena *scratch = solver->run->scratch, mark = *scratch;
+  int b = solver->problem->kernels_block, own = 0;
+  const PinnBlock *block = &solver->problem->blocks[b];
+  PinnSystem *s =
+      pinn_system_new(scratch, solver->model, field, NULL,
+                      (PinnLayout){0, window.from, window.to, b, .point_count = 0}, false);
+  if (!s) return pinn_arena_rewind(scratch, mark), true;
+  s->merit.evaluate(&s->merit, field->x);
+  for (int i = 0; i < s->patches.count; i++) own += s->patches.patches[i].block == b;
+  double *points = PINN_NEW(scratch, double, (size_t)PINN_PAD * block->coordinate_count),
+         *fixed = PINN_NEW(scratch, double, (size_t)PINN_PAD * block->row_count);
+  for (int j = 0; j < PINN_PAD; j++) {
+    int i = s->patches.count - 1 - j * own / PINN_PAD; // They are in the last stage.
+    const PinnPatch *patch = &s->patches.patches[i];
+    int k = (int)(pinn_uniform(b, j) * patch->count);
+    for (int c = 0; c < block->coordinate_count; c++)
+      points[c * PINN_PAD + j] = patch->coordinates[c * patch->padded + k];
+    for (int r = 0; r < block->row_count; r++)
+      fixed[r * PINN_PAD + j] = pinn_patch_result(s, i, r)[k];
+  }
+  pinn_field_show(solver->model, field);
+  bool misses = pinn_find_narrow_kernel(scratch, solver->model->engine, PINN_PAD, points, fixed,
+                                        solver->promise) >= 0;
+  pinn_arena_rewind(scratch, mark);
+  return misses;
+}
+
 static double *certificate_cell_changes(PinnArena *arena, const PinnFieldSolution *rich,
                                         const PinnMoments *moments) {
   int outputs = rich->field->problem->output_count;
@@ -362,6 +393,9 @@ PinnFieldSolution pinn_field_certify(PinnArena *arena, PinnFieldSolver *solver,
     attempt->ending = PINN_FIELD_LEFT_OPEN;
     attempt->unknown = mode.weakest, attempt->place = mode.weak_place;
   }
+  if (attempt->ending == PINN_FIELD_CERTIFIED && solver->problem->kernels_block >= 0 &&
+      certificate_misses_kernel(solver, field, window))
+    attempt->ending = PINN_FIELD_NARROW_KERNEL;
   if (attempt->ending != PINN_FIELD_CERTIFIED || solver->problem->goal_block < 0) return rich;
   attempt->goal = certificate_goal(solver, field);
   attempt->goal_error = fabs(attempt->goal - certificate_goal(solver, coarse->field));

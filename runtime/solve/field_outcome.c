@@ -4,6 +4,7 @@
 #include "base/field_tuning.h"
 #include "colloc/evaluate.h"
 #include "solve/verdict.h"
+#include "verify/kernels.h"
 
 #include <string.h>
 
@@ -226,6 +227,7 @@ static const char *ending_reason(const FieldOutcome *out) {
                        "the problem has a feature%s that is too narrow for any cells that it can "
                        "afford; widen it, or state it as a condition",
                        place);
+  case PINN_FIELD_NARROW_KERNEL: return PINN_NARROW_KERNEL_REASON;
   case PINN_FIELD_UNBOUNDED:
     return "the goal has no best value: it improves as the outputs grow without limit; bound them";
   case PINN_FIELD_AT_SADDLE:

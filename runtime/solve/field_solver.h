@@ -11,12 +11,13 @@
 
 // Why a field is no answer.
 typedef enum {
-  PINN_FIELD_CERTIFIED,  // Its errors have the rest.
-  PINN_FIELD_UNFINISHED, // It was stopped.
-  PINN_FIELD_NO_VALUE,   // A relation is not a number.
-  PINN_FIELD_TOO_LARGE,  // Its points would not fit in memory.
-  PINN_FIELD_UNSEEN,     // A feature is narrower than any cells that it can afford.
-  PINN_FIELD_UNBOUNDED,  // The goal falls without limit.
+  PINN_FIELD_CERTIFIED,     // Its errors have the rest.
+  PINN_FIELD_UNFINISHED,    // It was stopped.
+  PINN_FIELD_NO_VALUE,      // A relation is not a number.
+  PINN_FIELD_TOO_LARGE,     // Its points would not fit in memory.
+  PINN_FIELD_UNSEEN,        // A feature is narrower than any cells that it can afford.
+  PINN_FIELD_NARROW_KERNEL, // So is one of an integral over a variable of its own.
+  PINN_FIELD_UNBOUNDED,     // The goal falls without limit.
   PINN_FIELD_AT_SADDLE,
   PINN_FIELD_LEFT_OPEN, // The weakest mode's gain grows with the terms.
   PINN_FIELD_UNPROBED,  // Finding that mode, or a family, would take too much memory or time.

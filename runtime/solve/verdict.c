@@ -5,6 +5,7 @@
 #include "solve/goal.h"
 #include "solve/rounds.h"
 #include "solve/stages.h"
+#include "verify/kernels.h"
 
 #include <math.h>
 
@@ -157,6 +158,17 @@ static bool verdict_has_fluxes(const PinnProblem *problem) {
   return false;
 }
 
+static bool verdict_misses_kernel(PinnRun *run) {
+  int b = run->problem->kernels_block;
+  if (b < 0) return false;
+  PinnBatch batch = pinn_domain_batch(run->arena, run->engine, &run->problem->blocks[b],
+                                      &(PinnRule){.points = PINN_PAD});
+  const double *fixed =
+      pinn_block_values(run->arena, run->engine, b, batch.count, batch.coordinates);
+  return pinn_find_narrow_kernel(run->arena, run->engine, batch.count, batch.coordinates, fixed,
+                                 run->call->tolerance) >= 0;
+}
+
 PinnResult pinn_judge(PinnRun *run) {
   PinnAudit audit;
   PinnResult result = verdict_measure(run, &audit, true);
@@ -164,6 +176,8 @@ PinnResult pinn_judge(PinnRun *run) {
                            ? "one smooth network cannot follow a flux across materials; name no "
                              "network and no points, so that the field is trained on cells"
                            : verdict_reason(run, &audit, result.goal);
+  if (!reason && run->problem->field && verdict_misses_kernel(run))
+    reason = PINN_NARROW_KERNEL_REASON;
   pinn_run_conclude(run, &result, reason);
   result.goal_error = run->goal.error;
   result.statistics = run->goal.statistics;

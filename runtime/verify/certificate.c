@@ -2,7 +2,6 @@
 
 #include "base/random.h"
 #include "base/tuning.h"
-#include "colloc/quadrature.h"
 #include "colloc/square.h"
 #include "fit/tangents.h"
 #include "verify/branches.h"
@@ -10,6 +9,7 @@
 #include "verify/events.h"
 #include "verify/forks.h"
 #include "verify/indicator.h"
+#include "verify/kernels.h"
 #include "verify/tails.h"
 #include "verify/ties.h"
 
@@ -541,28 +541,17 @@ static void certificate_tails(Certifier *ct) {
   }
 }
 
-// The integrals at each point have fixed nodes, in the richer problem too. So those are compared
-// with adaptive quadrature at some places.
 static void certificate_kernels(Certifier *ct) {
   PinnEngine *engine = ct->model->engine;
   PinnArena *scratch = ct->optimiser->scratch;
-  int b = ct->model->problem->kernels_block;
   const double *places = pinn_engine_gauss(engine, PINN_PAD);
   pinn_model_show(ct->model, &ct->candidate->cells);
-  const double *fixed = pinn_block_values(scratch, engine, b, PINN_PAD, places),
-               *adaptive = pinn_query_values(scratch, engine, b, PINN_PAD, places);
-  for (int first = 0; first < ct->model->problem->blocks[b].row_count * PINN_PAD;
-       first += 2 * PINN_PAD) {
-    double size = 0;
-    for (int k = 0; k < PINN_PAD; k++) size = fmax(size, fabs(adaptive[first + PINN_PAD + k]));
-    for (int k = 0; k < PINN_PAD; k++)
-      if (fabs(adaptive[first + k] - fixed[first + k]) >
-          fmax(PINN_KERNEL_ERROR, ct->tolerance) * size) {
-        ct->out.finding = PINN_NARROW_KERNEL;
-        ct->out.place = k ? places[k] : NAN; // One that is a number differs at all of them.
-        return;
-      }
-  }
+  const double *fixed =
+      pinn_block_values(scratch, engine, engine->problem->kernels_block, PINN_PAD, places);
+  int k = pinn_find_narrow_kernel(scratch, engine, PINN_PAD, places, fixed, ct->tolerance);
+  if (k < 0) return;
+  ct->out.finding = PINN_NARROW_KERNEL;
+  ct->out.place = k ? places[k] : NAN; // One that is a number differs at all of them.
 }
 
 static void certificate_branches(Certifier *ct) {

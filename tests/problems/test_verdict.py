@@ -238,6 +238,14 @@ TWINS = {
         1e-4,
         "its nodes miss",
     ),
+    "a pulse under an integral with no domain": (
+        """const a = 0.3
+        param k = 1
+        constraints k = integral(exp(-((s - 0.2123) / a)^2) / a, s, 0, 1)
+        expect k = sqrt(pi) / 2 * (erf(0.2123 / a) + erf(0.7877 / a))""",
+        1e-4,
+        "its nodes miss",
+    ),
     # Each is tried apart from the neighbour that it reads.
     "a chain of rests, of which one may fork": (
         UNIT
