@@ -13,7 +13,7 @@ static double instability_resolved(const PinnNetworkCell *cell, int v) {
 // ---- Bands
 
 // The greatest growth within an octave of k, by trisection in log k.
-static double instability_peak(PinnArena *scratch, const PinnDispersion *d, double k) {
+static double instability_peak(PinnArena *scratch, const PinnBivariate *d, double k) {
   enum { STEPS = 12 };
   double peak = -INFINITY, width = 2;
   for (int step = 0; step < STEPS; step++) {
@@ -29,7 +29,7 @@ static double instability_peak(PinnArena *scratch, const PinnDispersion *d, doub
 
 // How much faster than at k, and than 0, the fastest band of shorter waves grows. A growth that
 // does not fall again is no band: it is either the same at k, or ill posed.
-static double instability_band(PinnArena *scratch, const PinnDispersion *d, double k) {
+static double instability_band(PinnArena *scratch, const PinnBivariate *d, double k) {
   double rates[PINN_BAND_OCTAVES], most = 0;
   for (int j = 0; j < PINN_BAND_OCTAVES; j++)
     rates[j] = pinn_dispersion_growth(scratch, d, ldexp(k, j), PINN_SYMBOL_ROUNDING);
@@ -125,7 +125,7 @@ static double instability_layer_growth(PinnArena *scratch, const PinnSymbol *sym
                                        const InstabilityLayer *layer) {
   PinnComplex gradient[PINN_MAX_CELL_INPUTS];
   for (int v = 0; v < PINN_MAX_CELL_INPUTS; v++) gradient[v] = layer->gradient[v];
-  const PinnDispersion *d =
+  const PinnBivariate *d =
       layer->excess > PINN_THIN_LAYER ? pinn_dispersion(scratch, symbol, time, gradient) : NULL;
   return d ? pinn_dispersion_growth(scratch, d, 1, PINN_WALL_ERROR) : 0;
 }
@@ -140,7 +140,7 @@ static int instability_find(PinnArena *scratch, const PinnSymbol *symbol, int ti
   PinnComplex gradient[PINN_MAX_CELL_INPUTS] = {0};
   for (int v = 0; v < cell->basis->inputs; v++) {
     for (int w = 0; w < cell->basis->inputs; w++) gradient[w] = pinn_complex(0, w == v);
-    const PinnDispersion *d = v == time ? NULL : pinn_dispersion(scratch, symbol, time, gradient);
+    const PinnBivariate *d = v == time ? NULL : pinn_dispersion(scratch, symbol, time, gradient);
     if (d && instability_band(scratch, d, instability_resolved(cell, v)) > least) return v;
   }
   return -1;

@@ -35,14 +35,6 @@ typedef struct {
   int sides[2], waves;
 } SymbolModes;
 
-// The coefficient of lambda^i k^j is at [i * width + j]. Its `size` is what it would be if nothing
-// cancelled.
-typedef struct PinnDispersion {
-  int height, width;
-  PinnComplex *values;
-  double *sizes;
-} SymbolPolynomial;
-
 static int symbol_order(const SymbolTerm *term) {
   int order = 0;
   for (int v = 0; v < PINN_MAX_CELL_INPUTS; v++) order += term->order[v];
@@ -148,42 +140,23 @@ int pinn_symbol_cell(const PinnSystem *system, int patch) {
 
 // ---- A factor's modes
 
-// A derivative along v is lambda, and any other is k times the gradient's entry. This is Laplace's
-// expansion along the rows, through the minor of each set of columns.
-static SymbolPolynomial symbol_determinant(PinnArena *arena, const SymbolMatrix *m, int v,
-                                           const PinnComplex *gradient) {
-  int along = 0, across = 0, sets = 1 << m->size;
-  for (const SymbolTerm *t = m->terms; t && t < m->terms + m->count; t++) {
-    along = (int)fmax(along, t->order[v]);
-    across = (int)fmax(across, symbol_order(t) - t->order[v]);
-  }
-  int height = along * m->size + 1, width = across * m->size + 1;
-  size_t area = (size_t)height * width;
-  PinnComplex *values = PINN_NEW(arena, PinnComplex, sets * area);
-  double *sizes = PINN_NEW(arena, double, sets *area);
-  values[0] = sizes[0] = 1;
-  for (const SymbolTerm *t = m->terms; t && t < m->terms + m->count; t++) {
-    PinnComplex factor = t->factor;
+// A polynomial in lambda and k. A derivative along v is lambda, and any other is k times the
+// gradient's entry.
+static PinnBivariate symbol_determinant(PinnArena *arena, const SymbolMatrix *m, int v,
+                                        const PinnComplex *gradient) {
+  PinnMonomial *terms = PINN_NEW(arena, PinnMonomial, m->count);
+  for (int n = 0; n < m->count; n++) {
+    const SymbolTerm *t = &m->terms[n];
+    terms[n] =
+        (PinnMonomial){t->row, t->column, t->order[v], symbol_order(t) - t->order[v], t->factor};
     for (int w = 0; w < PINN_MAX_CELL_INPUTS; w++)
-      for (int k = 0; w != v && k < t->order[w]; k++) factor *= gradient[w];
-    double size = pinn_modulus(factor);
-    int bit = 1 << t->column, i = t->order[v];
-    for (int set = 0; size > 0 && set < sets; set++) {
-      if (set & bit || __builtin_popcount(set) != t->row) continue;
-      double sign = __builtin_parity(set >> t->column) ? -1 : 1;
-      size_t from = set * area, to = (set | bit) * area + (size_t)i * width + symbol_order(t) - i;
-      for (size_t k = 0; k < area; k++) {
-        if (sizes[from + k] == 0) continue;
-        values[to + k] += sign * factor * values[from + k];
-        sizes[to + k] += size * sizes[from + k];
-      }
-    }
+      for (int k = 0; w != v && k < t->order[w]; k++) terms[n].factor *= gradient[w];
   }
-  return (SymbolPolynomial){height, width, values + (sets - 1) * area, sizes + (sets - 1) * area};
+  return pinn_determinant(arena, m->size, m->count, terms);
 }
 
 // The highest power of k beside lambda^i, or -1.
-static int symbol_top(const SymbolPolynomial *p, int i) {
+static int symbol_top(const PinnBivariate *p, int i) {
   int j = p->width - 1;
   while (j >= 0 && p->sizes[i * p->width + j] == 0) j--;
   return j;
@@ -191,7 +164,7 @@ static int symbol_top(const SymbolPolynomial *p, int i) {
 
 // Adds the roots of the edge from lambda^from to lambda^to. Those at 0 or infinity, which a
 // cancellation leaves, belong to lower terms. Frozen coefficients do not give those correctly.
-static void symbol_add_edge(PinnArena *arena, const SymbolPolynomial *p, int from, int to,
+static void symbol_add_edge(PinnArena *arena, const PinnBivariate *p, int from, int to,
                             SymbolModes *modes) {
   int degree = to - from, top = symbol_top(p, from), fall = top - symbol_top(p, to);
   PinnComplex *a = PINN_NEW(arena, PinnComplex, degree + 1);
@@ -222,7 +195,7 @@ static SymbolModes symbol_modes(PinnArena *arena, const PinnSymbol *symbol, int 
   for (int w = 0; w < symbol->inputs; w++)
     if (w != v) gradient[w] = pinn_complex(0, direction % 3 - 1), direction /= 3;
   PinnArena mark = *arena;
-  SymbolPolynomial p = symbol_determinant(arena, &symbol->factors[factor], v, gradient);
+  PinnBivariate p = symbol_determinant(arena, &symbol->factors[factor], v, gradient);
   int to = p.height - 1;
   while (to > 0 && symbol_top(&p, to) < 0) to--;
   for (int from = to; to > 0; to = from) {
@@ -296,16 +269,16 @@ int pinn_waving_output(PinnArena *arena, const PinnSymbol *symbol, int v) {
 
 // ---- Growth at a finite wave number
 
-const PinnDispersion *pinn_dispersion(PinnArena *arena, const PinnSymbol *symbol, int time,
-                                      const PinnComplex *gradient) {
+const PinnBivariate *pinn_dispersion(PinnArena *arena, const PinnSymbol *symbol, int time,
+                                     const PinnComplex *gradient) {
   if (!symbol->factor_count || symbol->whole.size > PINN_MAX_SYMBOL_SIZE) return NULL;
-  SymbolPolynomial p = symbol_determinant(arena, &symbol->whole, time, gradient);
+  PinnBivariate p = symbol_determinant(arena, &symbol->whole, time, gradient);
   return pinn_duplicate(arena, &p, 1, sizeof p);
 }
 
-double pinn_dispersion_growth(PinnArena *scratch, const PinnDispersion *dispersion, double k,
+double pinn_dispersion_growth(PinnArena *scratch, const PinnBivariate *dispersion, double k,
                               double error) {
-  const SymbolPolynomial *p = dispersion;
+  const PinnBivariate *p = dispersion;
   PinnArena mark = *scratch;
   PinnComplex *a = PINN_NEW(scratch, PinnComplex, p->height);
   double *errors = PINN_NEW(scratch, double, p->height), most = -INFINITY;

@@ -9,7 +9,7 @@
 #define PINN_SYMBOL_H
 
 #include "colloc/system.h"
-#include "linalg/roots.h"
+#include "linalg/determinant.h"
 
 typedef struct PinnSymbol PinnSymbol;
 
@@ -39,13 +39,12 @@ int pinn_waving_output(PinnArena *arena, const PinnSymbol *symbol, int v);
 
 // The determinant for modes exp(s t + k gradient . x), as a polynomial in s and k. It is NULL where
 // the symbol is empty or too large.
-typedef struct PinnDispersion PinnDispersion;
-const PinnDispersion *pinn_dispersion(PinnArena *arena, const PinnSymbol *symbol, int time,
-                                      const PinnComplex *gradient);
+const PinnBivariate *pinn_dispersion(PinnArena *arena, const PinnSymbol *symbol, int time,
+                                     const PinnComplex *gradient);
 
 // The most that the real part of some root s surely is, at one k, if each term of the determinant
 // may be off by this relative `error`.
-double pinn_dispersion_growth(PinnArena *scratch, const PinnDispersion *dispersion, double k,
+double pinn_dispersion_growth(PinnArena *scratch, const PinnBivariate *dispersion, double k,
                               double error);
 
 #endif
