@@ -41,6 +41,26 @@
 // a double root they miss by less.
 #define PINN_ROOT_JUMP_MARGIN 2
 #define PINN_ROOT_JUMP_SHARE 0.382 // Of the way from one to the other. A third may lie half way.
+// Where roots meet, an equation's slope is sought down to this share of its change between two
+// nodes.
+#define PINN_FOLD_SLOPE 1e-6
+enum { PINN_FOLD_STEPS = 12 };
+#define PINN_FOLD_ROUNDING 1e-13 // Of its terms. A smaller residual there says nothing.
+#define PINN_FOLD_AGREEMENT                                                                        \
+  1e-2 // A residual that richer cells change by less is the equation's own.
+
+// Singular points are sought from so many places, in systems whose minors are few enough.
+enum { PINN_SINGULAR_SAMPLES = 64, PINN_MAX_SINGULAR_OUTPUTS = 8 };
+#define PINN_SINGULAR_ZOOM_FALL 0.9 // A measure that keeps more of itself has stopped falling.
+// Modes are read this near to one, where rounding leaves a place four digits; or to an infinite
+// end, well short of where that is read; and again at so many times the distance.
+#define PINN_SINGULAR_NEAR 1e-12
+#define PINN_SINGULAR_FAR 1e-8
+#define PINN_SINGULAR_STEP 100
+#define PINN_SINGULAR_FALL 0.02      // Over that step. A simple zero falls to 0.01.
+#define PINN_INDICIAL_ROUNDING 1e-14 // Of the terms of a coefficient.
+#define PINN_EXPONENT_MARGIN 1e-2  // Of an exponent's size, or of 1: what freezing may move it by.
+#define PINN_EXPONENTIAL_POWER 1e3 // A mode with a higher exponent is taken for an exponential.
 
 // Another solution may be as far off as so many times the richer one is, and so much of the size.
 #define PINN_TANGENCY_MARGIN 10

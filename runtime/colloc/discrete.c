@@ -537,3 +537,26 @@ PinnDiscrete *pinn_discrete_new(PinnArena *arena, const PinnModel *model, const 
     d->x[d->first_junction + i] = cells->space.mesh.breaks[0][scope.junctions[i].at];
   return d;
 }
+
+PinnDiscrete *pinn_discrete_at(PinnArena *arena, const PinnModel *model, const PinnCells *cells,
+                               int count, const double *places, bool conditions) {
+  PinnScope scope = {.end = 1,
+                     .window = true,
+                     .conditions = conditions,
+                     .place_count = count,
+                     .places = pinn_duplicate(arena, places, count, sizeof *places)};
+  PinnDiscrete *d = pinn_discrete_new(arena, model, cells, scope);
+  d->nlp.evaluate(&d->nlp, d->x);
+  return d;
+}
+
+PinnTile *pinn_discrete_load(const PinnDiscrete *d, int b) {
+  const PinnBlock *block = &d->model->problem->blocks[b];
+  const PinnBlockTable *table = &d->tables[b];
+  PinnTile *tile = d->model->engine->tiles;
+  tile->count = table->count;
+  for (int c = 0; c < block->first_input + block->input_count; c++)
+    memcpy(tile->columns[c], table->columns + c * table->stride,
+           pinn_padded(tile->count) * sizeof(double));
+  return tile;
+}

@@ -94,6 +94,13 @@ typedef struct {
 PinnDiscrete *pinn_discrete_new(PinnArena *arena, const PinnModel *model, const PinnCells *cells,
                                 PinnScope scope);
 
+// One that is evaluated at some rising places, and serves only to be read.
+PinnDiscrete *pinn_discrete_at(PinnArena *arena, const PinnModel *model, const PinnCells *cells,
+                               int count, const double *places, bool conditions);
+
+// Puts a block's points, which fit in one, in the engine's tile. The caller may change the jets.
+PinnTile *pinn_discrete_load(const PinnDiscrete *d, int b);
+
 // Takes the unknowns from its cells, which the caller has changed, and evaluates it there. It has
 // no junctions.
 bool pinn_discrete_restart(PinnDiscrete *d);

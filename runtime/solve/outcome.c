@@ -224,6 +224,12 @@ static const char *outcome_certificate(const Outcome *out) {
         "equation along `%s` is infinite; end the domain before that, start a little off that "
         "value, or guard the root, as in `sqrt(max(y, 0))`",
         place, name);
+  case PINN_FAMILY:
+    return pinn_format(out->arena,
+                       "the relations leave `%s` open%s, where the equations are singular: a mode "
+                       "that vanishes there can be added, and no condition settles how much; add a "
+                       "condition at another place",
+                       name, place);
   case PINN_CHECKED: break;
   }
   if (pinn_is_slack(out->solver->problem, c->unknown))

@@ -114,8 +114,8 @@ void pinn_solver_consider(PinnSolver *solver) {
   // A stationary point that is no minimum says less than what lies beyond it.
   bool beaten = best->ending == PINN_CERTIFIED && best->certificate.finding == PINN_NOT_MINIMUM &&
                 now->ending >= PINN_COLLAPSED;
-  // A fork is the problem's own, though a looser march may have stepped over it.
-  beaten |= now->ending == PINN_CERTIFIED && now->certificate.finding == PINN_FORK;
+  // A fork or a family is the problem's own, though a looser march may have stepped over it.
+  beaten |= now->ending == PINN_CERTIFIED && now->certificate.finding >= PINN_FORK;
   if (!best->candidate.cells.weights || beaten || now->ending > best->ending ||
       (now->ending == best->ending && solver_rank(solver, now) <= solver_rank(solver, best)))
     solver->best = *now;
@@ -140,7 +140,8 @@ static void solver_check(PinnSolver *solver, double hopeless) {
                                   &now->candidate, solver->tolerance, hopeless);
   now->broken.size = 0;
   now->residuals = NULL;
-  if (now->certificate.finding != PINN_CHECKED) return;
+  // A place that has left the domain leaves its param open, and only the residuals show why.
+  if (now->certificate.finding != PINN_CHECKED && now->certificate.finding != PINN_OPEN) return;
   PinnArena mark = *solver->run->scratch;
   now->residuals =
       pinn_duplicate(solver->run->arena,
@@ -170,7 +171,8 @@ static const char *solver_describe(PinnArena *arena, const PinnCertificate *c) {
                                          "the goal does not feel a tail",
                                          "it jumps between roots",
                                          "an integral's nodes miss a part of it",
-                                         "another solution may part from it"};
+                                         "another solution may part from it",
+                                         "a singular point leaves a mode free"};
   return c->finding ? findings[c->finding]
                     : pinn_format(arena, "the error is %.1e (%d at %g, goal %.1e)", c->error,
                                   c->unknown, c->place, c->goal_error / c->goal);
@@ -301,6 +303,13 @@ static bool solver_is_done(const PinnSolver *solver, int attempts, int verdicts)
          !(solver_has_steps(solver, PINN_LBFGS) || solver_has_steps(solver, PINN_NEWTON));
 }
 
+static const double *solver_stated_params(const PinnSolver *solver) {
+  double *starts = PINN_NEW(solver->run->arena, double, solver->problem->param_count);
+  for (int i = 0; i < solver->problem->param_count; i++)
+    starts[i] = solver->problem->params[i].start;
+  return starts;
+}
+
 static void solver_attempt(PinnSolver *solver, PinnCells cells, PinnStartKind kind,
                            const char *why) {
   solver_begin(solver, cells, why);
@@ -372,6 +381,9 @@ static void solver_search(PinnSolver *solver, const PinnCells *from, bool resume
     PinnCells cells = pinn_transfer(solver->run->arena, solver->problem, from, space);
     pinn_fill_slacks(solver, &cells);
     solver_attempt(solver, cells, PINN_WARM_START, "from another solution");
+    // Its params may be what holds it, as at a stationary point. A fit tries other starts itself.
+    if (solver->problem->param_count && !traits->has_fit && !solver_is_done(solver, 0, 0))
+      pinn_solver_start(solver, solver_stated_params(solver));
   } else if (variety == 0 && pinn_wants_truncation(solver)) {
     solver_truncate(solver);
   }
@@ -493,9 +505,7 @@ PinnSolver *pinn_solver_new(PinnRun *run, const PinnState *from) {
   bool radau = traits->has_goal && !problem->infinite[1];
   solver->element =
       pinn_element(run->arena, problem, traits, radau ? PINN_RADAU_NODES : PINN_GAUSS_NODES, nodes);
-  double *starts = PINN_NEW(run->arena, double, problem->param_count);
-  for (int i = 0; i < problem->param_count; i++)
-    starts[i] = from ? from->params[i] : problem->params[i].start;
+  const double *starts = from ? from->params : solver_stated_params(solver);
   if (from && pinn_is_infinite(problem)) solver->model.engine->state->tail = from->tail;
   SolverCall call = {.solver = solver, .params = starts};
   if (!pinn_watchdog_run(run->scratch->watchdog, solver_call_start, &call))

@@ -18,18 +18,6 @@ static double *branches_input(const PinnDiscrete *d, int b, int input) {
          (d->model->problem->blocks[b].first_input + input) * d->tables[b].stride;
 }
 
-// Puts a block's points in the engine's tile, where the caller may change the jets.
-static PinnTile *branches_load(const PinnDiscrete *d, int b) {
-  const PinnBlock *block = &d->model->problem->blocks[b];
-  const PinnBlockTable *table = &d->tables[b];
-  PinnTile *tile = d->model->engine->tiles;
-  tile->count = table->count;
-  for (int c = 0; c < block->first_input + block->input_count; c++)
-    memcpy(tile->columns[c], table->columns + c * table->stride,
-           pinn_padded(tile->count) * sizeof(double));
-  return tile;
-}
-
 // [node]: the largest residual there, over the size of its terms, if the highest derivatives move a
 // `share` of the way to those of the node `offset` further on.
 static double *branches_misses(PinnArena *scratch, const PinnDiscrete *d, int b, int offset,
@@ -40,7 +28,7 @@ static double *branches_misses(PinnArena *scratch, const PinnDiscrete *d, int b,
   const double *ends = d->cells.space.mesh.breaks[0] + d->scope.first;
   double stretch =
       d->scope.end - d->scope.first > 1 ? pinn_knot_stretch(scratch, d->model->engine, ends[1]) : 1;
-  PinnTile *tile = branches_load(d, b);
+  PinnTile *tile = pinn_discrete_load(d, b);
   for (int j = 0; j < block->input_count; j++) {
     const PinnInput *input = &block->inputs[j];
     if (input->kind != PINN_INPUT_JET || !pinn_is_highest(problem, input)) continue;
@@ -84,8 +72,83 @@ static double branches_find_jump(PinnArena *scratch, const PinnDiscrete *d, int 
   return NAN;
 }
 
+// ---- Roots that come near each other
+
+// The size of row r's slopes along the highest derivatives, at point k.
+static double branches_steepness(const PinnDiscrete *d, int b, int r, int k) {
+  const PinnBlock *block = &d->model->problem->blocks[b];
+  double sum = 0;
+  for (int s = 0; s < block->slope_count; s++) {
+    const PinnInput *input = &block->inputs[block->slopes[s].second];
+    if (block->slopes[s].first == r && input->kind == PINN_INPUT_JET &&
+        pinn_is_highest(d->model->problem, input))
+      sum += fabs(pinn_block_row(d, b, block->row_count + s)[k]);
+  }
+  return sum;
+}
+
+// The largest that a term of row r is at any point.
+static double branches_largest_term(const PinnDiscrete *d, int b, int r) {
+  const PinnBlock *block = &d->model->problem->blocks[b];
+  double size = 0;
+  for (int s = 0; s < block->slope_count; s++)
+    for (int k = 0; block->slopes[s].first == r && k < d->tables[b].count; k++)
+      size = fmax(size, fabs(pinn_block_row(d, b, block->row_count + s)[k] *
+                             branches_input(d, b, block->slopes[s].second)[k]));
+  return size;
+}
+
+// Slope s changes sign between nodes k and k + 1. If its equation has no slope left there, two
+// roots must meet, and the equation must hold. A residual that the richer function has too is the
+// gap between them, which the function has stepped across. Returns that place, or NaN.
+static double branches_find_gap(PinnArena *scratch, const PinnDiscrete *d, const PinnCells *better,
+                                int b, int s, int k) {
+  const PinnBlock *block = &d->model->problem->blocks[b];
+  int r = block->slopes[s].first, row = block->row_count + s;
+  double places[2], slopes[2];
+  memcpy(places, d->batches[b].coordinates + k, sizeof places);
+  memcpy(slopes, pinn_block_row(d, b, row) + k, sizeof slopes);
+  double flat = PINN_FOLD_SLOPE * fabs(slopes[1] - slopes[0]);
+  for (int step = 0; step < PINN_FOLD_STEPS; step++) { // False position.
+    double place = places[0] + (places[1] - places[0]) * slopes[0] / (slopes[0] - slopes[1]);
+    const PinnDiscrete *own = pinn_discrete_at(scratch, d->model, &d->cells, 1, &place, false);
+    double slope = *pinn_block_row(own, b, row), miss = *pinn_block_row(own, b, r);
+    if (fabs(slope) > flat) {
+      int side = slope * slopes[0] < 0;
+      places[side] = place, slopes[side] = slope;
+      continue;
+    }
+    if (!(branches_steepness(own, b, r, 0) <= flat &&
+          fabs(miss) > PINN_FOLD_ROUNDING * branches_largest_term(d, b, r)))
+      break;
+    double rich =
+        *pinn_block_row(pinn_discrete_at(scratch, d->model, better, 1, &place, false), b, r);
+    return fabs(rich - miss) < PINN_FOLD_AGREEMENT * fabs(miss) ? place : NAN;
+  }
+  return NAN;
+}
+
+// Looks after each node of the first cell.
+static double branches_find_crossing(PinnArena *scratch, const PinnDiscrete *d,
+                                     const PinnCells *better, int b) {
+  const PinnBlock *block = &d->model->problem->blocks[b];
+  double place = NAN;
+  for (int s = 0; s < block->slope_count; s++) {
+    const PinnInput *input = &block->inputs[block->slopes[s].second];
+    if (input->kind != PINN_INPUT_JET || !pinn_is_highest(d->model->problem, input) ||
+        d->model->traits.solves[b][block->slopes[s].first] != input->item)
+      continue;
+    const double *slopes = pinn_block_row(d, b, block->row_count + s);
+    for (int k = 0;
+         isnan(place) && k + 1 < d->tables[b].count && d->tables[b].cells[k] == d->scope.first; k++)
+      if (slopes[k] * slopes[k + 1] < 0) place = branches_find_gap(scratch, d, better, b, s, k);
+  }
+  return place;
+}
+
 double pinn_find_root_jump(PinnArena *scratch, const PinnModel *model,
-                           const PinnCandidate *candidate, double tolerance) {
+                           const PinnCandidate *candidate, const PinnCells *better,
+                           double tolerance) {
   const PinnProblem *problem = model->problem;
   const PinnCells *cells = &candidate->cells;
   int count = cells->space.mesh.intervals[0];
@@ -101,6 +164,7 @@ double pinn_find_root_jump(PinnArena *scratch, const PinnModel *model,
       PinnArena mark = *scratch;
       const PinnDiscrete *d = branches_evaluate(scratch, model, cells, c, c + 1 + (c + 1 < count));
       if (d) place = branches_find_jump(scratch, d, b, tolerance);
+      if (d && isnan(place)) place = branches_find_crossing(scratch, d, better, b);
       pinn_arena_rewind(scratch, mark);
     }
   }

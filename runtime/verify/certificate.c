@@ -10,6 +10,7 @@
 #include "verify/forks.h"
 #include "verify/indicator.h"
 #include "verify/kernels.h"
+#include "verify/singular.h"
 #include "verify/tails.h"
 #include "verify/ties.h"
 
@@ -557,7 +558,7 @@ static void certificate_kernels(Certifier *ct) {
 static void certificate_branches(Certifier *ct) {
   PinnArena *scratch = ct->optimiser->scratch;
   const PinnCandidate *candidate = ct->candidate;
-  double jump = pinn_find_root_jump(scratch, ct->model, candidate, ct->tolerance);
+  double jump = pinn_find_root_jump(scratch, ct->model, candidate, &ct->out.better, ct->tolerance);
   if (!isnan(jump)) {
     ct->out.finding = PINN_ROOT_JUMP;
     ct->out.place = jump;
@@ -568,6 +569,15 @@ static void certificate_branches(Certifier *ct) {
     ct->out.unknown = fork.output;
     ct->out.place = fork.place;
   }
+}
+
+static void certificate_family(Certifier *ct) {
+  PinnFreeMode mode = pinn_find_free_mode(ct->optimiser->scratch, ct->model, &ct->candidate->cells,
+                                          &ct->out.better);
+  if (mode.output < 0) return;
+  ct->out.finding = PINN_FAMILY;
+  ct->out.unknown = mode.output;
+  ct->out.place = mode.place;
 }
 
 PinnCertificate pinn_certify(PinnArena *arena, const PinnOptimiser *optimiser,
@@ -603,6 +613,8 @@ PinnCertificate pinn_certify(PinnArena *arena, const PinnOptimiser *optimiser,
   certificate_tails(&ct);
   if (ct.out.finding == PINN_CHECKED && problem->kernels_block >= 0) certificate_kernels(&ct);
   if (ct.out.finding == PINN_CHECKED && model->traits.isolated) certificate_branches(&ct);
+  if (ct.out.finding == PINN_CHECKED && certificate_wants_one_answer(model))
+    certificate_family(&ct);
   if (ct.out.finding == PINN_CHECKED) {
     // What jumps there is off by up to its range, for so long.
     if (ct.shift > 0) certificate_raise(&ct, ct.shift, 1, 0, ct.shifted);

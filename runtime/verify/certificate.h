@@ -42,6 +42,7 @@ typedef enum {
   PINN_ROOT_JUMP,     // The highest derivatives jump between roots of the equations.
   PINN_NARROW_KERNEL, // The nodes of an integral at each point miss a part of it.
   PINN_FORK,          // Another solution may part from it.
+  PINN_FAMILY,        // Modes that vanish at a singular point or an infinite end may be added.
 } PinnFinding;
 
 typedef struct {

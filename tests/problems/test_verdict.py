@@ -24,6 +24,17 @@ SOLVED = {
     constraints y(0) = 0
     guess y = 3 * t
     expect y(3) = 9.5 within 1e-6""",
+    "a power that vanishes at a singular end, and is settled at the other": UNIT
+    + """outputs y
+    equations t * y' = y / 2 + t
+    constraints y(1) = 2
+    expect y = 2 * t within 1e-6""",
+    # The frozen exponents of this form are not the true ones, 1 and -1.
+    "Bessel's equation as a system": UNIT
+    + """outputs y, v
+    equations y' = v, t^2 * v' + t * v + (t^2 - 1) * y = 0
+    constraints y(0) = 0, v(0) = 0.5
+    expect y(1) = 0.4400505857 within 1e-6""",
     # An exponential is huge at the start, and a residual beside that scale says nothing.
     "an exponential in an algebraic equation": UNIT
     + """outputs v
@@ -207,6 +218,77 @@ TWINS = {
         expect x + y = 3 + t within 1e-6""",
         0.3,
         "` open",
+    ),
+    "a power that vanishes at a singular end, or is infinite there": (
+        UNIT
+        + """const a = -1
+        outputs y
+        equations t * y' = a * y + t
+        constraints y(0) = 0
+        expect y = t / 2 within 1e-6""",
+        0.5,
+        "are singular",
+    ),
+    "such a power in a nonlinear system": (
+        UNIT
+        + """const a = -1
+        outputs z, y
+        equations t * y' = a * y + t * z^2, z' = 0
+        constraints z(0) = 1, y(0) = 0
+        expect y = t / 2 within 1e-6""",
+        0.5,
+        "`y` open near t = 0",
+    ),
+    "a power that sets off from a singular point inside": (
+        UNIT
+        + """const a = -1
+        outputs y
+        equations (t - 0.37) * y' = a * (y - t) + t - 0.37
+        constraints y(0) = 0
+        expect y = t within 1e-6""",
+        2.5,
+        "are singular",
+    ),
+    "Euler's equation between two ends": (
+        UNIT
+        + """const a = -2
+        outputs y
+        equations t^2 * y'' - t * y' + a * y = a * t^2
+        constraints y(0) = 0, y(1) = 1
+        expect y = t^2 within 1e-6""",
+        0.75,
+        "are singular",
+    ),
+    "a fast mode that grows toward an infinite end, or decays": (
+        """domain t in [0, inf]
+        const a = -1000
+        outputs y
+        equations y'' + (1 + a) * y' + a * y = 0
+        constraints y(0) = 1, y(inf) = 0
+        expect y(1) = exp(-1) within 1e-6""",
+        1000,
+        "are singular",
+    ),
+    "a slope's limit that every bounded mode has": (
+        """domain t in [0, inf]
+        const a = 0
+        outputs y
+        equations y'' + a * y' = (1 - a) * y
+        constraints y(0) = 1, y'(inf) = 0
+        expect y(1) = exp(-1) within 1e-6""",
+        1,
+        "are singular",
+    ),
+    "two roots that meet, or only come near": (
+        UNIT
+        + """const a = 0
+        outputs x, y
+        equations x' = 1, y^2 = (x - 0.43)^2 + a
+        constraints x(0) = 0
+        guess y = 0.5
+        expect y = 0.43 - t within 1e-6""",
+        1e-12,
+        "jumps from one",
     ),
     # From 0 it may rest for any time, and then rise.
     "a march that rests on a root's zero": (
@@ -583,6 +665,27 @@ def test_a_param_that_nothing_settles_is_open() -> None:
     check_solved(text + ", q = 1\nexpect p = 1 within 1e-6")
     pinnc("run", write("a.pinn", text), "--no-report", status=1)
     assert "` open" in result("a.out")["reason"]
+
+
+def test_a_limit_that_no_constant_changes_leaves_a_system_open() -> None:
+    text = "domain t in [0, inf]\noutputs y, v\nequations y' = v, v' = -v\nconstraints y(0) = 1, "
+    check_solved(text + "y(inf) = 0\nexpect y(1) = exp(-1) within 1e-6")
+    pinnc("run", write("a.pinn", text + "v(inf) = 0"), "--no-report", status=1)
+    assert "are singular" in result("a.out")["reason"]
+
+
+def test_a_place_that_leaves_the_domain_is_the_reason() -> None:
+    text = UNIT + "param p = 0.5\noutputs y\nequations y' = 1\nconstraints y(0) = 0, y(p) = "
+    check_solved(text + "0.7\nexpect p = 0.7 within 1e-6")
+    pinnc("run", write("a.pinn", text + "2"), "--no-report", status=1)
+    assert "each place in the domain" in result("a.out")["reason"]
+
+
+def test_a_start_at_a_stationary_zero_is_left_for_the_stated_params() -> None:
+    write("a.pinn", "const c = -1\nparam p = 1\ngoal minimize p^4 - c * p^2\n")
+    pinnc("run", "a.pinn", "-o", "zero.out", "--no-report")
+    pinnc("run", "a.pinn", "--set", "c=2", "--from", "zero.out", "--no-report")
+    assert abs(result("a.out")["params"]["p"] - 1) < 1e-6
 
 
 CASES = {
