@@ -152,18 +152,25 @@
 
 // A highest derivative with less of its equation makes a layer that more terms would not show.
 #define PINN_THIN_LAYER 0.1
+#define PINN_LAYER_RATIO 0.25     // Of the cells that are graded toward one,
+#define PINN_THINNEST_LAYER 1e-10 // down to this width.
+
+// ---- The symbol
+
 // A coefficient with a zero or a pole at a cell's side varies by more over its nodes.
 #define PINN_REGULAR_RATIO 4
 // Conditions with less of the boundary in a cell leave some of it bare. The rest allows for rules
 // that are cut differently.
 #define PINN_COVERED_SHARE 0.75
-// The error of a coefficient in a symbol's determinant, over the sizes of its terms.
+// The error of a coefficient in the determinant, over the sizes of its terms.
 #define PINN_SYMBOL_ROUNDING 1e-13
-// The determinant of so many outputs that derivatives link takes a millisecond, and each more
-// doubles that. Larger ones are left to the probes.
+// Each output doubles a determinant's cost, so larger ones are left to the probes.
 #define PINN_MAX_SYMBOL_SIZE 9
-#define PINN_LAYER_RATIO 0.25     // Of the cells that are graded toward one,
-#define PINN_THINNEST_LAYER 1e-10 // down to this width.
+// A mode that is too fine for its cell may grow by so many factors of e, which leave a seed that
+// the cell has dropped within the promise.
+#define PINN_HIDDEN_FOLDS 3
+#define PINN_BAND_OCTAVES 12 // Above what a cell resolves, in which such waves are sought.
+#define PINN_WALL_ERROR 0.1  // Of the coefficients in a cell, as those of a layer at its side.
 
 // ---- Landmarks
 
@@ -234,12 +241,7 @@
 #define PINN_CONSTANT_SHARE 0.01 // and is measured against this share of its size.
 // Of its size. Residuals that leave more show a contradiction, and do not make it constant.
 #define PINN_CONSTANT_NOISE 1e-10
-// A mode that is too fine for its cell may grow by so many factors of e, which leave a seed that
-// the cell has dropped within the promise. Bands are sought over so many octaves.
-#define PINN_HIDDEN_FOLDS 3
-#define PINN_BAND_OCTAVES 12
-#define PINN_WALL_ERROR 0.1 // Of the coefficients in a cell, as those of a layer at its side.
-#define PINN_SEEN_FOLDS 10  // Of e. The richer field still shows a mode that grows by so many.
+#define PINN_SEEN_FOLDS 10 // Of e. The richer field still shows a mode that grows by so many.
 #define PINN_FLOATING_ENERGY 1e-22 // Of a constant the size of its output. Less is rounding.
 #define PINN_PROBE_FORCING 0.2     // Inverse iteration needs only the direction.
 #define PINN_SEARCH_FORCING 0.01   // Unless the factor may hide the mode that it seeks.

@@ -114,9 +114,10 @@ bool pinn_is_one_material(PinnArena *scratch, const PinnSystem *system) {
     const PinnBlock *block = pinn_patch_block(system, i);
     if (!pinn_covers_domain(problem, block) || !pinn_relation_count(block)) continue;
     if (only && block != only) return false;
-    if (!only)
-      least = PINN_NEW(scratch, double, block->slope_count),
+    if (!only) {
+      least = PINN_NEW(scratch, double, block->slope_count);
       most = PINN_NEW(scratch, double, block->slope_count);
+    }
     for (int e = 0; e < block->slope_count; e++) {
       const PinnInput *input = &block->inputs[block->slopes[e].second];
       if (input->kind != PINN_INPUT_JET) continue;
