@@ -21,7 +21,7 @@ PinnBivariate pinn_determinant(PinnArena *arena, int rows, int count, const Pinn
       size_t from = set * area, to = (set | bit) * area + (size_t)term.i * width + term.j;
       for (size_t k = 0; k < area; k++) {
         if (sizes[from + k] == 0) continue;
-        values[to + k] += sign * term.factor * values[from + k];
+        values[to + k] += pinn_times(term.factor, values[from + k]) * sign;
         sizes[to + k] += size * sizes[from + k];
       }
     }

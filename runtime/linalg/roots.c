@@ -14,18 +14,23 @@ PinnRoot *pinn_polynomial_roots(PinnArena *arena, int *degree, const PinnComplex
   PinnRoot *roots = PINN_NEW(arena, PinnRoot, n);
   // These share no symmetry with a polynomial's.
   for (int i = 0; i < n; i++)
-    roots[i].centre = i ? roots[i - 1].centre * pinn_complex(0.4, 0.9) : pinn_complex(0.6, 0.8);
+    roots[i].centre =
+        i ? pinn_times(roots[i - 1].centre, pinn_complex(0.4, 0.9)) : pinn_complex(0.6, 0.8);
   bool moved = true;
   for (int sweep = 0; moved; sweep++) {
     moved = false;
     for (int i = 0; i < n; i++) {
       PinnComplex z = roots[i].centre, value = 0, product = a[n];
       double error = 0, modulus = pinn_modulus(z);
-      for (int k = n; k >= 0; k--) value = value * z + a[k], error = error * modulus + errors[k];
-      for (int j = 0; j < n; j++) product *= j == i ? 1 : z - roots[j].centre;
-      roots[i].radius = n * (pinn_modulus(value) + error) / pinn_modulus(product);
+      for (int k = n; k >= 0; k--)
+        value = pinn_times(value, z) + a[k], error = error * modulus + errors[k];
+      for (int j = 0; j < n; j++)
+        if (j != i) product = pinn_times(product, z - roots[j].centre);
+      double size = pinn_modulus(product);
+      roots[i].radius = n * (pinn_modulus(value) + error) / size;
       if (!(pinn_modulus(value) > error) || sweep == ROOTS_MAX_SWEEPS) continue;
-      roots[i].centre -= value / product;
+      roots[i].centre -=
+          pinn_times(value / size, pinn_complex(__real__ product, -__imag__ product) / size);
       moved = true;
     }
   }

@@ -10,6 +10,12 @@ typedef _Complex double PinnComplex;
 static inline PinnComplex pinn_complex(double re, double im) { return __builtin_complex(re, im); }
 static inline double pinn_modulus(PinnComplex z) { return __builtin_hypot(__real__ z, __imag__ z); }
 
+// C's own product calls the compiler's library, which an emitted solver does without.
+static inline PinnComplex pinn_times(PinnComplex a, PinnComplex b) {
+  return pinn_complex(__real__ a * __real__ b - __imag__ a * __imag__ b,
+                      __real__ a * __imag__ b + __imag__ a * __real__ b);
+}
+
 typedef struct {
   PinnComplex centre;
   double radius;

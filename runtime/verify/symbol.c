@@ -150,7 +150,8 @@ static PinnBivariate symbol_determinant(PinnArena *arena, const SymbolMatrix *m,
     terms[n] =
         (PinnMonomial){t->row, t->column, t->order[v], symbol_order(t) - t->order[v], t->factor};
     for (int w = 0; w < PINN_MAX_CELL_INPUTS; w++)
-      for (int k = 0; w != v && k < t->order[w]; k++) terms[n].factor *= gradient[w];
+      for (int k = 0; w != v && k < t->order[w]; k++)
+        terms[n].factor = pinn_times(terms[n].factor, gradient[w]);
   }
   return pinn_determinant(arena, m->size, m->count, terms);
 }
