@@ -91,11 +91,9 @@ static double comparison_add_losses(PinnComparison *sums, const PinnFieldSolutio
                                     const PinnFieldSolution *rich) {
   double stuck = 0, all[2] = {0, 0};
   for (int c = 0; c < rich->field->cell_count; c++) {
-    // A corner's residual falls slowest, and its error spreads, so it weighs more than in an
-    // indicator.
-    double reach = rich->reaches[c];
-    all[0] += reach * coarse->losses[c];
-    all[1] += reach * rich->losses[c];
+    double reach = rich->reaches[c], weight = pow(reach, PINN_CORNER_LOSS_POWER);
+    all[0] += weight * coarse->losses[c];
+    all[1] += weight * rich->losses[c];
     if (rich->losses[c] > PINN_STUCK_RATIO * PINN_STUCK_RATIO * coarse->losses[c])
       stuck += pow(reach, 4) * rich->losses[c];
   }
