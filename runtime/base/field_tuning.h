@@ -184,8 +184,8 @@
 #define PINN_CORNER_POWER 0.75 // Of the distance from a corner, by which a cell's indicator counts.
 #define PINN_CORNER_RELIEF 0.25 // Of that in turn, by which its relations weigh.
 // Likewise its loss, in the ratio of two fields' residuals. With 2, as in an indicator, the error
-// from a re-entrant corner is understated, and with 1 that from a jump in the data is overstated.
-#define PINN_CORNER_LOSS_POWER 1.5
+// from a re-entrant corner is understated, and with 1.5 that from a jump in the data is overstated.
+#define PINN_CORNER_LOSS_POWER 1.75
 #define PINN_CORNER_RADIUS 0.05 // Nearer to one, an error counts in proportion to the distance.
 
 // ---- Cells, by the number of inputs where there are four
