@@ -64,6 +64,9 @@ static void add_line(Stubs *s, const PinnProblem *problem) {
   PART(traits.has_goal, "pinn_interior_point", "train_minimise", "train_approach",
        "certificate_minimum", "pinn_duals_add", "pinn_sensitivities", "pinn_find_arcs",
        "solver_prefer_costates");
+  PART(!traits.has_goal || traits.has_fit, "certificate_branches", "certificate_family",
+       "pinn_find_idle_limit");
+  PART(problem->kernels_block >= 0, "certificate_kernels");
   PART(problem->param_count ? pinn_has_fit(problem) : traits.isolated, "pinn_solve_by_windows",
        "solver_march", "certificate_march");
 }
