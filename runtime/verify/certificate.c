@@ -563,7 +563,7 @@ static void certificate_branches(Certifier *ct) {
     ct->out.finding = PINN_ROOT_JUMP;
     ct->out.place = jump;
   } else if (!isnan(candidate->start)) {
-    PinnFork fork = pinn_find_fork(scratch, ct->model, candidate, &ct->out.better);
+    PinnParting fork = pinn_find_fork(scratch, ct->model, candidate, &ct->out.better);
     if (fork.output < 0) return;
     ct->out.finding = PINN_FORK;
     ct->out.unknown = fork.output;
@@ -572,8 +572,8 @@ static void certificate_branches(Certifier *ct) {
 }
 
 static void certificate_family(Certifier *ct) {
-  PinnFreeMode mode = pinn_find_free_mode(ct->optimiser->scratch, ct->model, &ct->candidate->cells,
-                                          &ct->out.better);
+  PinnParting mode = pinn_find_free_mode(ct->optimiser->scratch, ct->model, &ct->candidate->cells,
+                                         &ct->out.better);
   if (mode.output < 0) return;
   ct->out.finding = PINN_FAMILY;
   ct->out.unknown = mode.output;

@@ -95,4 +95,10 @@ double *pinn_probe(const PinnOptimiser *optimiser, const PinnDiscrete *d, PinnPr
 bool pinn_find_descent(const PinnOptimiser *optimiser, PinnDiscrete *d, const PinnIterate *iterate,
                        double longest, double least);
 
+// Where other solutions part from the function, and in which output.
+typedef struct {
+  int output; // Or -1.
+  double place;
+} PinnParting;
+
 #endif

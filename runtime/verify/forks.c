@@ -161,8 +161,8 @@ static int forks_try(PinnArena *arena, const PinnModel *model, const PinnCandida
   return -1;
 }
 
-PinnFork pinn_find_fork(PinnArena *scratch, const PinnModel *model, const PinnCandidate *candidate,
-                        const PinnCells *better) {
+PinnParting pinn_find_fork(PinnArena *scratch, const PinnModel *model,
+                           const PinnCandidate *candidate, const PinnCells *better) {
   PinnEngine engine = *model->engine;
   PinnModel exact = *model;
   engine.width = 0;
@@ -172,7 +172,7 @@ PinnFork pinn_find_fork(PinnArena *scratch, const PinnModel *model, const PinnCa
     PinnArena mark = *scratch;
     int output = forks_try(scratch, &exact, candidate, better, *c);
     pinn_arena_rewind(scratch, mark);
-    if (output >= 0) return (PinnFork){output, c->place};
+    if (output >= 0) return (PinnParting){output, c->place};
   }
-  return (PinnFork){-1, NAN};
+  return (PinnParting){-1, NAN};
 }

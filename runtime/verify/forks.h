@@ -5,15 +5,10 @@
 
 #include "verify/certificate.h"
 
-typedef struct {
-  int output; // Or -1.
-  double place;
-} PinnFork;
-
 // Returns the first place at which another solution may part from the candidate, as any may from
 // the rest of y' = sqrt(y) at 0, or where that of y' = -sqrt(abs(y)) passes through 0. `better` is
 // the richer solution.
-PinnFork pinn_find_fork(PinnArena *scratch, const PinnModel *model, const PinnCandidate *candidate,
-                        const PinnCells *better);
+PinnParting pinn_find_fork(PinnArena *scratch, const PinnModel *model,
+                           const PinnCandidate *candidate, const PinnCells *better);
 
 #endif

@@ -201,7 +201,7 @@ static SingularModes singular_modes(const SingularSearch *search, SingularSide s
 
 typedef struct {
   int freedom;
-  PinnFreeMode last; // A point that has vanishing modes.
+  PinnParting last; // A point that has vanishing modes.
 } SingularCount;
 
 // The equalities that read the outputs at one end and nowhere else.
@@ -255,7 +255,7 @@ static void singular_count_end(const SingularSearch *search, int end, SingularCo
   int levels = singular_free_levels(search, conditions.felt);
   if (!levels) levels = modes.level && !conditions.felt;
   count->freedom += conditions.count + modes.vanishing + levels - search->order;
-  if (modes.vanishing) count->last = (PinnFreeMode){output, end};
+  if (modes.vanishing) count->last = (PinnParting){output, end};
 }
 
 // Inside the domain each side has its own constants. The equations hold at the point too, so a mode
@@ -270,7 +270,7 @@ static void singular_count_point(const SingularSearch *search, double place, Sin
   }
   int vanishing = modes[0].vanishing + modes[1].vanishing;
   count->freedom += vanishing + (modes[0].level && modes[1].level) - search->order;
-  if (vanishing) count->last = (PinnFreeMode){output, place};
+  if (vanishing) count->last = (PinnParting){output, place};
 }
 
 // ---- Finding the points
@@ -348,10 +348,10 @@ static bool singular_number_equations(SingularSearch *search) {
   return equations == search->problem->output_count && equations == search->model->traits.equations;
 }
 
-PinnFreeMode pinn_find_free_mode(PinnArena *scratch, const PinnModel *model, const PinnCells *cells,
-                                 const PinnCells *better) {
+PinnParting pinn_find_free_mode(PinnArena *scratch, const PinnModel *model, const PinnCells *cells,
+                                const PinnCells *better) {
   const PinnProblem *problem = model->problem;
-  const PinnFreeMode none = {-1, NAN};
+  const PinnParting none = {-1, NAN};
   int b = 0, order = 0;
   while (b < problem->block_count && !pinn_has_equations(problem, &model->traits, b)) b++;
   for (int o = 0; o < problem->output_count; o++) order += problem->outputs[o].order;

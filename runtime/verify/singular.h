@@ -5,14 +5,9 @@
 
 #include "verify/certificate.h"
 
-typedef struct {
-  int output; // Or -1.
-  double place;
-} PinnFreeMode;
-
 // Returns a singular point or an infinite end at which modes vanish that no condition settles, as
 // t^0.5 does for t y' = y / 2 + t with y(0) = 0. `better` is the richer solution.
-PinnFreeMode pinn_find_free_mode(PinnArena *scratch, const PinnModel *model, const PinnCells *cells,
-                                 const PinnCells *better);
+PinnParting pinn_find_free_mode(PinnArena *scratch, const PinnModel *model, const PinnCells *cells,
+                                const PinnCells *better);
 
 #endif

@@ -30,14 +30,16 @@ class Twins:
     reason: str  # A pattern.
 
 
+KERNEL = Twins(
+    BAR
+    + """equations u = x + t * integral(exp(-((s - 0.4123) / k)^2) / k / 10 * u(s, t), s, 0, 1)""",
+    0.3,
+    1e-4,
+    "kernel has a peak",
+)
+
 TWINS = {
-    "a pulse in an integral over a variable of its own": Twins(
-        BAR
-        + """equations u = x + t * integral(exp(-((s - 0.4123) / k)^2) / k / 10 * u(s, t), s, 0, 1)""",
-        0.3,
-        1e-4,
-        "kernel has a peak",
-    ),
+    "a pulse in an integral over a variable of its own": KERNEL,
     "a pulse in an inequality": Twins(
         BAR
         + """equations u' = 1
@@ -267,13 +269,7 @@ MARGINAL = {
 
 # The deep perceptron has a verdict of its own.
 DEEP_TWINS = {
-    "a pulse in an integral over a variable of its own": Twins(
-        BAR
-        + """equations u = x + t * integral(exp(-((s - 0.4123) / k)^2) / k / 10 * u(s, t), s, 0, 1)""",
-        0.3,
-        1e-4,
-        "kernel has a peak",
-    ),
+    "a pulse in an integral over a variable of its own": KERNEL,
     "a layer along a face is no corner": Twins(
         SQUARE + "equations u = y + exp(-x / k)\ntrain newton(steps = 80)",
         0.5,
